@@ -1,0 +1,1 @@
+//! Go's G-M-P scheduler as a Rust runtime.
