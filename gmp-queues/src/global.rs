@@ -1,0 +1,101 @@
+//! The queue that all Ps share.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::sync::PoisonError;
+
+use crossbeam_utils::CachePadded;
+use gmp_core::GlobalQueue;
+
+use crate::sync::{Acquire, AtomicUsize, Mutex, MutexGuard, Release};
+
+/// Room for this many items is never given back: 32 KiB of pointers, or 32 overflows of a ring.
+const KEPT_CAPACITY: usize = 4096;
+
+/// The queue shrinks when fewer than one in this many slots are in use, and is then half full.
+/// The gap keeps a length that swings about from reallocating.
+const SPARSE: usize = 8;
+
+/// An unbounded first-in-first-out queue under a mutex, with a length that needs no lock.
+///
+/// It gives its memory back as a burst drains.
+pub struct Global<T> {
+    // One line for the lock and the length: whoever takes the first writes the second.
+    shared: CachePadded<Shared<T>>,
+}
+
+struct Shared<T> {
+    items: Mutex<VecDeque<T>>,
+    /// A copy of the length of `items`, written only under the lock.
+    len: AtomicUsize,
+}
+
+impl<T> Global<T> {
+    #[inline]
+    fn lock(&self) -> MutexGuard<'_, VecDeque<T>> {
+        // Only `pop_batch`'s callback can panic under the lock, and it runs before any change.
+        self.shared.items.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    #[inline]
+    fn unlock(&self, items: MutexGuard<'_, VecDeque<T>>) {
+        // Ordering: Release pairs with `len`, so that whoever sees a length also sees what led to
+        // it. The items themselves are guarded by the lock.
+        self.shared.len.store(items.len(), Release);
+    }
+}
+
+impl<T> GlobalQueue<T> for Global<T> {
+    #[inline]
+    fn push(&self, item: T) {
+        let mut items = self.lock();
+        items.push_back(item);
+        self.unlock(items);
+    }
+
+    fn push_all(&self, batch: &mut Vec<T>) {
+        if batch.is_empty() {
+            return;
+        }
+        let mut items = self.lock();
+        items.extend(batch.drain(..));
+        self.unlock(items);
+    }
+
+    #[inline]
+    fn pop_batch(&self, count: impl FnOnce(usize) -> usize, batch: &mut Vec<T>) {
+        if self.is_empty() {
+            return;
+        }
+        let mut items = self.lock();
+        let len = items.len();
+        if len == 0 {
+            return;
+        }
+        batch.extend(items.drain(..count(len).min(len)));
+        let left = items.len();
+        if items.capacity() > KEPT_CAPACITY && left < items.capacity() / SPARSE {
+            items.shrink_to(KEPT_CAPACITY.max(2 * left));
+        }
+        self.unlock(items);
+    }
+
+    #[inline]
+    fn len(&self) -> usize {
+        // Ordering: Acquire pairs with `unlock`.
+        self.shared.len.load(Acquire)
+    }
+}
+
+impl<T> Default for Global<T> {
+    fn default() -> Self {
+        let shared = Shared { items: Mutex::new(VecDeque::new()), len: AtomicUsize::new(0) };
+        Self { shared: CachePadded::new(shared) }
+    }
+}
+
+impl<T> fmt::Debug for Global<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Global").field("len", &self.len()).finish()
+    }
+}
