@@ -1,18 +1,21 @@
 //! The project's commands. They run the other crates through Cargo and link none of them.
 
 mod ci;
+mod matrix;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Parser;
-use xshell::Shell;
+use xshell::{Shell, cmd};
 
 /// The commands for working on gmp.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask", arg_required_else_help = true)]
 enum Command {
+    /// Measure every backend beside tokio, smol and Go
+    BenchMatrix(matrix::Args),
     /// Run every check that needs only a Rust toolchain
     Ci(ci::Args),
 }
@@ -22,6 +25,7 @@ impl Command {
         let sh = Shell::new()?;
         sh.change_dir(workspace_root());
         match self {
+            Self::BenchMatrix(args) => matrix::run(&sh, &args),
             Self::Ci(args) => ci::run(&sh, &args),
         }
     }
@@ -29,6 +33,13 @@ impl Command {
 
 fn workspace_root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
+}
+
+/// Where Cargo builds, which the user may have moved.
+fn target_directory(sh: &Shell) -> Result<PathBuf> {
+    let metadata = cmd!(sh, "cargo metadata --no-deps --format-version 1").read()?;
+    let metadata: serde_json::Value = serde_json::from_str(&metadata)?;
+    Ok(metadata["target_directory"].as_str().context("Cargo named no target directory")?.into())
 }
 
 fn main() -> ExitCode {

@@ -1,0 +1,80 @@
+// Command sample-go takes one sample of Go's scheduler. It has the command line and the output of
+// the Rust sample programs, except that it does not read the catalogue and so needs --size.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+const (
+	usage         = "usage: sample-go ROW --size OPERATIONS [--procs N]"
+	warmUpDivisor = 10
+)
+
+// A workload performs size operations and panics if its result is wrong.
+type workload func(size int) metrics
+
+// workloads holds every row of the runtime suite. A nil one has no equivalent in Go.
+var workloads = map[string]workload{
+	"spawn":               inGoroutine(spawn),
+	"spawn_join":          inGoroutine(spawnJoin),
+	"spawn_join_block_on": spawnJoin, // The main goroutine is the nearest thing to block_on.
+	"spawn_remote":        nil,       // Only a goroutine can start a goroutine.
+	"chain":               inGoroutine(chain),
+	"skynet":              inGoroutine(skynet),
+	"yield":               inGoroutine(yield),
+	"fanout":              inGoroutine(fanout),
+}
+
+func inGoroutine(root workload) workload {
+	return func(size int) metrics {
+		result := make(chan metrics)
+		go func() { result <- root(size) }()
+		return <-result
+	}
+}
+
+func fail(format string, args ...any) {
+	fmt.Fprintf(os.Stderr, "error: "+format+"\n", args...)
+	os.Exit(1)
+}
+
+func main() {
+	if len(os.Args) < 2 {
+		fail("name a row\n%s", usage)
+	}
+	run, known := workloads[os.Args[1]]
+	if !known {
+		rows := slices.Sorted(maps.Keys(workloads))
+		fail("unknown row `%s`; choose from: %s", os.Args[1], strings.Join(rows, ", "))
+	}
+	flags := flag.NewFlagSet("sample-go", flag.ExitOnError)
+	procs := flags.Int("procs", 1, "GOMAXPROCS")
+	size := flags.Int("size", 0, "how many operations to perform")
+	if flags.Parse(os.Args[2:]) != nil || flags.NArg() > 0 {
+		fail("unexpected arguments %q\n%s", flags.Args(), usage)
+	}
+	if *procs < 1 || *size < 1 {
+		fail("--procs and --size take positive numbers\n%s", usage)
+	}
+	if run == nil {
+		fmt.Println("unsupported")
+		return
+	}
+
+	runtime.GOMAXPROCS(*procs)
+	run(max(*size/warmUpDivisor, 1))
+	result := run(*size)
+	if bytes, ok := peakMemory(); ok {
+		result["peak_memory"] = bytes
+	}
+	for _, name := range slices.Sorted(maps.Keys(result)) {
+		fmt.Printf("%s %.4f\n", name, result[name])
+	}
+}

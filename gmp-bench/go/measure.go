@@ -1,0 +1,49 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// metrics are named figures, in the units that the catalogue gives them.
+type metrics map[string]float64
+
+// A stopwatch measures wall-clock time and the whole process's CPU time.
+type stopwatch struct {
+	cpu  time.Duration
+	wall time.Time
+}
+
+func startStopwatch() stopwatch {
+	return stopwatch{cpu: processCPUTime(), wall: time.Now()}
+}
+
+func (s stopwatch) perOp(ops int) metrics {
+	return metrics{
+		"time_per_op": float64(time.Since(s.wall)) / float64(ops),
+		"cpu_per_op":  float64(processCPUTime()-s.cpu) / float64(ops),
+	}
+}
+
+func processCPUTime() time.Duration {
+	var used syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &used); err != nil {
+		panic(err)
+	}
+	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
+}
+
+// peakMemory gives the most bytes that this process has had resident.
+func peakMemory() (bytes float64, ok bool) {
+	status, err := os.ReadFile("/proc/self/status")
+	if err != nil {
+		return 0, false
+	}
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	var kibibytes float64
+	_, err = fmt.Sscan(rest, &kibibytes)
+	return kibibytes * 1024, err == nil
+}

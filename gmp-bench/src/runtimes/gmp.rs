@@ -1,0 +1,52 @@
+//! gmp, with its default settings.
+
+use anyhow::Result;
+use gmp_runtime::{JoinHandle, queues};
+
+use super::{Runtime, expect_joined};
+use crate::sample::unknown;
+
+/// The names that [`Gmp::start`] accepts.
+pub const BACKENDS: [&str; 4] = ["fifo-ring", "lifo", "chase-lev", "global-only"];
+
+/// gmp on one of its backends.
+#[derive(Debug)]
+pub struct Gmp(gmp_runtime::Runtime);
+
+impl Runtime for Gmp {
+    type Handle<T: Send + 'static> = JoinHandle<T>;
+
+    fn start(procs: usize, backend: Option<&str>) -> Result<Self> {
+        let builder = gmp_runtime::Runtime::builder().procs(procs);
+        let runtime = match backend {
+            None => builder.build(),
+            Some("fifo-ring") => builder.queue::<queues::FifoRing>().build(),
+            Some("lifo") => builder.queue::<queues::Lifo>().build(),
+            Some("chase-lev") => builder.queue::<queues::ChaseLev>().build(),
+            Some("global-only") => builder.queue::<queues::GlobalOnly>().build(),
+            Some(other) => return Err(unknown("backend", other, BACKENDS.into_iter())),
+        }?;
+        assert!(backend.is_none_or(|name| name == runtime.queue_name()), "wrong backend");
+        Ok(Self(runtime))
+    }
+
+    fn block_on<T>(&self, future: impl Future<Output = T>) -> T {
+        self.0.block_on(future)
+    }
+
+    fn detach_from_outside(&self, future: impl Future<Output = ()> + Send + 'static) {
+        drop(self.0.spawn(future));
+    }
+
+    fn spawn<T: Send + 'static>(future: impl Future<Output = T> + Send + 'static) -> JoinHandle<T> {
+        gmp_runtime::spawn(future)
+    }
+
+    fn join<T: Send + 'static>(handle: JoinHandle<T>) -> impl Future<Output = T> + Send {
+        expect_joined(handle)
+    }
+
+    fn yield_now() -> impl Future<Output = ()> + Send {
+        gmp_runtime::yield_now()
+    }
+}

@@ -1,0 +1,66 @@
+//! The cost of starting and ending a G.
+
+use futures_lite::future;
+
+use super::latch::Latch;
+use super::sum_joined;
+use crate::measure::{Metrics, Stopwatch};
+use crate::runtimes::Runtime;
+
+const BATCH: u64 = 10_000;
+
+/// The lengths of the batches that make up `size` Gs.
+fn batches(size: u64) -> impl Iterator<Item = u64> {
+    (0..size).step_by(BATCH as usize).map(move |done| BATCH.min(size - done))
+}
+
+async fn count_down_in_batches(size: u64, spawn: impl Fn(&'static Latch)) -> Metrics {
+    let latch = Latch::leak();
+    let watch = Stopwatch::start();
+    for batch in batches(size) {
+        latch.expect(batch);
+        for _ in 0..batch {
+            spawn(latch);
+        }
+        latch.wait().await;
+    }
+    watch.per_op(size)
+}
+
+pub(super) async fn detached<R: Runtime>(size: u64) -> Metrics {
+    count_down_in_batches(size, |latch| R::detach(async move { latch.count_down() })).await
+}
+
+pub(super) fn remote<R: Runtime>(runtime: &R, size: u64) -> Metrics {
+    future::block_on(count_down_in_batches(size, |latch| {
+        runtime.detach_from_outside(async move { latch.count_down() });
+    }))
+}
+
+pub(super) async fn joined<R: Runtime>(size: u64) -> Metrics {
+    let mut handles = Vec::with_capacity(BATCH as usize);
+    let watch = Stopwatch::start();
+    for batch in batches(size) {
+        handles.extend((1..=batch).map(|number| R::spawn(async move { number })));
+        assert_eq!(sum_joined::<R>(handles.drain(..)).await, batch * (batch + 1) / 2);
+    }
+    watch.per_op(size)
+}
+
+pub(super) async fn chain<R: Runtime>(size: u64) -> Metrics {
+    let end = Latch::leak();
+    end.expect(1);
+    let watch = Stopwatch::start();
+    spawn_link::<R>(size, end);
+    end.wait().await;
+    watch.per_op(size)
+}
+
+fn spawn_link<R: Runtime>(links_left: u64, end: &'static Latch) {
+    R::detach(async move {
+        match links_left {
+            1 => end.count_down(),
+            _ => spawn_link::<R>(links_left - 1, end),
+        }
+    });
+}

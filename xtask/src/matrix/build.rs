@@ -1,0 +1,86 @@
+//! Builds the sample programs that a plan needs.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+use xshell::{Shell, cmd};
+
+use super::catalogue::{Language, Program};
+use super::plan::Plan;
+
+/// As major and minor version. `gmp-bench/go/go.mod` asks for the same.
+const OLDEST_GO: (u32, u32) = (1, 24);
+
+/// The path of each program that was built, by its name.
+pub type Executables = BTreeMap<String, PathBuf>;
+
+pub struct Built {
+    pub executables: Executables,
+    /// Why each missing peer is missing.
+    pub notes: Vec<String>,
+    /// The harness's own directory, inside Cargo's target directory.
+    pub directory: PathBuf,
+}
+
+/// A peer that cannot be built is left out with a note. gmp's own programs have to build.
+pub fn programs(sh: &Shell, plan: &Plan<'_>) -> Result<Built> {
+    let programs: BTreeMap<&str, &Program> = (plan.rows.iter())
+        .flat_map(|planned| &planned.contenders)
+        .map(|contender| (contender.program.name.as_str(), contender.program))
+        .collect();
+    let directory = crate::target_directory(sh)?.join("bench-matrix");
+    let mut built = Built { executables: Executables::new(), notes: Vec::new(), directory };
+    for (name, program) in programs {
+        eprintln!("Building sample-{name}");
+        let executable = match program.language {
+            Language::Rust => build_rust(sh, name),
+            Language::Go => build_go(sh, &built.directory),
+        };
+        match executable {
+            Ok(path) => drop(built.executables.insert(name.to_owned(), path)),
+            Err(error) if program.peer => {
+                built.notes.push(format!("{name} is left out: {error:#}"))
+            }
+            Err(error) => return Err(error.context(format!("cannot build sample-{name}"))),
+        }
+    }
+    Ok(built)
+}
+
+fn build_rust(sh: &Shell, name: &str) -> Result<PathBuf> {
+    let messages = cmd!(
+        sh,
+        "cargo build --release --package gmp-bench --no-default-features --features {name}
+         --bin sample-{name} --message-format json-render-diagnostics"
+    )
+    .read()?;
+    let executable = |line| {
+        let message: Value = serde_json::from_str(line).ok()?;
+        message["executable"].as_str().map(PathBuf::from)
+    };
+    messages.lines().find_map(executable).context("Cargo reported no executable")
+}
+
+fn build_go(sh: &Shell, directory: &Path) -> Result<PathBuf> {
+    let (major, minor) = OLDEST_GO;
+    let version =
+        go_version(sh).with_context(|| format!("no Go {major}.{minor} or newer on PATH"))?;
+    ensure!(!is_too_old(&version), "{version} is older than Go {major}.{minor}");
+    let executable = directory.join("sample-go");
+    let build = cmd!(sh, "go build -C gmp-bench/go -buildvcs=false -o {executable} .");
+    build.env("CGO_ENABLED", "0").quiet().run()?;
+    Ok(executable)
+}
+
+/// Such as `go1.26.3`.
+pub fn go_version(sh: &Shell) -> Option<String> {
+    cmd!(sh, "go env GOVERSION").ignore_stderr().read().ok()
+}
+
+/// A version in an unknown form, such as a development build's, is left to `go build` to judge.
+pub(super) fn is_too_old(version: &str) -> bool {
+    let mut numbers = version.split(|c: char| !c.is_ascii_digit()).filter_map(|n| n.parse().ok());
+    numbers.next().zip(numbers.next()).is_some_and(|found| found < OLDEST_GO)
+}

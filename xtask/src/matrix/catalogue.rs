@@ -1,0 +1,166 @@
+//! `gmp-bench/catalogue.toml`: the metrics, the programs and the rows.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Catalogue {
+    pub default_backend: String,
+    pub metrics: BTreeMap<String, Metric>,
+    pub programs: Vec<Program>,
+    pub rows: Vec<Row>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Metric {
+    pub label: String,
+    pub unit: Unit,
+    pub better: Better,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unit {
+    Nanoseconds,
+    Bytes,
+    Factor,
+    Fraction,
+    Count,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Better {
+    Lower,
+    Higher,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Suite {
+    Runtime,
+    /// Queues alone, which have no procs.
+    Queue,
+}
+
+/// The executable `sample-<name>`.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Program {
+    pub name: String,
+    pub suite: Suite,
+    #[serde(default)]
+    pub peer: bool,
+    #[serde(default)]
+    pub language: Language,
+    /// Each is a line of the table. A program without any is one line, under its own name.
+    #[serde(default)]
+    pub backends: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Language {
+    #[default]
+    Rust,
+    Go,
+}
+
+/// One line of a table: a backend of gmp, or a peer.
+#[derive(Clone, Copy, Debug)]
+pub struct Contender<'a> {
+    pub program: &'a Program,
+    pub backend: Option<&'a str>,
+}
+
+impl<'a> Contender<'a> {
+    pub fn name(&self) -> &'a str {
+        self.backend.unwrap_or(&self.program.name)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Row {
+    /// The workload, with its parameter after a colon if it has one.
+    pub name: String,
+    pub suite: Suite,
+    pub work: String,
+    pub size: u64,
+    pub quick_size: u64,
+    /// The metrics that get a table. A sample may report more, and all are saved.
+    pub metrics: Vec<String>,
+    #[serde(default)]
+    pub targets: Vec<Target>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Target {
+    pub metric: String,
+    #[serde(flatten)]
+    pub goal: Goal,
+    /// The backend held to the goal, if not the default one.
+    pub backend: Option<String>,
+    /// The peers that count. If none is named, all do.
+    #[serde(default)]
+    pub against: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Goal {
+    /// This many times better than the best peer.
+    Ratio(f64),
+    /// This value or better, in the metric's unit.
+    Absolute(f64),
+}
+
+impl Catalogue {
+    pub fn load() -> Result<Self> {
+        let path = crate::workspace_root().join("gmp-bench/catalogue.toml");
+        let load = || Self::parse(&fs::read_to_string(&path)?);
+        load().with_context(|| format!("cannot load {}", path.display()))
+    }
+
+    pub fn parse(text: &str) -> Result<Self> {
+        let catalogue: Self = toml::from_str(text)?;
+        for row in &catalogue.rows {
+            catalogue.check_names(row).with_context(|| format!("in the row `{}`", row.name))?;
+        }
+        Ok(catalogue)
+    }
+
+    /// A misspelt name would otherwise switch a target off without a word.
+    fn check_names(&self, row: &Row) -> Result<()> {
+        for metric in &row.metrics {
+            ensure!(self.metrics.contains_key(metric), "unknown metric `{metric}`");
+        }
+        let runs_row = |name: &str, peer| {
+            self.contenders().any(|contender| {
+                let program = contender.program;
+                (contender.name(), program.suite, program.peer) == (name, row.suite, peer)
+            })
+        };
+        for target in &row.targets {
+            ensure!(row.metrics.contains(&target.metric), "`metrics` lacks `{}`", target.metric);
+            let backend = target.backend.as_ref().unwrap_or(&self.default_backend);
+            ensure!(runs_row(backend, false), "unknown backend `{backend}`");
+            for peer in &target.against {
+                ensure!(runs_row(peer, true), "unknown peer `{peer}`");
+            }
+        }
+        Ok(())
+    }
+
+    pub fn contenders(&self) -> impl Iterator<Item = Contender<'_>> {
+        self.programs.iter().flat_map(|program| {
+            let alone = program.backends.is_empty().then_some(None);
+            let backends = program.backends.iter().map(|name| Some(name.as_str()));
+            backends.chain(alone).map(move |backend| Contender { program, backend })
+        })
+    }
+}
