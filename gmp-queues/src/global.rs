@@ -99,3 +99,23 @@ impl<T> fmt::Debug for Global<T> {
         f.debug_struct("Global").field("len", &self.len()).finish()
     }
 }
+
+#[cfg(all(test, not(gmp_loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn gives_back_a_burst_in_a_few_steps() {
+        let global = Global::default();
+        global.push_all(&mut (0..1_000_000).collect());
+        let (mut batch, mut capacities) = (Vec::new(), Vec::new());
+        while !global.is_empty() {
+            global.pop_batch(|_| 128, &mut batch);
+            capacities.push(global.lock().capacity());
+        }
+        capacities.dedup();
+        assert!(batch.into_iter().eq(0..1_000_000));
+        assert!(capacities.len() <= 6, "{capacities:?}");
+        assert_eq!(capacities.last(), Some(&KEPT_CAPACITY));
+    }
+}

@@ -24,6 +24,8 @@
 //! ```
 
 mod chase_lev;
+#[cfg(feature = "conformance")]
+pub mod conformance;
 mod global;
 mod global_only;
 mod ring;

@@ -17,34 +17,31 @@ pub struct Slot<T: ThinPtr> {
     item: Holds<T>,
 }
 
-impl<T: ThinPtr> Slot<T> {
+impl<T: ThinPtr> NextSlot<T> for Slot<T> {
     #[inline]
-    fn swap(&self, word: *mut ()) -> Option<T> {
+    fn replace(&self, item: T) -> Option<T> {
+        let word = into_word(item);
+        if !self.is_occupied() {
+            // Nobody else writes to an empty slot, so filling it needs no locked instruction.
+            // Ordering: Release publishes the item to whoever takes it.
+            self.word.store(word, Release);
+            return None;
+        }
         // Ordering: Acquire makes the outgoing item's contents visible. Release publishes the
         // incoming item, and all that came before the displacement, for `is_occupied`.
         let old = self.word.swap(word, AcqRel);
         // SAFETY: a word that is not null is an item, and the swap gave it to this thread alone.
         (!old.is_null()).then(|| unsafe { from_word(old) })
     }
-}
-
-impl<T: ThinPtr> NextSlot<T> for Slot<T> {
-    #[inline]
-    fn replace(&self, item: T) -> Option<T> {
-        let word = into_word(item);
-        if self.is_occupied() {
-            return self.swap(word);
-        }
-        // Nobody else fills the slot, so it stays empty and needs no locked instruction.
-        // Ordering: Release publishes the item to the swap that takes it.
-        self.word.store(word, Release);
-        None
-    }
 
     #[inline]
     fn take(&self) -> Option<T> {
-        // Looking first leaves the cache line of an empty slot shared.
-        if self.is_occupied() { self.swap(ptr::null_mut()) } else { None }
+        // An empty slot is only read, which leaves its cache line shared.
+        let empty_it = |word: *mut ()| (!word.is_null()).then(ptr::null_mut);
+        // Ordering: as for the swap in `replace`.
+        let word = self.word.fetch_update(AcqRel, Acquire, empty_it).ok()?;
+        // SAFETY: the word is an item, and the update gave it to this thread alone.
+        Some(unsafe { from_word(word) })
     }
 
     #[inline]

@@ -16,6 +16,8 @@
 
 mod buffer;
 mod reclaim;
+#[cfg(all(test, not(gmp_loom)))]
+mod tests;
 
 use std::fmt;
 use std::marker::PhantomData;

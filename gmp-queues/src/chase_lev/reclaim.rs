@@ -70,6 +70,11 @@ impl Reclaim for Epoch {
     }
 }
 
+/// How many retired buffers have not been freed yet.
+pub(super) fn waiting() -> usize {
+    Arc::strong_count(&DOMAIN.ticket) - 1
+}
+
 /// Frees the buffers that [`ChaseLev`](super::ChaseLev) queues have replaced, as far as no thief
 /// is in the middle of a steal. Call it on a thread that is about to sleep.
 ///
@@ -78,7 +83,6 @@ pub fn flush_deferred() {
     /// A flush advances the epoch by one step, and a buffer must be two steps old.
     const PATIENCE: u32 = 3;
 
-    let waiting = || Arc::strong_count(&DOMAIN.ticket) - 1;
     let (mut fewest, mut fruitless) = (waiting(), 0);
     while fewest > 0 && fruitless < PATIENCE {
         pin().flush();

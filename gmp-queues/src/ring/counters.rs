@@ -62,3 +62,21 @@ impl Taken {
         (self.0 >> COUNT_SHIFT).wrapping_sub(self.0) as usize
     }
 }
+
+#[cfg(all(test, not(gmp_loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_does_not_come_back_when_positions_do() {
+        for laps in [1 << 8, 1 << 16, 1 << 31] {
+            let later = Taken::START.plus_oldest(laps).plus_oldest(laps);
+            assert_eq!(later.head() % RING_SLOTS, Taken::START.head() % RING_SLOTS);
+            assert_ne!(later.0, Taken::START.0);
+        }
+        let later = (0..1 << 16).fold(Taken::START, |taken, _| taken.plus_newest());
+        assert_eq!(later.head() % RING_SLOTS, Taken::START.head() % RING_SLOTS);
+        assert_eq!(Pushed::START.plus(1 << 16).minus(later), 0);
+        assert_ne!(later.0, Taken::START.0);
+    }
+}
