@@ -10,7 +10,7 @@ type Step = fn(&Shell) -> Result<()>;
 
 /// In running order: the quickest to fail come first.
 const STEPS: &[(&str, Step)] =
-    &[("format", format), ("clippy", clippy), ("doc", doc), ("test", test)];
+    &[("format", format), ("clippy", clippy), ("doc", doc), ("test", test), ("loom", loom)];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,4 +48,9 @@ fn doc(sh: &Shell) -> Result<()> {
 /// One pass covers every backend, because the runtime's tests choose each through the builder.
 fn test(sh: &Shell) -> Result<()> {
     Ok(cmd!(sh, "cargo test --locked --workspace --all-features").run()?)
+}
+
+fn loom(sh: &Shell) -> Result<()> {
+    crate::loom::clippy(sh)?;
+    crate::loom::run(sh, &crate::loom::Options::default())
 }

@@ -1,6 +1,7 @@
 //! The project's commands. They run the other crates through Cargo and link none of them.
 
 mod ci;
+mod loom;
 mod matrix;
 
 use std::path::{Path, PathBuf};
@@ -18,6 +19,8 @@ enum Command {
     BenchMatrix(matrix::Args),
     /// Run every check that needs only a Rust toolchain
     Ci(ci::Args),
+    /// Model-check the lock-free protocols with loom
+    Loom(loom::Options),
 }
 
 impl Command {
@@ -27,6 +30,7 @@ impl Command {
         match self {
             Self::BenchMatrix(args) => matrix::run(&sh, &args),
             Self::Ci(args) => ci::run(&sh, &args),
+            Self::Loom(options) => loom::run(&sh, &options),
         }
     }
 }

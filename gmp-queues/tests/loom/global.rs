@@ -1,0 +1,28 @@
+//! The global queue's length, which is read without its lock.
+
+use std::sync::Arc;
+
+use gmp_queues::{Global, GlobalQueue};
+
+use crate::harness::{Item, exhaustive, race};
+
+#[test]
+fn the_length_agrees_with_the_items() {
+    exhaustive(|| {
+        let global = Arc::new(Global::default());
+        let put_two_take_one = {
+            let global = Arc::clone(&global);
+            move || {
+                global.push_all(&mut vec![Item::new(), Item::new()]);
+                let mut batch = Vec::new();
+                global.pop_batch(|_| 1, &mut batch);
+                assert_eq!(batch.len(), 1);
+            }
+        };
+        race([put_two_take_one.clone()], || {
+            put_two_take_one();
+            global.push(Item::new());
+        });
+        assert_eq!(global.len(), 3);
+    });
+}
