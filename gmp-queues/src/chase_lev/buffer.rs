@@ -5,6 +5,8 @@ use std::ptr;
 use crate::sync::{AtomicPtr, Canary, Relaxed};
 
 /// Slots addressed by position, modulo the capacity. It does not own the items in them.
+// Everyone reads this header on every access, so it must not share a line with slots.
+#[repr(align(128))]
 #[derive(Debug)]
 pub struct Buffer {
     slots: Box<[AtomicPtr<()>]>,

@@ -12,6 +12,7 @@ for_backends!([fifo_ring: FifoRing, lifo: Lifo, chase_lev: ChaseLev] [
     pops_race_a_batch_steal,
     pop_oldest_races_a_steal,
     a_pop_and_a_push_do_not_fool_a_thief,
+    a_refilled_slot_is_published_though_a_pop_follows,
     slots_are_reused_after_wrapping_around,
     two_thieves_share_a_queue,
     two_thieves_race_the_owner,
@@ -65,6 +66,19 @@ fn a_pop_and_a_push_do_not_fool_a_thief<Q: RunQueue<Item>>() {
         owner.pop();
         owner.pop();
         push(owner, 2);
+    });
+}
+
+/// In the middle of a batch, a thief may learn of new items only from what the last pop wrote.
+fn a_refilled_slot_is_published_though_a_pop_follows<Q: RunQueue<Item>>() {
+    bounded(2, || {
+        let (mut owner, stealer) = queue_of::<Q>(3);
+        with_thieves::<Q>(1, &stealer, || {
+            owner.pop();
+            owner.pop();
+            push(&mut owner, 2);
+            owner.pop();
+        });
     });
 }
 
