@@ -1,0 +1,54 @@
+//! The policy's settings.
+
+use crate::Nanos;
+
+/// The most Ps that one scheduler can have.
+pub const MAX_PROCS: usize = 1024;
+
+/// What happens to a G that runs for a whole time slice while other work waits.
+///
+/// The modes differ in one number: how many such threads may run on without a P. A thread that is
+/// blocked loses its P in every mode.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Preemption {
+    /// Twice `procs` threads run on, and any more are suspended.
+    #[default]
+    Adaptive,
+    /// Every such thread runs on, under the kernel's scheduler. No signal is ever sent, and
+    /// `procs` does not cap CPU use.
+    Detach,
+    /// Every such thread is suspended until its G is picked again, so CPU use stays at `procs`.
+    Suspend,
+    /// The G keeps its P for as long as it computes.
+    Off,
+}
+
+/// How a [`Scheduler`](crate::Scheduler) behaves.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Config {
+    /// How long a G may keep a P while other work waits.
+    pub time_slice: Nanos,
+    /// What happens then.
+    pub preemption: Preemption,
+    /// How long a spare M stays parked before it retires.
+    pub keep_alive: Nanos,
+    /// How many times a spinning M looks at every other P before it gives up.
+    pub spin_passes: u32,
+    /// Seeds the choice of victims.
+    pub seed: u64,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            time_slice: 10_000_000, // Go's
+            preemption: Preemption::default(),
+            keep_alive: 10_000_000_000,
+            // With the pauses between them, about as long as a parked thread takes to wake.
+            spin_passes: 8,
+            seed: 0,
+        }
+    }
+}

@@ -1,0 +1,262 @@
+//! Which G a P runs next while it has work of its own, and what keeps that fair.
+//!
+//! Left alone, a busy P would serve only `runnext` and its queue's near end. These rules bound
+//! every other wait, on every backend:
+//!
+//! | what waits | gets a turn |
+//! |---|---|
+//! | the local queue, behind `runnext` | after [`RUNNEXT_LIMIT`] runs, or four nudges |
+//! | the oldest G of a LIFO queue | every [`FAIR_INTERVAL`] picks, and every nudge |
+//! | the global queue | one G every [`FAIR_INTERVAL`] picks, and a batch every nudge |
+//! | this P's timers | every [`FAIR_INTERVAL`] picks, and every nudge |
+//! | sockets, and the timers of a stuck P | every nudge |
+//! | suspended Gs | one every [`NUDGES_PER_RESUME`] nudges |
+//!
+//! Sysmon nudges each busy P about once a millisecond, so picking reads no clock.
+
+use crate::scheduler::OwnerOf;
+use crate::victims::Rng;
+use crate::{
+    AtomicWord, Discipline, Event, GlobalQueue, Goroutine, Machine, MachineId, Nanos, NextSlot,
+    Owner, ProcId, Processor, Scheduler, Seeker,
+};
+use std::sync::atomic::Ordering::Relaxed;
+use std::{fmt, mem};
+
+/// Go's value: a prime, so that it does not fall into step with a program's own cycles.
+const FAIR_INTERVAL: u32 = 61;
+
+/// Long enough for a request and its reply to stay in cache, and about a microsecond of switches.
+const RUNNEXT_LIMIT: u32 = 16;
+
+/// With a nudge a millisecond and slices of ten, Gs that yield keep at least half of a P.
+const NUDGES_PER_RESUME: u32 = 10;
+
+/// Half of Go's ring, as in Go.
+const GLOBAL_BATCH_LIMIT: usize = 128;
+
+/// What an M that holds a P is to do now.
+#[derive(Debug, PartialEq, Eq)]
+#[must_use]
+pub enum Next<G> {
+    /// Run this G.
+    Run(G),
+    /// Call [`Scheduler::hand_over`]: the next G can run only on this M.
+    HandOver(MachineId),
+    /// Fire the due timers of this P, which may be another's, and ask again.
+    RunTimers(ProcId),
+    /// Poll the network without blocking, deliver the events, and ask again.
+    PollNetwork,
+    /// Busy-wait for this long, and ask again.
+    Pause(Nanos),
+    /// There is no work. Pass the P to [`Scheduler::rest`].
+    GiveUp,
+}
+
+/// The part of a P that only its holder touches.
+#[repr(align(128))]
+pub struct Local<M: Machine> {
+    pub(crate) id: ProcId,
+    pub(crate) queue: OwnerOf<M>,
+    pub(crate) fills: u64,
+    /// How many of the coming picks take the oldest G of a LIFO queue.
+    pub(crate) oldest_turns: usize,
+    pub(crate) overflow: Vec<M::G>,
+    pub(crate) rng: Rng,
+    batch: Vec<M::G>,
+    /// Picks left until the next round of chores. It stays zero while some are still to do.
+    countdown: u32,
+    runnext_streak: u32,
+    nudges_since_resume: u32,
+    chores: Option<Chores>,
+}
+
+/// What is left of one round of fairness checks.
+#[derive(Default)]
+struct Chores {
+    own_timers: bool,
+    stuck_timers: Option<ProcId>,
+    network: bool,
+    by_time: bool,
+}
+
+/// A nudge, with the P whose timers are overdue if there is one. Zero means no nudge.
+pub(crate) fn encode_nudge(stuck: Option<ProcId>) -> u64 {
+    stuck.map_or(1, |proc| proc as u64 + 2)
+}
+
+impl<M: Machine> Local<M> {
+    pub(crate) fn new(id: ProcId, queue: OwnerOf<M>, seed: u64) -> Self {
+        Self {
+            id,
+            queue,
+            fills: 0,
+            oldest_turns: 0,
+            overflow: Vec::new(),
+            rng: Rng::new(seed, id),
+            batch: Vec::new(),
+            countdown: FAIR_INTERVAL,
+            runnext_streak: 0,
+            nudges_since_resume: 0,
+            chores: None,
+        }
+    }
+
+    /// The P's number.
+    pub fn id(&self) -> ProcId {
+        self.id
+    }
+}
+
+impl<M: Machine> fmt::Debug for Local<M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Local").field("id", &self.id).finish_non_exhaustive()
+    }
+}
+
+impl<M: Machine> Scheduler<M> {
+    /// Says what the M that holds `local`'s P does next. Go: `findRunnable`.
+    ///
+    /// It looks at `runnext`, the local queue, the global queue, the network, other Ps and
+    /// suspended Gs, in that order, and at the global queue again between passes.
+    #[inline]
+    pub fn find_runnable(&self, seeker: &mut Seeker, local: &mut Local<M>) -> Next<M::G> {
+        let nudged = self.procs[local.id].next.nudge.load(Relaxed) != 0;
+        if (nudged || local.countdown == 0)
+            && let Some(next) = self.do_chores(seeker, local)
+        {
+            return next;
+        }
+        match self.pop_own(local) {
+            Some(g) => self.dispatch(seeker, local, g),
+            None => self.search(seeker, local),
+        }
+    }
+
+    /// Go: `runqget`.
+    #[inline]
+    fn pop_own(&self, local: &mut Local<M>) -> Option<M::G> {
+        let slot = &self.procs[local.id].next.slot;
+        if local.runnext_streak < RUNNEXT_LIMIT
+            && let Some(g) = slot.take()
+        {
+            local.runnext_streak += 1;
+            return Some(g);
+        }
+        local.runnext_streak = 0;
+        let queued = if Self::DISCIPLINE == Discipline::Lifo && local.oldest_turns > 0 {
+            local.oldest_turns -= 1;
+            local.queue.pop_oldest()
+        } else {
+            local.queue.pop()
+        };
+        queued.or_else(|| {
+            local.oldest_turns = 0;
+            slot.take()
+        })
+    }
+
+    /// Go: `execute`.
+    #[inline]
+    pub(crate) fn dispatch(
+        &self,
+        seeker: &mut Seeker,
+        local: &mut Local<M>,
+        g: M::G,
+    ) -> Next<M::G> {
+        local.countdown = local.countdown.saturating_sub(1);
+        self.end_search(seeker);
+        self.procs[local.id].host.record(Event::Ran);
+        match g.pinned_to() {
+            Some(machine) => Next::HandOver(machine),
+            None => Next::Run(g),
+        }
+    }
+
+    #[cold]
+    fn do_chores(&self, seeker: &mut Seeker, local: &mut Local<M>) -> Option<Next<M::G>> {
+        let mut chores = local.chores.take().unwrap_or_else(|| self.list_chores(local));
+        if let Some(errand) = self.next_errand(&mut chores, local.id) {
+            local.countdown = 0;
+            local.chores = Some(chores);
+            return Some(errand);
+        }
+        local.countdown = FAIR_INTERVAL;
+        local.oldest_turns = local.oldest_turns.max(1);
+        if !chores.by_time {
+            let (g, _) = self.take_global(local, 1)?;
+            return Some(self.dispatch(seeker, local, g));
+        }
+        if local.runnext_streak > 0 {
+            local.runnext_streak += RUNNEXT_LIMIT / 4;
+        }
+        // The batch joins the queue, so that a G that a timer has just woken still runs first.
+        if Self::DISCIPLINE != Discipline::Unqueued
+            && let Some((g, _)) = self.take_global(local, GLOBAL_BATCH_LIMIT)
+        {
+            self.push(local, g);
+            self.announce_work();
+        }
+        local.nudges_since_resume += u32::from(self.has_suspended());
+        if local.nudges_since_resume < NUDGES_PER_RESUME {
+            return None;
+        }
+        self.resume_suspended(seeker, local)
+    }
+
+    fn list_chores(&self, local: &Local<M>) -> Chores {
+        let word = &self.procs[local.id].next.nudge;
+        let nudge = word.load(Relaxed);
+        if nudge == 0 {
+            return Chores { own_timers: true, ..Chores::default() };
+        }
+        // A nudge that this overwrites is repeated a millisecond later.
+        word.store(0, Relaxed);
+        let stuck_timers = nudge.checked_sub(2).map(|proc| proc as ProcId);
+        Chores { own_timers: true, stuck_timers, network: true, by_time: true }
+    }
+
+    fn next_errand(&self, chores: &mut Chores, own: ProcId) -> Option<Next<M::G>> {
+        if mem::take(&mut chores.own_timers) && self.timer_is_due(own) {
+            return Some(Next::RunTimers(own));
+        }
+        if let Some(stuck) = chores.stuck_timers.take().filter(|&proc| self.timer_is_due(proc)) {
+            return Some(Next::RunTimers(stuck));
+        }
+        (mem::take(&mut chores.network) && self.should_poll()).then_some(Next::PollNetwork)
+    }
+
+    /// Takes this P's share of the global queue, at most `limit`. It returns the oldest and the
+    /// count, and queues the others. Go: `globrunqgetbatch`.
+    pub(crate) fn take_global(&self, local: &mut Local<M>, limit: usize) -> Option<(M::G, usize)> {
+        if self.global.is_empty() {
+            return None;
+        }
+        let limit = match Self::DISCIPLINE {
+            Discipline::Unqueued => 1,
+            _ => limit.min(GLOBAL_BATCH_LIMIT),
+        };
+        let mut batch = mem::take(&mut local.batch);
+        self.global.pop_batch(|len| (len / self.procs() + 1).min(limit), &mut batch);
+        let count = batch.len();
+        let mut gs = batch.drain(..);
+        let first = gs.next();
+        match Self::DISCIPLINE {
+            Discipline::Lifo => gs.rev().for_each(|g| self.push(local, g)),
+            _ => gs.for_each(|g| self.push(local, g)),
+        }
+        local.batch = batch;
+        Some((first?, count))
+    }
+
+    /// Picks the G that has been suspended for longest.
+    pub(crate) fn resume_suspended(
+        &self,
+        seeker: &mut Seeker,
+        local: &mut Local<M>,
+    ) -> Option<Next<M::G>> {
+        local.nudges_since_resume = 0;
+        let machine = self.pop_suspended()?;
+        Some(self.dispatch(seeker, local, M::G::pinned(machine)))
+    }
+}

@@ -1,0 +1,192 @@
+//! Where an M looks when its P has nothing: the second half of Go's `findRunnable`.
+
+use crate::wake::Outlook;
+use crate::{
+    AtomicWord, Discipline, Event, Local, Machine, MachineId, NEVER, Nanos, Next, NextSlot, ProcId,
+    Processor, Scheduler, Steal, Stealer,
+};
+use std::mem;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// The pause between a spinner's passes. Each look at a busy P costs that P a cache miss.
+const PASS_PAUSE: Nanos = 3_000;
+
+/// A P that takes fewer Gs than this from elsewhere, and soon runs dry again, is on the heels of
+/// a producer. Both go faster if it lets a batch build up.
+const SMALL_BATCH: usize = 32;
+
+/// How long after a small batch the next may be taken.
+const REFILL_GAP: Nanos = 5_000;
+
+/// A timer this close is waited for by spinning, and the poller wakes this much ahead of one: it
+/// is about what the kernel takes to wake a thread on an idle core.
+pub(crate) const TIMER_LEAD: Nanos = 30_000;
+
+/// An M's own state in the search for work.
+#[derive(Debug)]
+pub struct Seeker {
+    pub(crate) id: MachineId,
+    pub(crate) spinning: bool,
+    /// How long this M parks between looks, while it is the watcher.
+    pub(crate) watch_interval: Option<Nanos>,
+    pub(crate) retire_at: Option<Nanos>,
+    pub(crate) may_retire: bool,
+    searching: bool,
+    polled: bool,
+    passes: u32,
+    refill_after: Option<Nanos>,
+}
+
+impl Seeker {
+    /// The state of the new M that [`Scheduler::add_machine`] numbered `id`.
+    pub fn new(id: MachineId) -> Self {
+        Self {
+            id,
+            spinning: false,
+            watch_interval: None,
+            retire_at: None,
+            may_retire: true,
+            searching: false,
+            polled: false,
+            passes: 0,
+            refill_after: None,
+        }
+    }
+
+    /// Keeps this M until the scheduler stops.
+    pub fn never_retire(&mut self) {
+        self.may_retire = false;
+    }
+
+    /// Begins a new search, with a P that has just been taken.
+    pub(crate) fn restart(&mut self, spinning: bool) {
+        self.spinning = spinning;
+        self.searching = spinning;
+        self.polled = false;
+        self.passes = 0;
+    }
+}
+
+impl<M: Machine> Scheduler<M> {
+    /// One step of the search. The caller has found `runnext` and the local queue empty.
+    #[inline(never)]
+    pub(crate) fn search(&self, seeker: &mut Seeker, local: &mut Local<M>) -> Next<M::G> {
+        seeker.searching = true;
+        if self.timer_is_due(local.id) {
+            return Next::RunTimers(local.id);
+        }
+        if let Some(after) = seeker.refill_after.take()
+            && let wait @ 1.. = after.saturating_sub(self.machines.now())
+        {
+            return Next::Pause(wait);
+        }
+        if let Some((g, count)) = self.take_global(local, usize::MAX) {
+            return self.refilled(seeker, local, g, count);
+        }
+        if !mem::replace(&mut seeker.polled, true) && self.should_poll() {
+            return Next::PollNetwork;
+        }
+        if self.start_spinning(seeker)
+            && let Some(next) = self.steal_pass(seeker, local)
+        {
+            return next;
+        }
+        if let Some(next) = self.resume_suspended(seeker, local) {
+            return next;
+        }
+        seeker.passes += 1;
+        seeker.polled = false;
+        if seeker.spinning && seeker.passes < self.config.spin_passes {
+            return Next::Pause(PASS_PAUSE);
+        }
+        match self.time_to_next_timer() {
+            Some(wait @ ..=TIMER_LEAD) if seeker.spinning => Next::Pause(wait.min(PASS_PAUSE)),
+            _ => Next::GiveUp,
+        }
+    }
+
+    /// Whether a poll could find anything that the blocked poller will not.
+    pub(crate) fn should_poll(&self) -> bool {
+        self.machines.has_sockets() && !self.has_poller()
+    }
+
+    /// At most half of the Ps that are not idle spin, rounded up, as in Go.
+    fn start_spinning(&self, seeker: &mut Seeker) -> bool {
+        while !seeker.spinning {
+            let spinning = self.spinning();
+            if 2 * spinning >= self.procs() - self.idle_procs() {
+                return false;
+            }
+            let count = spinning as u64;
+            seeker.spinning = self.signals.spinning.compare_and_set(count, count + 1, Relaxed);
+        }
+        true
+    }
+
+    /// Visits every other P once, in a random order. Go: `stealWork`.
+    fn steal_pass(&self, seeker: &mut Seeker, local: &mut Local<M>) -> Option<Next<M::G>> {
+        let (own, now) = (local.id, self.machines.now());
+        for victim in self.victims.order(local.rng.next()).filter(|&victim| victim != own) {
+            if let Some((g, count)) = self.steal_from(local, victim, now) {
+                self.procs[own].host.record(Event::Stole { victim, count });
+                return Some(self.refilled(seeker, local, g, count));
+            }
+            if self.procs[victim].host.next_timer() <= now {
+                return Some(Next::RunTimers(victim));
+            }
+        }
+        None
+    }
+
+    /// Takes half of `victim`'s queue, or else a `runnext` that it has left waiting.
+    /// Go: `runqsteal`.
+    fn steal_from(
+        &self,
+        local: &mut Local<M>,
+        victim: ProcId,
+        now: Nanos,
+    ) -> Option<(M::G, usize)> {
+        let proc = &self.procs[victim];
+        match proc.stealer.steal_half(&mut local.queue) {
+            Steal::Taken { item, count } => Some((item, count)),
+            Steal::Empty if self.runnext_outlook(victim, now) == Outlook::Work => {
+                Some((proc.next.slot.take()?, 1))
+            }
+            Steal::Empty | Steal::Retry => None,
+        }
+    }
+
+    fn refilled(
+        &self,
+        seeker: &mut Seeker,
+        local: &mut Local<M>,
+        g: M::G,
+        count: usize,
+    ) -> Next<M::G> {
+        if count < SMALL_BATCH && Self::DISCIPLINE != Discipline::Unqueued {
+            seeker.refill_after = Some(self.machines.now() + REFILL_GAP);
+        }
+        // The batch was in neither queue for a moment, so an M may have parked without seeing it.
+        // A spinner makes up for that as it stops.
+        if count > 1 && !seeker.spinning {
+            self.announce_work();
+        }
+        self.dispatch(seeker, local, g)
+    }
+
+    /// Notes that the M has found a G. Go: `resetspinning`.
+    #[inline]
+    pub(crate) fn end_search(&self, seeker: &mut Seeker) {
+        if seeker.searching {
+            if seeker.spinning {
+                self.stop_spinning();
+            }
+            seeker.restart(false);
+        }
+    }
+
+    fn time_to_next_timer(&self) -> Option<Nanos> {
+        let deadline = self.earliest_timer();
+        (deadline != NEVER).then(|| deadline.saturating_sub(self.machines.now()))
+    }
+}

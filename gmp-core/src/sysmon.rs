@@ -1,0 +1,298 @@
+//! When a P is taken from its M. Go: `sysmon` and `retake`.
+//!
+//! Nothing is taken unless work waits and no P is free to do it. Then a P goes if its M has been in
+//! one run of user code for two rounds and is asleep, or for a time slice.
+//!
+//! A round never allocates, creates a thread, calls a waker or takes a lock other than the
+//! roster's, because a suspended thread may hold anything else.
+
+use crate::pick::encode_nudge;
+use crate::{
+    AtomicWord, Event, Lock, MachineId, Monitored, NEVER, Nanos, Preemption, ProcId, Processor,
+    Scheduler, Status,
+};
+use std::sync::atomic::Ordering::Relaxed;
+
+/// The usual time between rounds, and between nudges.
+const ROUND: Nanos = 1_000_000;
+
+/// The time between rounds after a blocked M was found, since more tend to follow. Go's is 20 µs.
+const QUICK_ROUND: Nanos = 25_000;
+
+/// How many quick rounds come before the time starts to double: enough to start a thread.
+const QUICK_ROUNDS: u32 = 8;
+
+/// Sysmon stays up this long after the last P goes idle, so that a program that works in short
+/// bursts does not pay to wake it for each.
+const LINGER: Nanos = 10_000_000;
+
+/// How long a P may wait for a new thread before a pinned M gets it.
+const UNSERVED_LIMIT: Nanos = 3_000_000;
+
+/// How long a signal may take. The kernel checks CPU timers once a tick, every 10 ms at worst.
+const SIGNAL_LIMIT: Nanos = 20_000_000;
+
+/// Sysmon's memory between rounds.
+#[derive(Debug)]
+pub struct Sysmon {
+    runs: Box<[Run]>,
+    /// The hogs that run on without a P under [`Preemption::Adaptive`], with their run numbers.
+    detached: Vec<(MachineId, u64)>,
+    allowance: usize,
+    calm_rounds: u32,
+    nudged_at: Nanos,
+    busy_at: Nanos,
+    unserved_since: Nanos,
+    closing: bool,
+}
+
+/// The run of user code that a P was last seen in.
+#[derive(Clone, Copy, Debug)]
+struct Run {
+    machine: MachineId,
+    status: Status,
+    since: Nanos,
+    signalled_at: Nanos,
+}
+
+/// Whether work waits, and what kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Demand {
+    None,
+    Queued,
+    /// A timer is due or a socket is ready.
+    Urgent,
+}
+
+impl Sysmon {
+    /// The state for a scheduler with `procs` Ps.
+    pub fn new(procs: usize) -> Self {
+        let run = Run { machine: 0, status: Status::default(), since: NEVER, signalled_at: NEVER };
+        Self {
+            runs: vec![run; procs].into(),
+            detached: Vec::with_capacity(2 * procs),
+            allowance: 2 * procs,
+            calm_rounds: u32::MAX,
+            nudged_at: 0,
+            busy_at: 0,
+            unserved_since: NEVER,
+            closing: false,
+        }
+    }
+
+    /// From now on detaches every hog and suspends none, so that shutdown is not held up.
+    pub fn close(&mut self) {
+        self.closing = true;
+    }
+}
+
+impl<M: Monitored> Scheduler<M> {
+    /// One round of sysmon. It returns when the next is due; [`NEVER`] means that it is due on
+    /// [`wake_sysmon`](crate::Machine::wake_sysmon).
+    pub fn monitor(&self, sysmon: &mut Sysmon) -> Nanos {
+        let now = self.machines.now();
+        sysmon.calm_rounds = sysmon.calm_rounds.saturating_add(1);
+        if self.idle_procs() < self.procs() {
+            sysmon.busy_at = now;
+            self.watch_procs(sysmon, now);
+        } else if now.saturating_sub(sysmon.busy_at) >= LINGER && self.try_sleep() {
+            sysmon.busy_at = NEVER;
+            return NEVER;
+        }
+        sysmon.busy_at = sysmon.busy_at.min(now);
+        self.appoint_poller();
+        let doublings = sysmon.calm_rounds.saturating_sub(QUICK_ROUNDS).min(8);
+        now + ROUND.min(QUICK_ROUND << doublings).min(self.config.time_slice.max(QUICK_ROUND))
+    }
+
+    /// Sleeping is safe when no G runs and a poller is there to notice timers and sockets.
+    fn try_sleep(&self) -> bool {
+        let asleep = self.roster.with(|roster| {
+            roster.sysmon_asleep =
+                roster.idle_procs.len() == self.procs() && roster.poller.is_some();
+            roster.sysmon_asleep
+        });
+        if !asleep {
+            self.wake_proc(None);
+        }
+        asleep
+    }
+
+    fn watch_procs(&self, sysmon: &mut Sysmon, now: Nanos) {
+        let mut overdue = None;
+        let mut network_ready = None;
+        for proc in 0..self.procs() {
+            if !self.is_stuck(&mut sysmon.runs[proc], proc, now) {
+                continue;
+            }
+            let timer_due = self.procs[proc].host.next_timer() <= now;
+            overdue = overdue.or(timer_due.then_some(proc));
+            if self.idle_procs() == 0 {
+                let urgent = timer_due
+                    || *network_ready
+                        .get_or_insert_with(|| self.should_poll() && self.machines.network_ready());
+                self.retake(sysmon, proc, self.demand(proc, urgent), now);
+            }
+        }
+        // Rounds wake a little late or early, which must not cost every other nudge.
+        if now - sysmon.nudged_at >= ROUND / 2 {
+            sysmon.nudged_at = now;
+            for proc in &self.procs {
+                proc.next.nudge.store(encode_nudge(overdue), Relaxed);
+            }
+        }
+        if sysmon.closing {
+            self.release_suspended();
+        }
+        if self.unserved() == 0 {
+            sysmon.unserved_since = NEVER;
+        } else if now.saturating_sub(sysmon.unserved_since) >= UNSERVED_LIMIT {
+            sysmon.unserved_since = now;
+            self.serve_with_pinned();
+        } else {
+            sysmon.unserved_since = sysmon.unserved_since.min(now);
+        }
+    }
+
+    /// Updates `run`, and says whether the P is held in the same run as in the last round.
+    fn is_stuck(&self, run: &mut Run, proc: ProcId, now: Nanos) -> bool {
+        let machine = self.procs[proc].holder.load(Relaxed) as MachineId;
+        let status = self.machines.tenure(machine).observe();
+        let same = run.machine == machine && run.status.run() == status.run() && run.since != NEVER;
+        if !same {
+            *run = Run { machine, status, since: now, signalled_at: NEVER };
+        }
+        run.status = status;
+        if status.proc() != Some(proc) {
+            run.since = NEVER;
+            return false;
+        }
+        same
+    }
+
+    fn demand(&self, stuck: ProcId, urgent: bool) -> Demand {
+        if urgent {
+            Demand::Urgent
+        } else if self.spinning() == 0
+            && (self.has_shared_work() || (0..self.procs()).any(|proc| self.queued(proc) > 0))
+            || self.queued(stuck) > 0
+        {
+            Demand::Queued
+        } else {
+            Demand::None
+        }
+    }
+
+    fn retake(&self, sysmon: &mut Sysmon, proc: ProcId, demand: Demand, now: Nanos) {
+        let run = sysmon.runs[proc];
+        let (held_for, slice) = (now - run.since, self.config.time_slice);
+        if demand == Demand::None {
+            return;
+        }
+        if self.machines.is_asleep(run.machine) {
+            if !run.status.in_scheduler() {
+                if self.take(sysmon, proc, Event::HandedOff, true) {
+                    sysmon.calm_rounds = 0;
+                }
+            } else if held_for >= slice.min(SIGNAL_LIMIT) {
+                // The scheduler sleeps only on a lock, such as the allocator's.
+                self.release_suspended();
+            }
+            return;
+        }
+        let mode = match sysmon.closing || run.status.is_guest() {
+            true => Preemption::Detach,
+            false => self.config.preemption,
+        };
+        let shortest_slice = if demand == Demand::Urgent { slice / 5 } else { slice };
+        if mode == Preemption::Off || held_for < shortest_slice {
+            return;
+        }
+        if mode == Preemption::Detach || (mode == Preemption::Adaptive && self.has_room(sysmon)) {
+            if self.take(sysmon, proc, Event::Preempted, false) && mode == Preemption::Adaptive {
+                sysmon.detached.push((run.machine, run.status.run()));
+            }
+        } else if held_for >= slice || (demand == Demand::Urgent && held_for >= 2 * shortest_slice)
+        {
+            self.ask_to_suspend(sysmon, proc, now);
+        }
+    }
+
+    /// The M keeps its P until the signal arrives, so that CPU use never exceeds the Ps. If none
+    /// can be sent, or it does not arrive, the hog is detached instead.
+    fn ask_to_suspend(&self, sysmon: &mut Sysmon, proc: ProcId, now: Nanos) {
+        let run = &mut sysmon.runs[proc];
+        let detach = if run.signalled_at == NEVER {
+            let wanted = run.status.wanting_suspend();
+            if !self.machines.tenure(run.machine).revise(run.status, wanted) {
+                return self.retry_soon(sysmon);
+            }
+            (run.status, run.signalled_at) = (wanted, now);
+            self.machines.mark_hog(run.machine);
+            !self.machines.interrupt(run.machine, 0)
+        } else {
+            now - run.signalled_at >= SIGNAL_LIMIT
+        };
+        if detach {
+            let _ = self.take(sysmon, proc, Event::Preempted, false);
+        }
+    }
+
+    /// Takes `proc` and passes it on. If `leash` is set, the M must find a P should it go on to
+    /// compute for long.
+    fn take(&self, sysmon: &mut Sysmon, proc: ProcId, why: Event, leash: bool) -> bool {
+        let Run { machine, status, .. } = sysmon.runs[proc];
+        let leash = self.leash(sysmon, status).filter(|_| leash);
+        let loose = if leash.is_some() { status.wanting_suspend() } else { status };
+        if !self.machines.tenure(machine).revise(status, loose.with_proc(None)) {
+            self.retry_soon(sysmon);
+            return false;
+        }
+        self.pass_on(proc, why);
+        if let Some(after) = leash {
+            self.machines.interrupt(machine, after);
+        } else if why == Event::Preempted {
+            self.machines.mark_hog(machine);
+        }
+        true
+    }
+
+    /// How much CPU time a thread that wakes without a P may use, if there is a limit.
+    fn leash(&self, sysmon: &Sysmon, status: Status) -> Option<Nanos> {
+        match self.config.preemption {
+            _ if sysmon.closing || status.is_guest() => None,
+            Preemption::Adaptive => Some(self.config.time_slice),
+            Preemption::Suspend => Some(self.config.time_slice / 10),
+            Preemption::Detach | Preemption::Off => None,
+        }
+    }
+
+    /// A hog that spawns or wakes in a loop is often inside the scheduler, where it is out of reach.
+    fn retry_soon(&self, sysmon: &mut Sysmon) {
+        sysmon.calm_rounds = sysmon.calm_rounds.min(QUICK_ROUNDS);
+    }
+
+    /// Whether another hog may be detached. Those that have finished no longer count, and one that
+    /// has gone to sleep is put on a leash in exchange for its place.
+    fn has_room(&self, sysmon: &mut Sysmon) -> bool {
+        sysmon.detached.retain(|&(machine, run)| {
+            let status = self.machines.tenure(machine).observe();
+            status.run() == run && status.proc().is_none()
+        });
+        if sysmon.detached.len() == sysmon.allowance {
+            // One a time, in rotation: asking whether a thread sleeps takes microseconds.
+            sysmon.detached.rotate_left(1);
+            let (machine, run) = sysmon.detached[sysmon.allowance - 1];
+            let tenure = self.machines.tenure(machine);
+            let status = tenure.observe();
+            if status.run() == run
+                && self.machines.is_asleep(machine)
+                && tenure.revise(status, status.wanting_suspend())
+            {
+                self.machines.interrupt(machine, self.config.time_slice);
+                sysmon.detached.pop();
+            }
+        }
+        sysmon.detached.len() < sysmon.allowance
+    }
+}
