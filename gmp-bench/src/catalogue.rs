@@ -31,22 +31,13 @@ impl Suite {
             Self::Runtime => "runtime",
             Self::Queue => "queue",
         };
-        let catalogue = catalogue();
+        let catalogue: Table = include_str!("../catalogue.toml").parse().expect("it is TOML");
         let rows = catalogue["rows"].as_array().expect("`rows` is an array");
         rows.iter()
             .filter(|row| row["suite"].as_str() == Some(suite))
             .map(|row| read_row(row).unwrap_or_else(|| panic!("malformed row: {row:?}")))
             .collect()
     }
-}
-
-/// The backend that the matrix holds to the targets.
-pub fn default_backend() -> String {
-    catalogue()["default_backend"].as_str().expect("`default_backend` is a string").to_owned()
-}
-
-fn catalogue() -> Table {
-    include_str!("../catalogue.toml").parse().expect("the catalogue is TOML")
 }
 
 fn read_row(row: &Value) -> Option<Row> {

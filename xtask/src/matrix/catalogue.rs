@@ -156,6 +156,13 @@ impl Catalogue {
         Ok(())
     }
 
+    /// The names of the runtime's backends, which are also its Cargo features.
+    pub fn runtime_backends(&self) -> impl Iterator<Item = &str> {
+        let ours =
+            self.contenders().filter(|it| it.program.suite == Suite::Runtime && !it.program.peer);
+        ours.filter_map(|contender| contender.backend)
+    }
+
     pub fn contenders(&self) -> impl Iterator<Item = Contender<'_>> {
         self.programs.iter().flat_map(|program| {
             let alone = program.backends.is_empty().then_some(None);

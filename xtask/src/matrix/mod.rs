@@ -20,7 +20,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use xshell::Shell;
 
-use catalogue::Catalogue;
+pub use catalogue::Catalogue;
 use host::Host;
 use plan::{Filters, Plan};
 use report::{Report, Settings};
