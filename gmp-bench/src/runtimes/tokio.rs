@@ -35,7 +35,9 @@ impl Runtime for Tokio {
         expect_joined(handle)
     }
 
+    /// A task that wakes itself goes to the back of the queue, and that measures quicker than
+    /// `tokio::task::yield_now`.
     fn yield_now() -> impl Future<Output = ()> + Send {
-        tokio::task::yield_now()
+        futures_lite::future::yield_now()
     }
 }
