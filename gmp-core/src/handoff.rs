@@ -26,6 +26,7 @@ impl<M: Machine> Scheduler<M> {
 
     pub(crate) fn pass_on(&self, proc: ProcId, why: Event) {
         self.procs[proc].host.record(why);
+        self.clear_holder(proc);
         if self.queued(proc) > 0 || self.has_shared_work() || self.timer_is_due(proc) {
             let grant = Grant { proc, spinning: false };
             return self.notify(self.roster.with(|roster| roster.assign(grant, None)));
@@ -155,6 +156,7 @@ impl<M: Machine> Scheduler<M> {
             return false;
         };
         *seat = Seat::Granted(grant);
+        self.clear_holder(grant.proc);
         // It is still listed if the G that was picked is left over from an earlier wait.
         roster.machines.suspended.retain(|&other| other != machine);
         self.publish_suspended(roster);

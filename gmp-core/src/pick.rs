@@ -7,7 +7,7 @@
 //! |---|---|
 //! | the local queue, behind `runnext` | after [`RUNNEXT_LIMIT`] runs, or four nudges |
 //! | the oldest G of a LIFO queue | every [`FAIR_INTERVAL`] picks, and every nudge |
-//! | the global queue | one G every [`FAIR_INTERVAL`] picks, and a batch every nudge |
+//! | the global queue | one G every [`FAIR_INTERVAL`] picks, and a batch every nudge if there is room, or else one G every other |
 //! | this P's timers | every [`FAIR_INTERVAL`] picks, and every nudge |
 //! | sockets, and the timers of a stuck P | every nudge |
 //! | suspended Gs | one every [`NUDGES_PER_RESUME`] nudges |
@@ -68,6 +68,7 @@ pub struct Local<M: Machine> {
     countdown: u32,
     runnext_streak: u32,
     nudges_since_resume: u32,
+    global_turn: bool,
     chores: Option<Chores>,
 }
 
@@ -98,6 +99,7 @@ impl<M: Machine> Local<M> {
             countdown: FAIR_INTERVAL,
             runnext_streak: 0,
             nudges_since_resume: 0,
+            global_turn: false,
             chores: None,
         }
     }
@@ -190,18 +192,31 @@ impl<M: Machine> Scheduler<M> {
         if local.runnext_streak > 0 {
             local.runnext_streak += RUNNEXT_LIMIT / 4;
         }
-        // The batch joins the queue, so that a G that a timer has just woken still runs first.
-        if Self::DISCIPLINE != Discipline::Unqueued
-            && let Some((g, _)) = self.take_global(local, GLOBAL_BATCH_LIMIT)
-        {
-            self.push(local, g);
-            self.announce_work();
-        }
         local.nudges_since_resume += u32::from(self.has_suspended());
-        if local.nudges_since_resume < NUDGES_PER_RESUME {
-            return None;
+        if local.nudges_since_resume >= NUDGES_PER_RESUME {
+            return self.resume_suspended(seeker, local);
         }
-        self.resume_suspended(seeker, local)
+        match Self::DISCIPLINE {
+            Discipline::Unqueued => None,
+            _ => self.top_up(seeker, local),
+        }
+    }
+
+    /// The global queue's turn at a nudge.
+    fn top_up(&self, seeker: &mut Seeker, local: &mut Local<M>) -> Option<Next<M::G>> {
+        // Gs that join a crowded queue may overflow before they run, and go round like that for
+        // ever. So one runs at once instead, though not every time: each pick may be nudged.
+        let room = GLOBAL_BATCH_LIMIT.saturating_sub(local.queue.len());
+        if room == 0 {
+            local.global_turn = !local.global_turn;
+            let (g, _) = local.global_turn.then(|| self.take_global(local, 1))??;
+            return Some(self.dispatch(seeker, local, g));
+        }
+        // The batch joins the queue, so that a G that a timer has just woken still runs first.
+        let (g, _) = self.take_global(local, room)?;
+        self.push(local, g);
+        self.announce_work();
+        None
     }
 
     fn list_chores(&self, local: &Local<M>) -> Chores {

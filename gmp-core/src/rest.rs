@@ -54,7 +54,8 @@ impl<M: Machine> Scheduler<M> {
     /// Finds the M a P, or lists it as idle and says how to park.
     pub fn rest(&self, seeker: &mut Seeker, mut arrival: Arrival) -> Rest {
         let mut wants_proc = arrival == Arrival::WithEvents;
-        let mut owes_survey = matches!(arrival, Arrival::GivingUp(_));
+        // A spinner can arrive empty too, if it lost its P while it delivered events.
+        let mut owes_survey = seeker.spinning || matches!(arrival, Arrival::GivingUp(_));
         if let Arrival::GivingUp(proc) = arrival {
             self.procs[proc].host.record(Event::Parked);
         }
@@ -63,9 +64,9 @@ impl<M: Machine> Scheduler<M> {
             let listing = self.roster.with(|roster| {
                 if let Arrival::GivingUp(proc) = arrival {
                     self.put_idle(roster, proc);
-                    if seeker.spinning {
-                        self.signals.spinning.fetch_sub(1, Relaxed);
-                    }
+                }
+                if seeker.spinning {
+                    self.signals.spinning.fetch_sub(1, Relaxed);
                 }
                 self.list(roster, seeker, wants_proc, expired)
             });

@@ -175,6 +175,7 @@ impl<M: Machine> Scheduler<M> {
 
     /// Go: `pidleput`.
     pub(crate) fn put_idle(&self, roster: &mut Roster, proc: ProcId) {
+        self.clear_holder(proc);
         roster.idle_procs.push(proc);
         self.signals.idle_procs.store(roster.idle_procs.len() as u64, Relaxed);
     }
@@ -198,7 +199,12 @@ impl<M: Machine> Scheduler<M> {
 
     /// Notes for sysmon which M has `proc`.
     pub(crate) fn set_holder(&self, proc: ProcId, machine: MachineId) {
-        self.procs[proc].holder.store(machine as u64, Relaxed);
+        self.procs[proc].holder.store(machine as u64 + 1, Relaxed);
+    }
+
+    /// The last holder's tenure word may go on naming `proc`, which must not mislead sysmon.
+    pub(crate) fn clear_holder(&self, proc: ProcId) {
+        self.procs[proc].holder.store(0, Relaxed);
     }
 
     pub(crate) fn publish_suspended(&self, roster: &Roster) {

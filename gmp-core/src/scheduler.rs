@@ -32,7 +32,7 @@ pub(crate) struct Proc<M: Machine> {
     pub stealer: StealerOf<M>,
     pub next: Padded<Runnext<M>>,
     pub sighting: Padded<Sighting<M::Word>>,
-    /// The M that last took this P. Its tenure word says whether it still has it.
+    /// The number of the M that has this P plus one, or zero while it is idle or on its way.
     pub holder: M::Word,
 }
 

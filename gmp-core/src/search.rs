@@ -56,6 +56,7 @@ impl Seeker {
     /// Keeps this M until the scheduler stops.
     pub fn never_retire(&mut self) {
         self.may_retire = false;
+        self.retire_at = None;
     }
 
     /// Begins a new search, with a P that has just been taken.
@@ -99,8 +100,10 @@ impl<M: Machine> Scheduler<M> {
         if seeker.spinning && seeker.passes < self.config.spin_passes {
             return Next::Pause(PASS_PAUSE);
         }
-        match self.time_to_next_timer() {
-            Some(wait @ ..=TIMER_LEAD) if seeker.spinning => Next::Pause(wait.min(PASS_PAUSE)),
+        match self.nearest_timer() {
+            // Even if it may not spin: as the poller, this M would be sent straight back for it.
+            Some((0, proc)) => Next::RunTimers(proc),
+            Some((wait @ ..=TIMER_LEAD, _)) if seeker.spinning => Next::Pause(wait.min(PASS_PAUSE)),
             _ => Next::GiveUp,
         }
     }
@@ -174,9 +177,12 @@ impl<M: Machine> Scheduler<M> {
         self.dispatch(seeker, local, g)
     }
 
-    /// Notes that the M has found a G. Go: `resetspinning`.
+    /// Notes that the M has found something to run. Go: `resetspinning`.
+    ///
+    /// Picking a G does this. The host calls it before any other code that may block, such as a
+    /// foreign waker, because no P is woken while an M counts as spinning.
     #[inline]
-    pub(crate) fn end_search(&self, seeker: &mut Seeker) {
+    pub fn end_search(&self, seeker: &mut Seeker) {
         if seeker.searching {
             if seeker.spinning {
                 self.stop_spinning();
@@ -185,8 +191,10 @@ impl<M: Machine> Scheduler<M> {
         }
     }
 
-    fn time_to_next_timer(&self) -> Option<Nanos> {
-        let deadline = self.earliest_timer();
-        (deadline != NEVER).then(|| deadline.saturating_sub(self.machines.now()))
+    /// How far off the earliest timer is, and whose it is.
+    fn nearest_timer(&self) -> Option<(Nanos, ProcId)> {
+        let (deadline, proc) =
+            self.procs.iter().map(|proc| proc.host.next_timer()).zip(0..).min()?;
+        (deadline != NEVER).then(|| (deadline.saturating_sub(self.machines.now()), proc))
     }
 }

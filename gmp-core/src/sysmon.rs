@@ -156,7 +156,11 @@ impl<M: Monitored> Scheduler<M> {
 
     /// Updates `run`, and says whether the P is held in the same run as in the last round.
     fn is_stuck(&self, run: &mut Run, proc: ProcId, now: Nanos) -> bool {
-        let machine = self.procs[proc].holder.load(Relaxed) as MachineId;
+        let holder = self.procs[proc].holder.load(Relaxed) as MachineId;
+        let Some(machine) = holder.checked_sub(1) else {
+            run.since = NEVER;
+            return false;
+        };
         let status = self.machines.tenure(machine).observe();
         let same = run.machine == machine && run.status.run() == status.run() && run.since != NEVER;
         if !same {
