@@ -1,0 +1,191 @@
+//! Sysmon's decisions.
+
+use gmp_core::Preemption::{self, Adaptive, Detach, Off, Suspend};
+use gmp_core::{Arrival, Claim, Event, NEVER, Rest, Status, Sysmon};
+
+use crate::MS;
+use crate::host::{Backend, task};
+use crate::rig::{Rig, Worker, on_backends};
+
+on_backends! {
+    all: [
+        nothing_is_taken_while_no_work_waits, a_blocked_m_loses_its_p_in_every_mode,
+        each_mode_treats_a_hog_in_its_way, adaptive_suspends_past_its_allowance,
+        a_due_timer_or_ready_socket_cuts_the_slice, a_hog_that_signals_miss_is_detached,
+        a_guest_is_detached_in_every_mode, a_new_run_has_a_new_slice,
+        a_hog_stays_suspended_while_its_p_is_on_its_way, suspended_ms_are_released_when_needed,
+        sysmon_sleeps_until_a_p_leaves_idle,
+    ]
+    queued: []
+}
+
+/// One P, whose M is in user code.
+fn running<Q: Backend>(mode: Preemption) -> (Rig<Q>, Sysmon, Worker) {
+    let rig = Rig::configured(1, |config| config.preemption = mode);
+    let worker = rig.holder();
+    rig.run_user_code(&worker, Status::default());
+    (rig, Sysmon::new(1), worker)
+}
+
+/// The same, with a G waiting.
+fn hogging<Q: Backend>(mode: Preemption) -> (Rig<Q>, Sysmon, Worker) {
+    let scene = running(mode);
+    scene.0.ready_global(task(1));
+    scene
+}
+
+/// Whether the M still has a P, and whether it is to be suspended.
+fn fate<Q: Backend>(rig: &Rig<Q>, worker: &Worker) -> (bool, bool) {
+    let status = rig.thread(worker).tenure.observe();
+    (status.proc().is_some(), status.suspend_wanted())
+}
+
+const UNTOUCHED: (bool, bool) = (true, false);
+const DETACHED: (bool, bool) = (false, false);
+const SIGNALLED: (bool, bool) = (true, true);
+
+fn nothing_is_taken_while_no_work_waits<Q: Backend>() {
+    for mode in [Adaptive, Detach, Suspend, Off] {
+        let (rig, mut sysmon, worker) = running::<Q>(mode);
+        rig.rounds(&mut sysmon, 50);
+        rig.thread(&worker).asleep.raise();
+        rig.rounds(&mut sysmon, 50);
+        assert_eq!(fate(&rig, &worker), UNTOUCHED);
+    }
+}
+
+fn a_blocked_m_loses_its_p_in_every_mode<Q: Backend>() {
+    for (mode, leash) in
+        [(Adaptive, Some(10 * MS)), (Suspend, Some(MS)), (Detach, None), (Off, None)]
+    {
+        let (rig, mut sysmon, worker) = hogging::<Q>(mode);
+        rig.thread(&worker).asleep.raise();
+        rig.rounds(&mut sysmon, 1);
+        assert_eq!(fate(&rig, &worker), UNTOUCHED);
+        assert!(rig.monitor(&mut sysmon) < rig.now() + MS / 10, "more tend to follow");
+        assert_eq!(fate(&rig, &worker), (false, leash.is_some()));
+        assert_eq!(*rig.thread(&worker).interrupts.lock().unwrap(), leash.as_slice());
+        assert_eq!((rig.events(0), rig.unserved()), (vec![Event::HandedOff], 1));
+    }
+}
+
+fn each_mode_treats_a_hog_in_its_way<Q: Backend>() {
+    for (mode, end) in
+        [(Adaptive, DETACHED), (Detach, DETACHED), (Suspend, SIGNALLED), (Off, UNTOUCHED)]
+    {
+        let (rig, mut sysmon, hog) = hogging::<Q>(mode);
+        rig.rounds(&mut sysmon, 10);
+        assert_eq!(fate(&rig, &hog), UNTOUCHED);
+        rig.rounds(&mut sysmon, 1);
+        assert_eq!((fate(&rig, &hog), rig.thread(&hog).hog.take()), (end, mode != Off));
+        rig.rounds(&mut sysmon, 5);
+        assert_eq!(rig.thread(&hog).interrupts.lock().unwrap().len(), usize::from(mode == Suspend));
+    }
+}
+
+fn adaptive_suspends_past_its_allowance<Q: Backend>() {
+    let (rig, mut sysmon, first) = hogging::<Q>(Adaptive);
+    rig.rounds(&mut sysmon, 11);
+    let mut next_hog = || {
+        let mut hog = Worker { proc: Some(0), ..rig.worker() };
+        assert_eq!(rig.rest(&mut hog.seeker, Arrival::Empty), Rest::Resume(0));
+        rig.run_user_code(&hog, Status::default());
+        rig.rounds(&mut sysmon, 11);
+        hog
+    };
+    assert_eq!(fate(&rig, &next_hog()), DETACHED);
+    rig.thread(&first).asleep.raise();
+    assert_eq!(fate(&rig, &next_hog()), DETACHED, "a sleeper gives up its place");
+    assert_eq!(fate(&rig, &first), (false, true));
+    assert_eq!(fate(&rig, &next_hog()), SIGNALLED);
+}
+
+fn a_due_timer_or_ready_socket_cuts_the_slice<Q: Backend>() {
+    for by_timer in [true, false] {
+        let (rig, mut sysmon, hog) = running::<Q>(Adaptive);
+        if by_timer {
+            rig.set_timer(0, rig.now());
+        } else {
+            rig.machines().sockets.raise();
+            rig.machines().network_ready.raise();
+        }
+        rig.rounds(&mut sysmon, 2);
+        assert_eq!(fate(&rig, &hog), UNTOUCHED);
+        rig.rounds(&mut sysmon, 1);
+        assert_eq!((fate(&rig, &hog), rig.unserved()), (DETACHED, 1));
+    }
+}
+
+fn a_hog_that_signals_miss_is_detached<Q: Backend>() {
+    for (refused, rounds) in [(true, 11), (false, 31)] {
+        let (rig, mut sysmon, hog) = hogging::<Q>(Suspend);
+        if refused {
+            rig.thread(&hog).blocks_signals.raise();
+        }
+        rig.rounds(&mut sysmon, rounds - 1);
+        assert_eq!(rig.events(0), []);
+        rig.rounds(&mut sysmon, 1);
+        assert_eq!(rig.events(0), [Event::Preempted]);
+    }
+}
+
+fn a_guest_is_detached_in_every_mode<Q: Backend>() {
+    for mode in [Adaptive, Detach, Suspend, Off] {
+        let (rig, mut sysmon, guest) = hogging::<Q>(mode);
+        rig.run_user_code(&guest, Status::GUEST);
+        rig.rounds(&mut sysmon, 11);
+        assert_eq!(fate(&rig, &guest), DETACHED);
+    }
+}
+
+fn a_new_run_has_a_new_slice<Q: Backend>() {
+    let (rig, mut sysmon, worker) = hogging::<Q>(Detach);
+    for _ in 0..5 {
+        rig.rounds(&mut sysmon, 9);
+        rig.run_user_code(&worker, rig.thread(&worker).tenure.enter());
+    }
+    assert_eq!(rig.events(0), []);
+}
+
+fn a_hog_stays_suspended_while_its_p_is_on_its_way<Q: Backend>() {
+    let (rig, mut sysmon, hog) = hogging::<Q>(Suspend);
+    let mut spare = rig.parked();
+    rig.rounds(&mut sysmon, 11);
+    let held = rig.thread(&hog).tenure.enter().proc();
+    assert_eq!(rig.suspend(hog.id, held), Claim::Wait);
+    rig.thread(&hog).asleep.raise();
+    rig.rounds(&mut sysmon, 2);
+    assert_eq!(rig.claim(hog.id), Claim::Wait);
+    rig.settle(&mut [&mut spare]);
+    assert_eq!((rig.ran(), rig.claim(hog.id)), (vec![1], Claim::Granted(0)));
+}
+
+fn suspended_ms_are_released_when_needed<Q: Backend>() {
+    for closing in [true, false] {
+        let (rig, mut sysmon, holder) = running::<Q>(Suspend);
+        let hog = rig.worker();
+        assert_eq!(rig.suspend(hog.id, None), Claim::Wait);
+        if closing {
+            sysmon.close();
+        } else {
+            // The scheduler waits for a lock that the hog may hold.
+            let _ = rig.thread(&holder).tenure.enter();
+            rig.thread(&holder).asleep.raise();
+        }
+        rig.rounds(&mut sysmon, 11);
+        assert!(rig.thread(&hog).unparked.take());
+        assert_eq!(rig.claim(hog.id), Claim::Released);
+    }
+}
+
+fn sysmon_sleeps_until_a_p_leaves_idle<Q: Backend>() {
+    let (rig, mut sysmon) = (Rig::<Q>::new(2), Sysmon::new(2));
+    rig.advance(20 * MS);
+    assert_ne!(rig.monitor(&mut sysmon), NEVER, "nobody would notice a timer");
+    rig.parked();
+    assert_eq!(rig.monitor(&mut sysmon), NEVER);
+    assert!(!rig.machines().sysmon_woken.take());
+    rig.holder();
+    assert!(rig.machines().sysmon_woken.take());
+    assert_eq!(rig.monitor(&mut sysmon), rig.now() + MS);
+}
