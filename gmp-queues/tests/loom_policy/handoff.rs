@@ -1,0 +1,89 @@
+//! A P changing hands.
+
+use gmp_core::{Claim, Status, Sysmon};
+
+use crate::host::{Backend, task};
+use crate::rig::{Rig, Worker, on_backends};
+use crate::{assert_outcome, model, race, work_beside};
+
+on_backends! {
+    all: [
+        sysmon_taking_a_p_against_its_owner, a_handoff_against_a_producer,
+        reacquiring_against_the_last_m_parking, suspending_against_the_hand_over,
+    ]
+    queued: []
+}
+
+fn sysmon_taking_a_p_against_its_owner<Q: Backend>() {
+    model::<Q>(1, |rig| {
+        let (mut owner, mut sysmon) = (rig.holder(), Sysmon::new(1));
+        rig.run_user_code(&owner, Status::default());
+        rig.thread(&owner).asleep.raise();
+        rig.ready_global(task(1));
+        rig.monitor(&mut sysmon);
+        // The taker goes on to use the P, so that loom checks the order of the two holders.
+        let take = move |rig: &Rig<Q>, taker: &mut Worker| {
+            rig.monitor(&mut sysmon);
+            let _ = rig.work(taker);
+        };
+        let tenure = &rig.thread(&owner).tenure;
+        let mut taker = race(rig, rig.worker(), take, || {
+            let status = tenure.enter();
+            match status.proc() {
+                Some(_) => rig.spawn(&owner, 2),
+                None => rig.ready_global(task(2)),
+            }
+            tenure.leave(status);
+        });
+        owner.proc = tenure.enter().proc();
+        let _ = rig.work(&mut owner);
+        rig.settle(&mut [&mut owner, &mut taker]);
+        assert_outcome(rig, &[1, 2], 1);
+    });
+}
+
+fn a_handoff_against_a_producer<Q: Backend>() {
+    model::<Q>(2, |rig| {
+        let (producer, blocked, mut spare) = (rig.holder(), rig.holder(), rig.parked());
+        race(rig, blocked, |rig, _| rig.handoff(1), || rig.spawn(&producer, 1));
+        rig.settle(&mut [&mut spare]);
+        assert_outcome(rig, &[1], 1);
+    });
+}
+
+/// Checks that the pinned M ends up with the only P, and was told so if it parked.
+fn assert_resumed<Q: Backend>(rig: &Rig<Q>, pinned: &Worker, claim: Claim) {
+    let woken = claim == Claim::Wait && rig.thread(pinned).unparked.take();
+    assert_eq!(if woken { rig.claim(pinned.id) } else { claim }, Claim::Granted(0));
+    assert_eq!((rig.unserved(), rig.census().suspended, rig.census().idle_procs), (0, 0, 0));
+}
+
+fn use_grant<Q: Backend>(rig: &Rig<Q>, claim: Claim) -> Claim {
+    if let Claim::Granted(proc) = claim {
+        rig.local(proc, |_| {});
+    }
+    claim
+}
+
+fn reacquiring_against_the_last_m_parking<Q: Backend>() {
+    model::<Q>(1, |rig| {
+        let (returning, mut claim) = (rig.worker(), Claim::Released);
+        work_beside(rig, rig.holder(), || {
+            claim = use_grant(rig, rig.reacquire(returning.id, None))
+        });
+        assert_resumed(rig, &returning, claim);
+        assert_outcome(rig, &[], 0);
+    });
+}
+
+fn suspending_against_the_hand_over<Q: Backend>() {
+    model::<Q>(1, |rig| {
+        let (hog, mut claim) = (rig.holder(), Claim::Released);
+        work_beside(rig, rig.worker(), || {
+            rig.spawn(&hog, 1);
+            claim = use_grant(rig, rig.suspend(hog.id, hog.proc));
+        });
+        assert_resumed(rig, &hog, claim);
+        assert_outcome(rig, &[1], 0);
+    });
+}
