@@ -1,1 +1,44 @@
 //! Go's G-M-P scheduler as a Rust runtime.
+//!
+//! Tasks (Gs) run on threads (Ms) that hold processors (Ps). A G that blocks its thread or hogs the
+//! CPU loses its P, and the other Gs go on.
+//!
+//! ```
+//! let sum = gmp_runtime::run(async {
+//!     let squares: Vec<_> = (1..=10).map(|n| gmp_runtime::spawn(async move { n * n })).collect();
+//!     let mut sum = 0;
+//!     for square in squares {
+//!         sum += square.await.unwrap();
+//!     }
+//!     sum
+//! });
+//! assert_eq!(sum, 385);
+//! ```
+//!
+//! The free functions use the runtime that the calling thread works for, or else a default one that
+//! starts on first use. [`Runtime::builder`] makes one with other settings, and [`queues`] says how
+//! to choose its run queue.
+
+// Imports point one way: each group uses only the groups after it.
+mod builder;
+mod runtime;
+mod stats;
+
+mod task;
+
+pub mod queues;
+mod sched;
+
+mod driver;
+mod g;
+
+mod lock;
+mod sys;
+
+pub use builder::Builder;
+pub use g::{JoinError, JoinHandle};
+pub use gmp_core::Preemption;
+pub use runtime::Runtime;
+pub use sched::{Handle, ShutdownReport, blocking};
+pub use stats::{ProcStats, Stats};
+pub use task::{block_on, run, spawn, spawn_blocking, yield_now};

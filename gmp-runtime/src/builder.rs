@@ -1,0 +1,145 @@
+//! A runtime's settings.
+
+use crate::queues::{DefaultQueue, RunQueue, Runnable};
+use crate::sched::{self, Settings};
+use crate::{Handle, Preemption, Runtime, sys};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{fmt, io};
+
+/// Makes a [`Runtime`].
+///
+/// ```
+/// use gmp_runtime::{Preemption, Runtime};
+///
+/// let rt = Runtime::builder().procs(2).preemption(Preemption::Suspend).build()?;
+/// assert_eq!(rt.procs(), 2);
+/// # std::io::Result::Ok(())
+/// ```
+#[derive(Clone)]
+#[must_use = "a builder does nothing until `build` is called"]
+pub struct Builder {
+    procs: Option<usize>,
+    settings: Settings,
+    start: fn(usize, Settings) -> io::Result<Handle>,
+}
+
+impl Default for Builder {
+    fn default() -> Self {
+        Self { procs: None, settings: Settings::default(), start: sched::start::<DefaultQueue> }
+    }
+}
+
+impl Builder {
+    /// How many Gs may run at once: from 1 to 1,024, whatever the number of cores.
+    ///
+    /// The default is the `GMP_MAXPROCS` environment variable, or else the CPUs that the process
+    /// may use, given its affinity and the quotas of its cgroup and that group's ancestors.
+    pub fn procs(mut self, procs: usize) -> Self {
+        self.procs = Some(procs);
+        self
+    }
+
+    /// The run queue backend. [`queues`](crate::queues) lists them and explains the default.
+    ///
+    /// A backend runs inside the scheduler, so a panic in one aborts the process.
+    pub fn queue<Q: RunQueue<Runnable>>(mut self) -> Self {
+        self.start = sched::start::<Q>;
+        self
+    }
+
+    /// The most threads that may run Gs, counting those that are blocked or preempted. The default
+    /// is 10,000. At the limit, work waits for a thread and one warning is printed.
+    pub fn max_threads(mut self, max_threads: usize) -> Self {
+        self.settings.max_threads = max_threads;
+        self
+    }
+
+    /// How long a spare thread stays parked before it ends. The default is 10 seconds.
+    pub fn thread_keep_alive(mut self, keep_alive: Duration) -> Self {
+        self.settings.policy.keep_alive = sys::to_nanos(keep_alive);
+        self
+    }
+
+    /// How long a G may compute without yielding while other work waits. The default is 10 ms.
+    /// A due timer or a ready socket cuts it shorter.
+    pub fn time_slice(mut self, slice: Duration) -> Self {
+        self.settings.policy.time_slice = sys::to_nanos(slice);
+        self
+    }
+
+    /// What happens to a G that outruns its time slice.
+    pub fn preemption(mut self, preemption: Preemption) -> Self {
+        self.settings.policy.preemption = preemption;
+        self
+    }
+
+    /// The signal that suspends a thread: `SIGURG`, which is the default, `SIGUSR1`, `SIGUSR2` or a
+    /// real-time signal. The handler is installed on first need, and passes on every signal that
+    /// the runtime did not send to the handler that was there before.
+    pub fn preemption_signal(mut self, signal: i32) -> Self {
+        self.settings.signal = signal;
+        self
+    }
+
+    /// Whether to ask the kernel to give the runtime's threads short slices, so that they get a core
+    /// soon after they wake. It is on by default, and changes neither priority nor CPU share.
+    pub fn short_kernel_slices(mut self, enabled: bool) -> Self {
+        self.settings.short_slices = enabled;
+        self
+    }
+
+    /// The name of the threads that run Gs. The default is `gmp-worker`.
+    pub fn thread_name(mut self, name: impl Into<String>) -> Self {
+        self.settings.thread_name = name.into();
+        self
+    }
+
+    /// The stack size of the threads that run Gs, in bytes. The default is that of [`std::thread`].
+    pub fn thread_stack_size(mut self, bytes: usize) -> Self {
+        self.settings.thread_stack_size = Some(bytes);
+        self
+    }
+
+    /// Calls `hook` on each thread that will run Gs, before it runs any.
+    pub fn on_thread_start(mut self, hook: impl Fn() + Send + Sync + 'static) -> Self {
+        self.settings.on_thread_start = Some(Arc::new(hook));
+        self
+    }
+
+    /// Calls `hook` on each such thread as it ends.
+    pub fn on_thread_stop(mut self, hook: impl Fn() + Send + Sync + 'static) -> Self {
+        self.settings.on_thread_stop = Some(Arc::new(hook));
+        self
+    }
+
+    /// Starts the runtime.
+    ///
+    /// # Errors
+    /// [`InvalidInput`](io::ErrorKind::InvalidInput), naming the setting, if one is out of range;
+    /// or the OS's error if it refuses the first threads.
+    pub fn build(self) -> io::Result<Runtime> {
+        let procs = sched::resolve_procs(self.procs)?;
+        let Settings { max_threads, signal, thread_name, .. } = &self.settings;
+        let problem = if *max_threads == 0 {
+            "max_threads(0) leaves no thread to run anything".to_owned()
+        } else if !sys::is_usable_signal(*signal) {
+            format!("preemption_signal({signal}) is not SIGURG, SIGUSR1, SIGUSR2 or real-time")
+        } else if thread_name.contains('\0') {
+            format!("thread_name({thread_name:?}) contains a NUL byte")
+        } else {
+            return (self.start)(procs, self.settings).map(Runtime::own);
+        };
+        Err(io::Error::new(io::ErrorKind::InvalidInput, problem))
+    }
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder")
+            .field("procs", &self.procs)
+            .field("max_threads", &self.settings.max_threads)
+            .field("preemption", &self.settings.policy.preemption)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,46 @@
+//! The per-run budget, which makes a loop over always-ready futures yield.
+
+use super::ThreadState;
+use std::cell::Cell;
+use std::ptr;
+use std::task::{Context, Poll, Waker};
+
+/// Enough to spread the cost of a switch thinly, and a few microseconds of channel operations.
+const PER_RUN: u32 = 128;
+
+#[derive(Debug)]
+pub(crate) struct Budget {
+    /// The data of the waker that the budget applies to. Under any other, such as that of an
+    /// executor nested in a G, a forced `Pending` would not reach the scheduler.
+    owner: Cell<*const ()>,
+    left: Cell<u32>,
+}
+
+impl Budget {
+    pub(super) const fn new() -> Self {
+        Self { owner: Cell::new(ptr::null()), left: Cell::new(0) }
+    }
+
+    #[inline]
+    pub(super) fn begin_run(&self, waker: &Waker) {
+        self.owner.set(waker.data());
+        self.left.set(PER_RUN);
+    }
+}
+
+/// Charges one operation to the running G. If nothing is left, this wakes the G and is pending, and
+/// the caller must return that before it has had any effect.
+#[inline]
+pub(crate) fn spend(cx: &Context<'_>) -> Poll<()> {
+    let waker = cx.waker();
+    let exhausted = ThreadState::with(|thread| {
+        let Budget { owner, left } = &thread.budget;
+        let applies = owner.get() == waker.data() && !waker.data().is_null();
+        applies && left.replace(left.get().saturating_sub(1)) == 0
+    });
+    if exhausted {
+        waker.wake_by_ref();
+        return Poll::Pending;
+    }
+    Poll::Ready(())
+}

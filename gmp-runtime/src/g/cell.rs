@@ -1,0 +1,208 @@
+//! The layout of a G, and the only code that knows its future's type.
+
+use super::pool::Shape;
+use super::state::{State, Then};
+use super::{CellCache, Home, JoinError, JoinHandle, Runnable, Site, ThreadState, unwind};
+use std::alloc::Layout;
+use std::cell::UnsafeCell;
+use std::mem::{self, ManuallyDrop};
+use std::panic::{self, AssertUnwindSafe, Location};
+use std::pin::Pin;
+use std::ptr::{self, NonNull};
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::{Context, Poll, Waker};
+
+/// The start of every cell, free or not. All zeroes is a free one.
+#[repr(C)]
+pub(super) struct Prefix {
+    pub state: State,
+    site: AtomicPtr<Location<'static>>,
+}
+
+#[repr(C)]
+pub(super) struct Header {
+    pub prefix: Prefix,
+    pub vtable: &'static Vtable,
+    pub home: NonNull<Home>,
+    pub joiner: UnsafeCell<Option<Waker>>,
+}
+
+#[repr(C)]
+struct Cell<F: Future> {
+    header: Header,
+    stage: Stage<F>,
+}
+
+#[repr(C)]
+union Stage<F: Future> {
+    future: ManuallyDrop<F>,
+    output: ManuallyDrop<Result<F::Output, JoinError>>,
+}
+
+pub(super) struct Vtable {
+    /// Polls the future, or with no context cancels it. Returns whether the output has replaced it.
+    pub advance: unsafe fn(RawG, Option<&mut Context<'_>>) -> bool,
+    pub drop_output: unsafe fn(RawG),
+    pub stage_offset: usize,
+    pub shape: Shape,
+}
+
+/// A pointer to a cell. It is no hold: whoever uses it must have one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct RawG(pub NonNull<Header>);
+
+impl Prefix {
+    pub fn vacant() -> Self {
+        Self { state: State::vacant(), site: AtomicPtr::default() }
+    }
+
+    /// The spawn site of the last G in this cell.
+    pub fn site(&self) -> Option<Site> {
+        // SAFETY: the word is null or was stored from a `Site`.
+        unsafe { self.site.load(Relaxed).as_ref() }
+    }
+}
+
+impl RawG {
+    /// # Safety
+    /// The caller has a hold, and uses the result only for as long as it does.
+    #[inline]
+    pub unsafe fn header<'a>(self) -> &'a Header {
+        // SAFETY: a held cell is allocated and its header is initialised.
+        unsafe { self.0.as_ref() }
+    }
+
+    /// # Safety
+    /// The caller has a hold. The result may be used up to the step that releases it.
+    #[inline]
+    pub unsafe fn state<'a>(self) -> &'a State {
+        // SAFETY: the state word comes first. Borrowing it alone lets others free the rest.
+        unsafe { self.0.cast().as_ref() }
+    }
+
+    /// Does what a change of the state word asked for.
+    ///
+    /// # Safety
+    /// `then` came from this cell's state, and is acted on once. To schedule, the caller must keep
+    /// the scheduler allocated throughout, since the G may end before this returns.
+    #[inline]
+    pub unsafe fn follow(self, then: Then) {
+        match then {
+            Then::Nothing => {}
+            // SAFETY: the G is live until its `Runnable` runs, and rule 2 has the caller make that.
+            Then::Schedule => unsafe {
+                self.header().home.as_ref().scheduler().schedule(Runnable::new(self));
+            },
+            // SAFETY: the caller released the last hold.
+            Then::Free => unsafe { self.free(ThreadState::with(ThreadState::cache)) },
+        }
+    }
+
+    /// # Safety
+    /// The caller released the last hold. `cache` is null or is this thread's.
+    #[inline]
+    pub unsafe fn free(self, cache: *const CellCache) {
+        // SAFETY: nobody else uses the cell, the future, output and joiner are gone from it, and it
+        // keeps its home allocated until it is given back.
+        unsafe {
+            let Header { home, vtable, .. } = *self.header();
+            match (cache.as_ref(), vtable.shape) {
+                (Some(cache), Shape::Pooled(class)) if cache.serves(home) => {
+                    cache.put(class, self.0.cast());
+                }
+                (_, shape) => Home::give_back(home, shape, self.0.cast()),
+            }
+        }
+    }
+}
+
+/// Makes a G, in a cell from `cache` if there is one, which must then serve `home`.
+#[inline]
+pub(crate) fn create<F>(
+    future: F,
+    site: Site,
+    home: &Home,
+    cache: Option<&CellCache>,
+) -> (Runnable, JoinHandle<F::Output>)
+where
+    F: Future<Output: Send + 'static> + Send + 'static,
+{
+    let vtable: &'static Vtable = const {
+        &Vtable {
+            advance: advance::<F>,
+            drop_output: drop_output::<F>,
+            stage_offset: mem::offset_of!(Cell<F>, stage),
+            shape: Shape::of(Layout::new::<Cell<F>>()),
+        }
+    };
+    let (memory, home) = match (cache, vtable.shape) {
+        (Some(cache), Shape::Pooled(class)) => (cache.take(class), cache.home()),
+        (_, shape) => (home.take_one(shape), home.address()),
+    };
+    let cell = memory.cast::<Cell<F>>().as_ptr();
+    // SAFETY: the memory fits `Cell<F>` and is ours, apart from the prefix, which is initialised and
+    // is written atomically (rule 6). The state that `spawn` stores has a `Runnable` and a handle.
+    unsafe {
+        (&raw mut (*cell).header.vtable).write(vtable);
+        (&raw mut (*cell).header.home).write(home);
+        (&raw mut (*cell).header.joiner).write(UnsafeCell::new(None));
+        (&raw mut (*cell).stage).cast::<F>().write(future);
+        let prefix = &(*cell).header.prefix;
+        prefix.site.store(ptr::from_ref(site).cast_mut(), Relaxed);
+        prefix.state.spawn();
+        let g = RawG(memory.cast());
+        (Runnable::new(g), JoinHandle::new(g))
+    }
+}
+
+/// # Safety
+/// `g` is a `Cell<F>` that holds its future, and the caller set `RUNNING` (rule 3).
+unsafe fn advance<F: Future>(g: RawG, cx: Option<&mut Context<'_>>) -> bool {
+    // SAFETY: the cell is allocated.
+    let stage = unsafe { &raw mut (*g.0.cast::<Cell<F>>().as_ptr()).stage };
+    let polled = cx.map(|cx| {
+        // SAFETY: the future is ours, and stays where it is until it is dropped below.
+        let future = unsafe { Pin::new_unchecked(&mut *stage.cast::<F>()) };
+        panic::catch_unwind(AssertUnwindSafe(|| future.poll(cx)))
+    });
+    let mut output = match polled {
+        Some(Ok(Poll::Pending)) => return false,
+        Some(Ok(Poll::Ready(value))) => Ok(value),
+        Some(Err(payload)) => Err(JoinError::panicked(payload)),
+        None => Err(JoinError::cancelled()),
+    };
+    // SAFETY: the future is ours, and is never used again.
+    let drop_future = AssertUnwindSafe(|| unsafe { stage.cast::<F>().drop_in_place() });
+    if let Err(payload) = panic::catch_unwind(drop_future) {
+        let mut loser = Err(JoinError::panicked(payload));
+        // The joiner hears of the first panic.
+        if !output.as_ref().is_err_and(JoinError::is_panic) {
+            mem::swap(&mut output, &mut loser);
+        }
+        unwind::contain(|| drop(loser));
+    }
+    // SAFETY: the stage is vacant, and has room for the output.
+    unsafe { stage.cast::<Result<F::Output, JoinError>>().write(output) };
+    true
+}
+
+/// # Safety
+/// `g` is a `Cell<F>` that holds its output, which is the caller's (rule 4) and is not used again.
+unsafe fn drop_output<F: Future>(g: RawG) {
+    // SAFETY: as the caller promises.
+    unwind::contain(|| unsafe {
+        ManuallyDrop::drop(&mut (*g.0.cast::<Cell<F>>().as_ptr()).stage.output);
+    });
+}
+
+#[cfg(all(test, target_pointer_width = "64"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_future_of_two_words_fits_one_cache_line() {
+        assert_eq!(size_of::<Header>(), 48);
+        assert_eq!(size_of::<Cell<std::future::Ready<u64>>>(), 64);
+    }
+}

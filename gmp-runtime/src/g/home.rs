@@ -1,0 +1,144 @@
+//! What a G knows of its runtime: where its memory is from, and who queues it.
+
+use super::cell::RawG;
+use super::pool::{Class, Memory, Pool, Shape};
+use super::state::{Activity, Then};
+use super::{Runnable, Site};
+use crate::lock::Lock;
+use crate::sys::Mapping;
+use std::mem;
+use std::ptr::NonNull;
+use std::sync::{Arc, Weak};
+
+/// The scheduler, as its Gs see it.
+pub(crate) trait Schedule: Send + Sync {
+    /// The home, which is a field of the scheduler.
+    fn home(&self) -> &Home;
+
+    /// Queues a G that has been woken. Any thread may call this.
+    fn schedule(&self, g: Runnable);
+
+    /// Asks for [`Home::trim`] to be called at intervals, for as long as it is wanted.
+    fn request_trim(&self);
+}
+
+pub(crate) struct Home {
+    scheduler: Weak<dyn Schedule>,
+    cells: Lock<Cells>,
+}
+
+#[derive(Default)]
+struct Cells {
+    pool: Pool,
+    /// One reference for all lent cells (rule 7), so that no G touches the scheduler's count.
+    anchor: Option<Arc<dyn Schedule>>,
+    trim_requested: bool,
+}
+
+/// What was found in one live G.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Sighting {
+    pub site: Site,
+    pub activity: Activity,
+}
+
+impl Home {
+    pub fn new(scheduler: Weak<dyn Schedule>) -> Self {
+        Self { scheduler, cells: Lock::default() }
+    }
+
+    /// The pointer that cells keep.
+    pub(super) fn address(&self) -> NonNull<Self> {
+        NonNull::from(self)
+    }
+
+    #[inline]
+    pub(super) fn scheduler(&self) -> &dyn Schedule {
+        // SAFETY: the home is a field of the scheduler, so that is alive while this is borrowed.
+        unsafe { &*self.scheduler.as_ptr() }
+    }
+
+    fn lend<R>(&self, f: impl FnOnce(&mut Pool) -> R) -> R {
+        let mut cells = self.cells.lock();
+        if cells.anchor.is_none() {
+            cells.anchor = self.scheduler.upgrade();
+        }
+        f(&mut cells.pool)
+    }
+
+    /// Returns the anchor if the last cell came back. Dropping that may free this home.
+    fn receive(&self, f: impl FnOnce(&mut Pool)) -> Option<Arc<dyn Schedule>> {
+        let mut cells = self.cells.lock();
+        f(&mut cells.pool);
+        if cells.pool.has_surplus() && !mem::replace(&mut cells.trim_requested, true) {
+            self.scheduler().request_trim();
+        }
+        if cells.pool.lent() == 0 { cells.anchor.take() } else { None }
+    }
+
+    pub(super) fn take(&self, class: Class, count: usize, receive: impl FnMut(Memory)) {
+        self.lend(|pool| pool.take(class, count, receive));
+    }
+
+    pub(super) fn take_one(&self, shape: Shape) -> Memory {
+        match shape {
+            Shape::Large(layout) => self.lend(|pool| pool.take_large(layout)),
+            Shape::Pooled(class) => {
+                let mut taken = None;
+                self.take(class, 1, |cell| taken = Some(cell));
+                taken.expect("the pool gives what it is asked for")
+            }
+        }
+    }
+
+    /// # Safety
+    /// These are free pooled cells of this home, and are not used again.
+    pub(super) unsafe fn put_all(&self, cells: &[Memory]) -> Option<Arc<dyn Schedule>> {
+        // SAFETY: as the caller promises.
+        self.receive(|pool| cells.iter().for_each(|&cell| unsafe { pool.put(cell) }))
+    }
+
+    /// Takes one cell back, from a thread that may have no other hold on the home.
+    ///
+    /// # Safety
+    /// `cell` is a free cell of this shape from `home`, and is not used again.
+    pub(super) unsafe fn give_back(home: NonNull<Self>, shape: Shape, cell: Memory) {
+        // SAFETY: the cell keeps the home allocated until it is back. Another thread could then
+        // free the home while we are still unlocking it, so we take a reference of our own.
+        unsafe {
+            let _scheduler = home.as_ref().scheduler.upgrade();
+            drop(home.as_ref().receive(|pool| match shape {
+                Shape::Pooled(_) => pool.put(cell),
+                Shape::Large(_) => pool.put_large(cell),
+            }));
+        }
+    }
+
+    pub fn wants_trim(&self) -> bool {
+        self.cells.lock().trim_requested
+    }
+
+    /// Returns the surplus memory that has been unused since the last call.
+    pub fn trim(&self) -> Vec<Mapping> {
+        let mut cells = self.cells.lock();
+        let released = cells.pool.trim();
+        cells.trim_requested = cells.pool.has_surplus();
+        released
+    }
+
+    /// Aborts every live G. It lists them, and returns those that it falls to the caller to queue.
+    pub fn abort_all(&self) -> (Vec<Sighting>, Vec<Runnable>) {
+        let (mut live, mut woken) = (Vec::new(), Vec::new());
+        for cell in self.cells.lock().pool.lent_cells() {
+            // SAFETY: the lock keeps the memory mapped, and a prefix is always atomic (rule 6).
+            let prefix = unsafe { cell.as_ref() };
+            let Some(activity) = prefix.state.activity() else { continue };
+            live.extend(prefix.site().map(|site| Sighting { site, activity }));
+            if prefix.state.abort() == Then::Schedule {
+                // SAFETY: we made the G queued (rule 2).
+                woken.push(unsafe { Runnable::new(RawG(cell.cast())) });
+            }
+        }
+        (live, woken)
+    }
+}

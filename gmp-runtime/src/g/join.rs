@@ -1,0 +1,128 @@
+//! The handle through which a G's output is received.
+
+use super::cell::RawG;
+use super::{JoinError, budget};
+use std::fmt;
+use std::marker::PhantomData;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker, ready};
+
+/// A future for a G's output. Dropping it leaves the G running.
+///
+/// ```
+/// gmp_runtime::run(async {
+///     let endless = gmp_runtime::spawn(std::future::pending::<()>());
+///     endless.abort();
+///     assert!(endless.await.unwrap_err().is_cancelled());
+/// });
+/// ```
+pub struct JoinHandle<T> {
+    /// `None` once the output has been returned.
+    g: Option<RawG>,
+    output: PhantomData<T>,
+}
+
+// SAFETY: the handle owns at most a `T`. The rest of the cell is guarded by the state word.
+unsafe impl<T: Send> Send for JoinHandle<T> {}
+// SAFETY: a shared handle touches only the state word.
+unsafe impl<T: Send> Sync for JoinHandle<T> {}
+impl<T> Unpin for JoinHandle<T> {}
+impl<T> UnwindSafe for JoinHandle<T> {}
+impl<T> RefUnwindSafe for JoinHandle<T> {}
+
+impl<T> JoinHandle<T> {
+    /// # Safety
+    /// The caller owns `g`'s `HANDLE` hold, and its output is a `T`.
+    pub(super) unsafe fn new(g: RawG) -> Self {
+        Self { g: Some(g), output: PhantomData }
+    }
+
+    /// Drops the G instead of polling it again. If it finishes first, its output is kept.
+    pub fn abort(&self) {
+        if let Some(g) = self.g {
+            // SAFETY: the handle holds the cell, which keeps its scheduler allocated.
+            unsafe { g.follow(g.state().abort()) }
+        }
+    }
+
+    /// Whether the G has returned, panicked or been dropped.
+    pub fn is_finished(&self) -> bool {
+        // SAFETY: the handle holds the cell.
+        self.g.is_none_or(|g| unsafe { g.state() }.activity().is_none())
+    }
+}
+
+impl<T> Future for JoinHandle<T> {
+    type Output = Result<T, JoinError>;
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let g = self.g.expect("a JoinHandle was polled after it returned its output");
+        // SAFETY: we are the handle, and `&mut self` excludes its other uses.
+        if !self.is_finished() && unsafe { try_join(g, cx.waker()) } {
+            return Poll::Pending;
+        }
+        ready!(budget::spend(cx));
+        self.g = None;
+        // SAFETY: the G has finished, so its output is ours (rule 4), and we read it once.
+        unsafe {
+            let output = g.0.byte_add(g.header().vtable.stage_offset).cast::<Self::Output>().read();
+            g.follow(g.state().release_handle());
+            Poll::Ready(output)
+        }
+    }
+}
+
+impl<T> Drop for JoinHandle<T> {
+    #[inline]
+    fn drop(&mut self) {
+        let Some(g) = self.g else { return };
+        // SAFETY: we are the handle. If the G has finished, its output is ours (rule 4).
+        unsafe {
+            let joiner = if g.state().is_joining() { take_joiner(g) } else { None };
+            if !g.state().try_detach() {
+                (g.header().vtable.drop_output)(g);
+                g.follow(g.state().release_handle());
+            }
+            drop(joiner);
+        }
+    }
+}
+
+/// Leaves `waker` for the finishing thread, unless the G has finished.
+///
+/// # Safety
+/// The caller is `g`'s handle.
+unsafe fn try_join(g: RawG, waker: &Waker) -> bool {
+    // SAFETY: the handle holds the cell, and owns the waker's place while not joining (rule 5).
+    unsafe {
+        let state = g.state();
+        let old = match state.is_joining().then(|| take_joiner(g)) {
+            Some(None) => return false,
+            old => old.flatten(),
+        };
+        let waker = old.filter(|old| old.will_wake(waker)).unwrap_or_else(|| waker.clone());
+        *g.header().joiner.get() = Some(waker);
+        let joining = state.try_begin_joining();
+        if !joining {
+            drop((*g.header().joiner.get()).take());
+        }
+        joining
+    }
+}
+
+/// Takes the stored waker back, unless the G has finished.
+///
+/// # Safety
+/// The caller is `g`'s handle, and is joining.
+unsafe fn take_joiner(g: RawG) -> Option<Waker> {
+    // SAFETY: the handle holds the cell, and owns the waker's place once not joining (rule 5).
+    unsafe { g.state().try_end_joining().then(|| (*g.header().joiner.get()).take())? }
+}
+
+impl<T> fmt::Debug for JoinHandle<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("JoinHandle").field("finished", &self.is_finished()).finish()
+    }
+}

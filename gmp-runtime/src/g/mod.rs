@@ -1,0 +1,46 @@
+//! The G: one cell behind one thin pointer, holding a state word, a spawn site, a future and then
+//! its output.
+//!
+//! # Who may touch what
+//!
+//! 1. Four kinds of holder keep a cell allocated, each with its own part of the state word: the
+//!    unfinished G itself (`LIVE`), the thread that runs it (`RUNNING`), its [`JoinHandle`]
+//!    (`HANDLE`) and its wakers (a count). Whoever releases the last hold frees the cell.
+//! 2. A [`Runnable`] exists exactly while the G is `LIVE` and `QUEUED` but not `RUNNING`. Whoever
+//!    brings that state about makes it.
+//! 3. The future belongs to the thread that set `RUNNING`.
+//! 4. The output belongs to that thread until it clears `LIVE`. From then on it belongs to the
+//!    handle; if there is none, it is dropped before `LIVE` is cleared.
+//! 5. The joiner's waker belongs to the handle while `JOINING` is clear. While that is set, the
+//!    handle may take it back only if the G is `LIVE`, and otherwise the finishing thread takes it.
+//! 6. The state word and the spawn site are only ever accessed atomically, even in a free cell, so
+//!    that the [`Home`] can list its live Gs by reading its own memory. No G is registered anywhere.
+//! 7. An allocated cell keeps its [`Home`], and so its scheduler, allocated.
+
+pub(crate) mod budget;
+mod cache;
+mod cell;
+mod error;
+mod home;
+mod join;
+mod local;
+mod pool;
+mod runnable;
+mod state;
+pub(crate) mod unwind;
+mod waker;
+
+pub(crate) use cache::CellCache;
+pub(crate) use cell::create;
+pub use error::JoinError;
+pub(crate) use home::{Home, Schedule, Sighting};
+pub use join::JoinHandle;
+pub(crate) use local::ThreadState;
+pub use runnable::Runnable;
+pub(crate) use state::Activity;
+
+// The loom models include `state.rs` with their own type under this name.
+use std::sync::atomic::AtomicU64;
+
+/// Where a G was spawned.
+pub(crate) type Site = &'static std::panic::Location<'static>;

@@ -1,0 +1,281 @@
+//! The memory of a runtime's Gs: chunks from the kernel, each cut into cells of one size.
+//!
+//! The pool knows every cell that it has lent, so it is also the registry of live Gs.
+
+use super::cell::Prefix;
+use crate::sys::Mapping;
+use std::alloc::{self, Layout};
+use std::collections::BTreeMap;
+use std::ptr::NonNull;
+
+pub(super) type Memory = NonNull<Prefix>;
+
+/// Cell sizes. Past the first two, a cell wastes at most a quarter of itself.
+const SIZES: [usize; 27] = [
+    64, 96, 128, 160, 192, 224, 256, 320, 384, 448, 512, 640, 768, 896, 1024, 1280, 1536, 1792,
+    2048, 2560, 3072, 3584, 4096, 5120, 6144, 7168, 8192,
+];
+pub(super) const CLASSES: usize = SIZES.len();
+
+/// A chunk's size and alignment. The place of its first cell holds its number instead.
+const CHUNK: usize = 256 << 10;
+const MAP_WORDS: usize = CHUNK / SIZES[0] / 64;
+
+/// How many unused chunks a pool keeps for good.
+const KEPT_CHUNKS: usize = 8;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Class(u8);
+
+/// Where a cell comes from.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Shape {
+    Pooled(Class),
+    /// The global allocator, for a future that fits no class.
+    Large(Layout),
+}
+
+impl Shape {
+    pub const fn of(layout: Layout) -> Self {
+        let mut class = 0;
+        while class < CLASSES {
+            if SIZES[class] >= layout.size() && SIZES[class].is_multiple_of(layout.align()) {
+                return Self::Pooled(Class(class as u8));
+            }
+            class += 1;
+        }
+        Self::Large(layout)
+    }
+}
+
+impl Class {
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+
+    fn size(self) -> usize {
+        SIZES[self.index()]
+    }
+
+    /// How many cells move between a thread and the pool at a time.
+    pub fn batch(self) -> usize {
+        ((16 << 10) / self.size()).clamp(4, 128)
+    }
+}
+
+struct Chunk {
+    mapping: Mapping,
+    class: Class,
+    /// 2³² / the cell size, rounded up, to divide by.
+    reciprocal: u64,
+    /// A bit for each cell that is in the pool.
+    free: [u64; MAP_WORDS],
+    /// No word of `free` before this one has a bit set.
+    first_free: usize,
+    lent: usize,
+    /// Whether it is in its class's list of chunks to take from.
+    open: bool,
+    used_since_trim: bool,
+}
+
+impl Chunk {
+    fn new(class: Class, number: usize) -> Self {
+        let layout = Layout::from_size_align(CHUNK, CHUNK).expect("a power of two");
+        let mapping = Mapping::aligned(CHUNK).unwrap_or_else(|_| alloc::handle_alloc_error(layout));
+        // SAFETY: the mapping is new, aligned and writable.
+        unsafe { mapping.start().cast().write(number) };
+        let mut free = [0; MAP_WORDS];
+        (1..CHUNK / class.size()).for_each(|cell| free[cell / 64] |= 1 << (cell % 64));
+        let reciprocal = (1u64 << 32).div_ceil(class.size() as u64);
+        let (first_free, lent, open, used_since_trim) = (0, 0, true, true);
+        Self { mapping, class, reciprocal, free, first_free, lent, open, used_since_trim }
+    }
+
+    fn cell(&self, index: usize) -> Memory {
+        debug_assert!((1..CHUNK / self.class.size()).contains(&index));
+        // SAFETY: callers pass the index of a whole cell of this chunk.
+        unsafe { self.mapping.start().add(index * self.class.size()).cast() }
+    }
+
+    fn take(&mut self) -> Option<Memory> {
+        while *self.free.get(self.first_free)? == 0 {
+            self.first_free += 1;
+        }
+        let word = &mut self.free[self.first_free];
+        let index = self.first_free * 64 + word.trailing_zeros() as usize;
+        *word &= *word - 1;
+        self.lent += 1;
+        Some(self.cell(index))
+    }
+
+    fn lent_cells(&self) -> impl Iterator<Item = Memory> {
+        let cells = 1..if self.lent == 0 { 0 } else { CHUNK / self.class.size() };
+        cells.filter(|cell| self.free[cell / 64] & 1 << (cell % 64) == 0).map(|at| self.cell(at))
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Pool {
+    chunks: Vec<Option<Box<Chunk>>>,
+    vacant_numbers: Vec<usize>,
+    /// For each class, a stack of the chunks that may have free cells.
+    open: [Vec<usize>; CLASSES],
+    large: BTreeMap<Memory, Layout>,
+    unused_chunks: usize,
+    lent: usize,
+}
+
+// SAFETY: the pool touches only the prefixes of lent cells, which are atomic.
+unsafe impl Send for Pool {}
+
+impl Pool {
+    /// How many cells are out of the pool, in use or in a thread's cache.
+    pub fn lent(&self) -> usize {
+        self.lent
+    }
+
+    /// Whether a trim could come to release anything.
+    pub fn has_surplus(&self) -> bool {
+        self.unused_chunks > KEPT_CHUNKS
+    }
+
+    pub fn take(&mut self, class: Class, mut count: usize, mut receive: impl FnMut(Memory)) {
+        self.lent += count;
+        while count > 0 {
+            let top = self.open[class.index()].last().copied();
+            let number = top.unwrap_or_else(|| self.grow(class));
+            let chunk = self.chunks[number].as_mut().expect("an open chunk exists");
+            self.unused_chunks -= usize::from(chunk.lent == 0);
+            chunk.used_since_trim = true;
+            while count > 0 {
+                let Some(cell) = chunk.take() else {
+                    chunk.open = false;
+                    self.open[class.index()].pop();
+                    break;
+                };
+                receive(cell);
+                count -= 1;
+            }
+        }
+    }
+
+    fn grow(&mut self, class: Class) -> usize {
+        let number = self.vacant_numbers.pop().unwrap_or(self.chunks.len());
+        let chunk = Box::new(Chunk::new(class, number));
+        if self.lent > CHUNK / class.size() {
+            chunk.mapping.prefault();
+        }
+        self.chunks.resize_with(self.chunks.len().max(number + 1), || None);
+        self.chunks[number] = Some(chunk);
+        self.open[class.index()].push(number);
+        self.unused_chunks += 1;
+        number
+    }
+
+    /// # Safety
+    /// `cell` came from this pool's `take`, is not live, and is not used again.
+    pub unsafe fn put(&mut self, cell: Memory) {
+        let offset = cell.addr().get() % CHUNK;
+        // SAFETY: the cell is in a chunk, which is aligned and starts with its number.
+        let number = unsafe { cell.byte_sub(offset).cast::<usize>().read() };
+        let chunk = self.chunks[number].as_mut().expect("a lent cell's chunk exists");
+        let index = ((offset as u64 * chunk.reciprocal) >> 32) as usize;
+        debug_assert_eq!(chunk.free[index / 64] & 1 << (index % 64), 0, "freed twice");
+        chunk.free[index / 64] |= 1 << (index % 64);
+        chunk.first_free = chunk.first_free.min(index / 64);
+        chunk.lent -= 1;
+        self.lent -= 1;
+        self.unused_chunks += usize::from(chunk.lent == 0);
+        if !std::mem::replace(&mut chunk.open, true) {
+            self.open[chunk.class.index()].push(number);
+        }
+    }
+
+    pub fn take_large(&mut self, layout: Layout) -> Memory {
+        // SAFETY: a cell's layout has room for a prefix, so it is not empty.
+        let cell = NonNull::new(unsafe { alloc::alloc(layout) }.cast::<Prefix>());
+        let cell = cell.unwrap_or_else(|| alloc::handle_alloc_error(layout));
+        // SAFETY: as above.
+        unsafe { cell.write(Prefix::vacant()) };
+        self.large.insert(cell, layout);
+        self.lent += 1;
+        cell
+    }
+
+    /// # Safety
+    /// `cell` came from this pool's `take_large`, and is not used again.
+    pub unsafe fn put_large(&mut self, cell: Memory) {
+        let layout = self.large.remove(&cell).expect("a large cell is listed");
+        self.lent -= 1;
+        // SAFETY: it was allocated with this layout.
+        unsafe { alloc::dealloc(cell.as_ptr().cast(), layout) };
+    }
+
+    /// Every cell that is lent. Each prefix can be read for as long as the pool is borrowed.
+    pub fn lent_cells(&self) -> impl Iterator<Item = Memory> {
+        let pooled = self.chunks.iter().flatten().flat_map(|chunk| chunk.lent_cells());
+        pooled.chain(self.large.keys().copied())
+    }
+
+    /// Removes the surplus chunks that nobody has used since the last trim.
+    pub fn trim(&mut self) -> Vec<Mapping> {
+        let mut released = Vec::new();
+        for (number, place) in self.chunks.iter_mut().enumerate() {
+            let stale = place.take_if(|chunk| {
+                let used = std::mem::replace(&mut chunk.used_since_trim, chunk.lent > 0);
+                !used && self.unused_chunks > KEPT_CHUNKS
+            });
+            if let Some(chunk) = stale {
+                self.unused_chunks -= 1;
+                self.vacant_numbers.push(number);
+                released.push(chunk.mapping);
+            }
+        }
+        self.open.iter_mut().for_each(|open| open.retain(|&number| self.chunks[number].is_some()));
+        released
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::collections::BTreeSet;
+
+    fn take(pool: &mut Pool, class: Class, count: usize) -> BTreeSet<Memory> {
+        let mut cells = BTreeSet::new();
+        pool.take(class, count, |cell| assert!(cells.insert(cell), "lent twice"));
+        cells
+    }
+
+    fn put(pool: &mut Pool, cells: &BTreeSet<Memory>) {
+        // SAFETY: the tests pass cells that they took, once.
+        cells.iter().for_each(|&cell| unsafe { pool.put(cell) });
+    }
+
+    #[test]
+    fn every_class_lends_lists_and_reuses_distinct_cells() {
+        for class in (0..CLASSES as u8).map(Class) {
+            let mut pool = Pool::default();
+            let count = 2 * (CHUNK / class.size() - 1);
+            let cells = take(&mut pool, class, count);
+            assert_eq!(pool.lent_cells().collect::<BTreeSet<_>>(), cells);
+            put(&mut pool, &cells);
+            assert_eq!((pool.lent(), pool.lent_cells().count()), (0, 0));
+            assert_eq!(take(&mut pool, class, count), cells);
+        }
+    }
+
+    #[test]
+    fn a_burst_goes_back_to_the_kernel_after_two_trims() {
+        let (mut pool, class) = (Pool::default(), Class(CLASSES as u8 - 1));
+        let per_chunk = CHUNK / class.size() - 1;
+        let burst = take(&mut pool, class, 30 * per_chunk);
+        let survivor = take(&mut pool, class, 1);
+        put(&mut pool, &burst);
+        assert!(pool.has_surplus() && pool.trim().is_empty());
+        assert_eq!(pool.trim().len(), 30 - KEPT_CHUNKS);
+        assert!(!pool.has_surplus());
+        assert!(take(&mut pool, class, 30 * per_chunk).is_disjoint(&survivor));
+    }
+}

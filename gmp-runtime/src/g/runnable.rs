@@ -1,0 +1,114 @@
+//! The right to run a G once.
+
+use super::cell::RawG;
+use super::state::{Finish, Then};
+use super::{ThreadState, unwind, waker};
+use gmp_core::{Goroutine, MachineId};
+use gmp_queues::ThinPtr;
+use std::fmt;
+use std::mem::ManuallyDrop;
+use std::num::NonZero;
+use std::ptr::NonNull;
+use std::task::Context;
+
+/// A G as a run queue sees it: an opaque item, one pointer wide. Dropping it cancels the G.
+// The pointer is a cell's, or else an odd number that names the M to which a G is pinned.
+pub struct Runnable(NonNull<()>);
+
+// SAFETY: only `Send` futures with `Send` outputs are spawned, and `&Runnable` gives no access.
+unsafe impl Send for Runnable {}
+// SAFETY: as above.
+unsafe impl Sync for Runnable {}
+
+impl Runnable {
+    /// # Safety
+    /// The caller made `g` queued, and so is the one to make this (rule 2).
+    #[inline]
+    pub(super) unsafe fn new(g: RawG) -> Self {
+        Self(g.0.cast())
+    }
+
+    /// Polls the G, or drops it if it was aborted or `cancel` is set. It comes back if it was
+    /// woken as it ran. No panic escapes.
+    #[inline]
+    pub(crate) fn run(self, thread: &ThreadState, cancel: bool) -> Option<Self> {
+        ManuallyDrop::new(self).run_in_place(thread, cancel)
+    }
+
+    /// The caller must not use or drop `self` afterwards.
+    #[inline]
+    fn run_in_place(&mut self, thread: &ThreadState, cancel: bool) -> Option<Self> {
+        if self.pinned_to().is_some() {
+            return None;
+        }
+        let g = RawG(self.0.cast());
+        // SAFETY: a G with a `Runnable` is live, and `start` gives us its future (rules 2 and 3).
+        // Each branch stops using the cell at the step that may release our hold.
+        unsafe {
+            let (state, vtable) = (g.state(), g.header().vtable);
+            let finished = if state.start() | cancel {
+                (vtable.advance)(g, None)
+            } else {
+                let waker = waker::borrow(g);
+                thread.budget.begin_run(&waker);
+                (vtable.advance)(g, Some(&mut Context::from_waker(&waker)))
+            };
+            if !finished {
+                return (state.pause() == Then::Schedule).then(|| Self::new(g));
+            }
+            match state.finish() {
+                Finish::Handed => {}
+                Finish::Detached => {
+                    (vtable.drop_output)(g);
+                    if state.release_detached() == Then::Free {
+                        g.free(thread.cache());
+                    }
+                }
+                Finish::WakeJoiner => {
+                    let joiner = (*g.header().joiner.get()).take();
+                    g.follow(state.release_runner());
+                    unwind::contain(|| joiner.into_iter().for_each(std::task::Waker::wake));
+                }
+            }
+        }
+        None
+    }
+}
+
+impl Drop for Runnable {
+    #[cold]
+    fn drop(&mut self) {
+        ThreadState::with(|thread| self.run_in_place(thread, true));
+    }
+}
+
+impl Goroutine for Runnable {
+    fn pinned(machine: MachineId) -> Self {
+        Self(NonNull::<()>::dangling().with_addr(NonZero::<usize>::MIN | (machine << 1)))
+    }
+
+    #[inline]
+    fn pinned_to(&self) -> Option<MachineId> {
+        let word = self.0.addr().get();
+        (word & 1 == 1).then_some(word >> 1)
+    }
+}
+
+// SAFETY: the pointer is the whole value, and `into_raw` gives up its ownership.
+unsafe impl ThinPtr for Runnable {
+    #[inline]
+    fn into_raw(self) -> NonNull<()> {
+        ManuallyDrop::new(self).0
+    }
+
+    #[inline]
+    unsafe fn from_raw(raw: NonNull<()>) -> Self {
+        Self(raw)
+    }
+}
+
+impl fmt::Debug for Runnable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Runnable").field(&self.0).finish()
+    }
+}

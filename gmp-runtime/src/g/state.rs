@@ -1,0 +1,215 @@
+//! A G's state word. The rules that it serves are numbered in the parent module.
+//!
+//! Every change that another thread can race with is `AcqRel`: it publishes this holder's accesses
+//! to the cell, and sees those of the holders before it.
+
+use super::AtomicU64;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+
+/// The G is to run: it is in a queue, or has been woken while it runs.
+const QUEUED: u64 = 1;
+/// A thread is polling or finishing it.
+const RUNNING: u64 = 1 << 1;
+/// It has not finished. This is clear in a free cell.
+const LIVE: u64 = 1 << 2;
+/// It is to be dropped rather than polled.
+const ABORTED: u64 = 1 << 3;
+/// Its join handle exists.
+const HANDLE: u64 = 1 << 4;
+/// The joiner's waker is stored.
+const JOINING: u64 = 1 << 5;
+/// One waker, in the count that fills the rest of the word.
+const WAKER: u64 = 1 << 8;
+
+/// The holders other than the G and its thread.
+const OUTSIDERS: u64 = HANDLE | !(WAKER - 1);
+const HOLDERS: u64 = LIVE | RUNNING | OUTSIDERS;
+
+#[repr(transparent)]
+pub(super) struct State(AtomicU64);
+
+/// What the caller must do after it has changed the state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub(super) enum Then {
+    Nothing,
+    /// Make the `Runnable` and queue it.
+    Schedule,
+    /// Free the cell.
+    Free,
+}
+
+/// What the thread must do after it has stored the output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub(super) enum Finish {
+    /// Nothing: the handle has the output, and the cell may be gone.
+    Handed,
+    /// Take the joiner's waker, call `release_runner`, and wake it.
+    WakeJoiner,
+    /// Drop the output and call `release_detached`.
+    Detached,
+}
+
+/// What a live G is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Activity {
+    Runnable,
+    Running,
+    Waiting,
+}
+
+impl State {
+    pub fn vacant() -> Self {
+        Self(AtomicU64::new(0))
+    }
+
+    /// Brings a cell to life, with a `Runnable` and a handle.
+    #[inline]
+    pub fn spawn(&self) {
+        // Release: a scan that finds the G live may go on to run it.
+        self.0.store(LIVE | QUEUED | HANDLE, Release);
+    }
+
+    /// Trades the `Runnable` for the right to poll. Returns whether the G was aborted.
+    #[inline]
+    pub fn start(&self) -> bool {
+        let mut old = self.0.load(Acquire);
+        if old & OUTSIDERS == 0 {
+            // Only shutdown's scan can race with this, and it repeats an abort that gets lost.
+            self.0.store(old + (RUNNING - QUEUED), Relaxed);
+        } else {
+            old = self.0.fetch_add(RUNNING - QUEUED, AcqRel);
+        }
+        debug_assert_eq!(old & (LIVE | QUEUED | RUNNING), LIVE | QUEUED, "started twice");
+        old & ABORTED != 0
+    }
+
+    /// Ends a poll that was pending.
+    #[inline]
+    pub fn pause(&self) -> Then {
+        if self.0.fetch_sub(RUNNING, AcqRel) & QUEUED == 0 { Then::Nothing } else { Then::Schedule }
+    }
+
+    /// Ends the poll that stored the output.
+    #[inline]
+    pub fn finish(&self) -> Finish {
+        let finished = |old| match old & (HANDLE | JOINING) {
+            0 => None,
+            HANDLE => Some(old - LIVE - RUNNING),
+            _ => Some(old - LIVE),
+        };
+        match self.0.fetch_update(AcqRel, Acquire, finished) {
+            Ok(old) if old & JOINING == 0 => Finish::Handed,
+            Ok(_) => Finish::WakeJoiner,
+            Err(_) => Finish::Detached,
+        }
+    }
+
+    /// Asks for a poll. It writes even if one is already due, so that poll sees the caller's data.
+    #[inline]
+    pub fn wake(&self) -> Then {
+        after_wake(self.0.fetch_or(QUEUED, AcqRel))
+    }
+
+    /// `wake` and `release_waker` in one step.
+    #[inline]
+    pub fn wake_and_release(&self) -> Then {
+        let (Ok(old) | Err(old)) =
+            self.0.fetch_update(AcqRel, Relaxed, |old| Some((old | QUEUED) - WAKER));
+        if old & HOLDERS == WAKER { Then::Free } else { after_wake(old) }
+    }
+
+    /// Asks for the G to be dropped. It needs no hold on the cell, and a free one ignores it.
+    pub fn abort(&self) -> Then {
+        after_wake(self.0.fetch_or(QUEUED | ABORTED, AcqRel))
+    }
+
+    #[inline]
+    pub fn add_waker(&self) {
+        // Relaxed: the caller already has a hold.
+        if self.0.fetch_add(WAKER, Relaxed) > i64::MAX as u64 {
+            std::process::abort();
+        }
+    }
+
+    #[inline]
+    pub fn release_waker(&self) -> Then {
+        self.release(WAKER)
+    }
+
+    #[inline]
+    pub fn release_runner(&self) -> Then {
+        self.release(RUNNING)
+    }
+
+    #[inline]
+    pub fn release_detached(&self) -> Then {
+        self.release_if_last(LIVE | RUNNING)
+    }
+
+    /// Releases the handle of a finished G, once its output is gone.
+    #[inline]
+    pub fn release_handle(&self) -> Then {
+        self.release_if_last(HANDLE)
+    }
+
+    /// A sole holder needs no read-modify-write, since only a holder can make another.
+    #[inline]
+    fn release_if_last(&self, hold: u64) -> Then {
+        if self.0.load(Acquire) & HOLDERS != hold {
+            return self.release(hold);
+        }
+        self.0.store(0, Relaxed);
+        Then::Free
+    }
+
+    #[inline]
+    fn release(&self, hold: u64) -> Then {
+        if self.0.fetch_sub(hold, AcqRel) & HOLDERS == hold { Then::Free } else { Then::Nothing }
+    }
+
+    /// Releases the handle, which is not joining, unless the G has finished.
+    #[inline]
+    pub fn try_detach(&self) -> bool {
+        self.while_live(|old| old - HANDLE)
+    }
+
+    /// Offers the stored waker to the finishing thread, unless the G has finished.
+    #[inline]
+    pub fn try_begin_joining(&self) -> bool {
+        self.while_live(|old| old + JOINING)
+    }
+
+    /// Takes that offer back, unless the G has finished.
+    pub fn try_end_joining(&self) -> bool {
+        self.while_live(|old| old - JOINING)
+    }
+
+    #[inline]
+    fn while_live(&self, change: impl Fn(u64) -> u64) -> bool {
+        self.0.fetch_update(AcqRel, Acquire, |old| (old & LIVE != 0).then(|| change(old))).is_ok()
+    }
+
+    /// Only the handle changes this, so only it can rely on the answer.
+    #[inline]
+    pub fn is_joining(&self) -> bool {
+        self.0.load(Relaxed) & JOINING != 0
+    }
+
+    /// `None` once the G has finished, and then its output is visible.
+    #[inline]
+    pub fn activity(&self) -> Option<Activity> {
+        let state = self.0.load(Acquire);
+        (state & LIVE != 0).then_some(match state & (RUNNING | QUEUED) {
+            0 => Activity::Waiting,
+            QUEUED => Activity::Runnable,
+            _ => Activity::Running,
+        })
+    }
+}
+
+#[inline]
+fn after_wake(old: u64) -> Then {
+    if old & (LIVE | QUEUED | RUNNING) == LIVE { Then::Schedule } else { Then::Nothing }
+}

@@ -1,0 +1,57 @@
+//! A G's waker: the cell's pointer, and one in its count.
+
+use super::ThreadState;
+use super::cell::RawG;
+use std::mem::ManuallyDrop;
+use std::ptr::NonNull;
+use std::task::{RawWaker, RawWakerVTable, Waker};
+
+static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake, wake_by_ref, release);
+
+/// A waker that is not counted.
+///
+/// # Safety
+/// The caller has a hold for as long as the waker is used.
+#[inline]
+pub(super) unsafe fn borrow(g: RawG) -> ManuallyDrop<Waker> {
+    // SAFETY: the functions below are thread-safe, and need only a held cell.
+    ManuallyDrop::new(unsafe { Waker::new(g.0.as_ptr().cast(), &VTABLE) })
+}
+
+/// # Safety
+/// Here and below, `data` is from a waker with this table, and so is a held cell.
+unsafe fn cell(data: *const ()) -> RawG {
+    // SAFETY: a cell's pointer is not null.
+    RawG(unsafe { NonNull::new_unchecked(data.cast_mut().cast()) })
+}
+
+unsafe fn clone(data: *const ()) -> RawWaker {
+    // SAFETY: the cell is held.
+    unsafe { cell(data).state().add_waker() };
+    RawWaker::new(data, &VTABLE)
+}
+
+unsafe fn wake(data: *const ()) {
+    // SAFETY: the cell is held. Its scheduler must outlive the call that queues it: a thread that
+    // works for that scheduler sees to this, and any other keeps its hold until afterwards.
+    unsafe {
+        let g = cell(data);
+        let cache = ThreadState::with(ThreadState::cache);
+        if cache.as_ref().is_some_and(|cache| cache.serves(g.header().home)) {
+            g.follow(g.state().wake_and_release());
+        } else {
+            wake_by_ref(data);
+            release(data);
+        }
+    }
+}
+
+unsafe fn wake_by_ref(data: *const ()) {
+    // SAFETY: the cell stays held, and it keeps its scheduler allocated (rule 7).
+    unsafe { cell(data).follow(cell(data).state().wake()) }
+}
+
+unsafe fn release(data: *const ()) {
+    // SAFETY: this gives up the waker's own hold.
+    unsafe { cell(data).follow(cell(data).state().release_waker()) }
+}

@@ -1,0 +1,89 @@
+//! The runtime's mutex. A thread that holds one is never suspended, so the wait for it is short.
+
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU32, compiler_fence};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+thread_local! {
+    /// Atomic only because a signal handler reads it.
+    static SHIELDS: AtomicU32 = const { AtomicU32::new(0) };
+}
+
+/// Keeps this thread from being suspended. It must not be held across a wait or a user's code.
+pub(crate) struct Shield(PhantomData<*const ()>);
+
+impl Shield {
+    #[inline]
+    pub fn new() -> Self {
+        adjust_shields(1);
+        Self(PhantomData)
+    }
+
+    pub fn is_up() -> bool {
+        SHIELDS.with(|count| count.load(Relaxed)) != 0
+    }
+}
+
+impl Drop for Shield {
+    #[inline]
+    fn drop(&mut self) {
+        adjust_shields(-1);
+    }
+}
+
+/// Never inlined: a caller whose stack moves between threads must not cache the address.
+#[inline(never)]
+fn adjust_shields(change: i32) {
+    compiler_fence(SeqCst);
+    SHIELDS.with(|count| count.store(count.load(Relaxed).wrapping_add_signed(change), Relaxed));
+    compiler_fence(SeqCst);
+}
+
+/// A mutex for a few steps of the runtime's own code. Wakers are called, and users' values are
+/// dropped, only after it is released.
+#[derive(Debug, Default)]
+pub(crate) struct Lock<T>(Mutex<T>);
+
+pub(crate) struct Guard<'a, T> {
+    // Declared first, so that it is released before the shield.
+    guard: MutexGuard<'a, T>,
+    _shield: Shield,
+}
+
+impl<T> Lock<T> {
+    pub const fn new(value: T) -> Self {
+        Self(Mutex::new(value))
+    }
+
+    #[inline]
+    pub fn lock(&self) -> Guard<'_, T> {
+        let _shield = Shield::new();
+        Guard { guard: self.0.lock().unwrap_or_else(PoisonError::into_inner), _shield }
+    }
+}
+
+impl<T> gmp_core::Lock<T> for Lock<T> {
+    fn new(value: T) -> Self {
+        Self::new(value)
+    }
+
+    fn with<R>(&self, f: impl FnOnce(&mut T) -> R) -> R {
+        f(&mut self.lock())
+    }
+}
+
+impl<T> Deref for Guard<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.guard
+    }
+}
+
+impl<T> DerefMut for Guard<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.guard
+    }
+}

@@ -1,0 +1,27 @@
+//! The run queue backends, and what it takes to write one.
+//!
+//! [`Builder::queue`](crate::Builder::queue) names the backend of one runtime. Cargo features
+//! choose the default for the others: the first that is enabled of `global-only`, `chase-lev`,
+//! `lifo` and `fifo-ring`, or [`FifoRing`] if none is.
+//!
+//! ```
+//! use gmp_runtime::{Runtime, queues};
+//!
+//! let rt = Runtime::builder().queue::<queues::ChaseLev>().build()?;
+//! assert_eq!(rt.queue_name(), "chase-lev");
+//! # std::io::Result::Ok(())
+//! ```
+
+pub use crate::g::Runnable;
+pub use gmp_queues::{
+    ChaseLev, Discipline, FifoRing, GlobalOnly, Lifo, Owner, RunQueue, Steal, Stealer, ThinPtr,
+};
+
+#[cfg(feature = "global-only")]
+pub(crate) type DefaultQueue = GlobalOnly;
+#[cfg(all(feature = "chase-lev", not(feature = "global-only")))]
+pub(crate) type DefaultQueue = ChaseLev;
+#[cfg(all(feature = "lifo", not(any(feature = "global-only", feature = "chase-lev"))))]
+pub(crate) type DefaultQueue = Lifo;
+#[cfg(not(any(feature = "global-only", feature = "chase-lev", feature = "lifo")))]
+pub(crate) type DefaultQueue = FifoRing;

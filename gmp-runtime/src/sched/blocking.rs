@@ -1,0 +1,41 @@
+//! Declaring that a call blocks.
+
+use super::Worker;
+use gmp_core::ProcId;
+
+/// Runs `f` in place, after passing this thread's P on so that other Gs run meanwhile.
+///
+/// The runtime also notices a call that blocks without saying so, after a millisecond or two. This
+/// saves that delay. Afterwards the G waits for a P again. Outside a runtime it only calls `f`.
+///
+/// ```
+/// let name = String::from("no such file");
+/// let read = gmp_runtime::run(async { gmp_runtime::blocking(|| std::fs::read(&name)) });
+/// assert!(read.is_err());
+/// ```
+pub fn blocking<R>(f: impl FnOnce() -> R) -> R {
+    Worker::with_current(|worker| {
+        let _call = worker.filter(|worker| !worker.blocking.get()).map(BlockingCall::begin);
+        f()
+    })
+}
+
+/// Gets a P back on drop, so that a panic unwinds no further without one.
+struct BlockingCall<'a> {
+    worker: &'a Worker<'a>,
+    old: Option<ProcId>,
+}
+
+impl<'a> BlockingCall<'a> {
+    fn begin(worker: &'a Worker<'a>) -> Self {
+        worker.blocking.set(true);
+        Self { worker, old: worker.release_proc() }
+    }
+}
+
+impl Drop for BlockingCall<'_> {
+    fn drop(&mut self) {
+        self.worker.blocking.set(false);
+        self.worker.regain_proc(self.old);
+    }
+}

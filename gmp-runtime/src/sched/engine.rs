@@ -1,0 +1,101 @@
+//! A running scheduler, with the type of its run queue erased.
+
+use super::host::Counters;
+use super::machine::{Machine, MachineTable};
+use super::threads::Threads;
+use super::{Settings, Worker};
+use crate::driver::{Netpoll, Timers};
+use crate::g::{Home, Runnable, Schedule, unwind};
+use gmp_core::{Census, Claim, MachineId, Nanos, ProcId};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+/// The steps of the policy that are needed outside an M's loop.
+pub(crate) trait Engine: Schedule {
+    fn shared(&self) -> &Shared;
+    fn queue_name(&self) -> &'static str;
+    fn census(&self) -> Census;
+    /// How many Gs wait on `proc`, and its counters.
+    fn proc_counters(&self, proc: ProcId) -> (usize, &Counters);
+
+    /// Queues a G that `worker`, which works for this runtime, has spawned.
+    fn enqueue_spawned(&self, worker: &Worker<'_>, g: Runnable);
+    /// Queues a G from any thread.
+    fn enqueue_global(&self, g: Runnable);
+    /// Tells the poller of a timer earlier than its P's others, or with zero of the first socket.
+    fn alert_poller(&self, deadline: Nanos);
+
+    fn add_machine(&self) -> MachineId;
+    fn remove_machine(&self, machine: MachineId);
+    /// The caller holds `proc`, and gives it up.
+    fn handoff(&self, proc: ProcId);
+    fn reacquire(&self, machine: MachineId, old: Option<ProcId>) -> Claim;
+    /// The caller holds `held`, and gives it up.
+    fn suspend(&self, machine: MachineId, held: Option<ProcId>) -> Claim;
+    fn claim(&self, machine: MachineId, give_up: bool) -> Claim;
+
+    /// Ends every thread that is idle, now or later.
+    fn stop(&self);
+    /// Drops every queued G, if the scheduler has stopped. The caller is in user code.
+    fn drain_if_stopped(&self);
+}
+
+/// The state that does not depend on the run queue's type.
+pub(crate) struct Shared {
+    pub home: Home,
+    pub settings: Settings,
+    pub threads: Threads,
+    /// One for each P.
+    pub timers: Box<[Arc<Timers>]>,
+    pub netpoll: Netpoll,
+    pub(super) machines: MachineTable,
+    pub(super) no_machine: Machine,
+    pub(super) flags: Flags,
+    /// Counts sysmon's rounds, so that a suspended thread can tell that it has not been forgotten.
+    pub(super) heartbeat: AtomicU64,
+}
+
+/// Read before every poll and written once, so they get a cache line of their own.
+#[derive(Debug, Default)]
+#[repr(align(128))]
+pub(super) struct Flags {
+    /// Shutdown has begun: Gs are dropped rather than polled.
+    pub closing: AtomicBool,
+    /// No M may be left to do that, so whoever queues a G drops it.
+    pub stopped: AtomicBool,
+}
+
+impl Shared {
+    pub(super) fn new(home: Home, settings: Settings, procs: usize) -> Self {
+        Self {
+            home,
+            settings,
+            threads: Threads::default(),
+            timers: (0..procs).map(|_| Arc::default()).collect(),
+            netpoll: Netpoll::default(),
+            machines: MachineTable::default(),
+            no_machine: Machine::default(),
+            flags: Flags::default(),
+            heartbeat: AtomicU64::new(0),
+        }
+    }
+
+    /// Wakes whoever still waits on a timer or socket, since no M is left to do it.
+    pub(super) fn close_drivers(&self) {
+        let mut waiters = Vec::new();
+        self.timers.iter().for_each(|timers| timers.close(&mut waiters));
+        self.netpoll.close(&mut waiters);
+        waiters.into_iter().for_each(|waker| unwind::contain(|| waker.wake()));
+    }
+
+    #[inline]
+    pub fn is_closing(&self) -> bool {
+        self.flags.closing.load(Relaxed)
+    }
+
+    #[inline]
+    pub(super) fn is_stopped(&self) -> bool {
+        self.flags.stopped.load(Relaxed)
+    }
+}

@@ -1,0 +1,103 @@
+//! A shared reference to a runtime.
+
+use super::engine::Engine;
+use super::{Worker, blocking, wait};
+use crate::g::{self, JoinHandle, Schedule, Site};
+use std::panic::{Location, RefUnwindSafe, UnwindSafe};
+use std::pin::pin;
+use std::sync::Arc;
+use std::{fmt, ptr};
+
+/// A way to use a [`Runtime`](crate::Runtime) from any thread.
+///
+/// It does not keep the runtime running. After shutdown, what it spawns is cancelled.
+#[derive(Clone)]
+pub struct Handle(pub(super) Arc<dyn Engine>);
+
+impl UnwindSafe for Handle {}
+impl RefUnwindSafe for Handle {}
+
+impl Handle {
+    /// Starts a G. Dropping the join handle leaves it running.
+    ///
+    /// A panic ends only this G: it is printed, and reaches the join handle.
+    #[track_caller]
+    #[inline]
+    pub fn spawn<F>(&self, future: F) -> JoinHandle<F::Output>
+    where
+        F: Future<Output: Send + 'static> + Send + 'static,
+    {
+        let site = Location::caller();
+        self.with_own_worker(|worker| match worker {
+            Some(worker) => worker.spawn(future, site),
+            None => self.spawn_from_outside(future, site),
+        })
+    }
+
+    /// Runs `f` inside [`blocking`], as a G of its own.
+    #[track_caller]
+    pub fn spawn_blocking<T: Send + 'static>(
+        &self,
+        f: impl FnOnce() -> T + Send + 'static,
+    ) -> JoinHandle<T> {
+        self.spawn(async move { blocking(f) })
+    }
+
+    /// Runs `future` to its end on the calling thread, with this as the current runtime.
+    ///
+    /// The future may borrow, and need not be `Send`. Inside a G this is allowed too: the G keeps
+    /// its thread and gives up its P while it waits.
+    pub fn block_on<F: IntoFuture>(&self, future: F) -> F::Output {
+        let run = |worker: &Worker<'_>| wait::park_on(worker, pin!(future.into_future()));
+        self.with_own_worker(|worker| match worker {
+            Some(worker) => run(worker),
+            None => blocking(|| Worker::enlist(self, true, run)),
+        })
+    }
+
+    /// How many Gs can run at once.
+    pub fn procs(&self) -> usize {
+        self.0.shared().timers.len()
+    }
+
+    /// The name of the run queue backend: `fifo-ring`, `lifo`, `chase-lev`, `global-only`, or that
+    /// of your own.
+    pub fn queue_name(&self) -> &'static str {
+        self.0.queue_name()
+    }
+
+    pub(crate) fn spawn_from_outside<F>(&self, future: F, site: Site) -> JoinHandle<F::Output>
+    where
+        F: Future<Output: Send + 'static> + Send + 'static,
+    {
+        let (g, handle) = g::create(future, site, self.0.home(), None);
+        self.0.enqueue_global(g);
+        handle
+    }
+
+    /// Lends the calling thread's worker if it works for this runtime.
+    #[inline]
+    pub(crate) fn with_own_worker<R>(&self, f: impl FnOnce(Option<&Worker<'_>>) -> R) -> R {
+        Worker::with_current(|worker| {
+            f(worker.filter(|worker| ptr::addr_eq(worker.engine, Arc::as_ptr(&self.0))))
+        })
+    }
+
+    #[inline]
+    pub(crate) fn engine(&self) -> &dyn Engine {
+        &*self.0
+    }
+
+    pub(super) fn as_schedule(&self) -> Arc<dyn Schedule> {
+        self.0.clone()
+    }
+}
+
+impl fmt::Debug for Handle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Handle")
+            .field("procs", &self.procs())
+            .field("queue", &self.queue_name())
+            .finish_non_exhaustive()
+    }
+}

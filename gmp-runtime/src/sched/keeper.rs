@@ -1,0 +1,127 @@
+//! Starting a runtime's threads, and the two that run no Gs.
+//!
+//! *Sysmon* makes the policy's rounds, and nothing else. The *keeper* does what may block or
+//! allocate: it creates Ms and gives memory back. Since every later M is the keeper's child, none
+//! inherits a signal mask or an affinity that some G has set.
+
+use super::core::Core;
+use super::engine::Engine;
+use super::run_loop::RunLoop;
+use super::settings::Hook;
+use super::{Handle, Settings, Worker};
+use crate::g::{Runnable, ThreadState, unwind};
+use crate::sys;
+use gmp_core::{NEVER, Nanos, RunQueue, Sysmon};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+use std::{io, mem, thread};
+
+/// How long to wait after the OS refuses a thread.
+const RETRY: Nanos = 10_000_000;
+
+/// Memory goes back once it has been unused for between one and two of these.
+const TRIM_INTERVAL: Nanos = 1_000_000_000;
+
+/// Starts a runtime whose backend is `Q`.
+pub(crate) fn start<Q: RunQueue<Runnable>>(procs: usize, settings: Settings) -> io::Result<Handle> {
+    // The clock's first reading takes a lock, which a signal handler must not find held.
+    sys::now();
+    let core = Core::<Q>::new(procs, settings);
+    let service = |name: &str, body: fn(&Arc<Core<Q>>)| {
+        let (shared, core) = (core.shared(), Arc::clone(&core));
+        let body = move || unwind::abort_on_panic(|| body(&core));
+        shared.threads.spawn(thread::Builder::new().name(name.to_owned()), &shared.settings, body)
+    };
+    let started = spawn_machine(&core)
+        .and_then(|()| service("gmp-sysmon", monitor))
+        .and_then(|()| service("gmp-keeper", keep));
+    let handle = Handle(core);
+    match started {
+        Ok(()) => Ok(handle),
+        Err(error) => {
+            handle.shut_down(Duration::ZERO);
+            Err(io::Error::new(error.kind(), format!("cannot start a thread: {error}")))
+        }
+    }
+}
+
+fn spawn_machine<Q: RunQueue<Runnable>>(core: &Arc<Core<Q>>) -> io::Result<()> {
+    let (shared, core) = (core.shared(), Arc::clone(core));
+    shared.threads.spawn_machine(&shared.settings, move || {
+        let shared = core.shared();
+        let call = |hook: &Option<Hook>| unwind::contain(|| hook.iter().for_each(|hook| hook()));
+        sys::unblock_signal(shared.settings.signal);
+        Worker::enlist(&Handle(core.clone()), false, |worker| {
+            // A hook holds no P, and must not take one if it waits.
+            worker.blocking.set(true);
+            call(&shared.settings.on_thread_start);
+            worker.blocking.set(false);
+            ThreadState::with(|thread| {
+                unwind::abort_on_panic(|| RunLoop::new(&core, worker, thread).run());
+            });
+            worker.blocking.set(true);
+            call(&shared.settings.on_thread_stop);
+        });
+        shared.threads.departed(!shared.is_stopped());
+    })
+}
+
+fn monitor<Q: RunQueue<Runnable>>(core: &Arc<Core<Q>>) {
+    let shared = core.shared();
+    let mut sysmon = Sysmon::new(core.scheduler.procs());
+    while !shared.is_stopped() {
+        if shared.is_closing() {
+            sysmon.close();
+        }
+        shared.heartbeat.fetch_add(1, Relaxed);
+        shared.threads.sysmon.park(core.scheduler.monitor(&mut sysmon));
+    }
+}
+
+fn keep<Q: RunQueue<Runnable>>(core: &Arc<Core<Q>>) {
+    let shared = core.shared();
+    let (mut warned, mut next_trim, mut surplus) = (Warned::default(), NEVER, Vec::new());
+    while !shared.is_stopped() {
+        let retry = serve_procs(core, &mut warned);
+        if next_trim == NEVER && shared.home.wants_trim() {
+            next_trim = sys::now() + TRIM_INTERVAL;
+        } else if sys::now() >= next_trim {
+            surplus.append(&mut shared.home.trim());
+            next_trim = NEVER;
+            continue;
+        }
+        // One at a time, so that a P that needs a thread never waits long.
+        if surplus.pop().is_none() {
+            shared.threads.keeper.park(retry.min(next_trim));
+        }
+    }
+}
+
+#[derive(Default)]
+struct Warned {
+    of_limit: bool,
+    of_refusal: bool,
+}
+
+/// Creates an M for each P that waits for one. Returns when to try again.
+fn serve_procs<Q: RunQueue<Runnable>>(core: &Arc<Core<Q>>, warned: &mut Warned) -> Nanos {
+    let shared = core.shared();
+    let limit = shared.settings.max_threads;
+    // An M takes its P before it stops counting as starting, so this order never overcounts.
+    while shared.threads.starting() < core.scheduler.unserved() && !shared.is_stopped() {
+        if shared.threads.alive() >= limit {
+            if !mem::replace(&mut warned.of_limit, true) {
+                sys::warn(format_args!("all max_threads ({limit}) threads are busy; work waits"));
+            }
+            break;
+        }
+        if let Err(error) = spawn_machine(core) {
+            if !mem::replace(&mut warned.of_refusal, true) {
+                sys::warn(format_args!("the OS refused a new thread ({error}); work waits"));
+            }
+            return sys::now() + RETRY;
+        }
+    }
+    NEVER
+}

@@ -1,0 +1,115 @@
+//! The part of an M that other threads can reach. Go: `m`.
+
+use super::parker::Parker;
+use crate::lock::Lock;
+use crate::sys::{CpuAlarm, OsThread};
+use gmp_core::{MachineId, Nanos, Tenure};
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::Duration;
+
+#[derive(Debug, Default)]
+#[repr(align(128))]
+pub(super) struct Machine {
+    pub tenure: Tenure<AtomicU64>,
+    pub parker: Parker,
+    /// Whether sysmon has set the alarm or changed the kernel slice.
+    disturbed: AtomicBool,
+    /// Sysmon holds this while it acts on the thread, so that the thread cannot end meanwhile.
+    os: Lock<Option<Os>>,
+}
+
+#[derive(Debug)]
+struct Os {
+    thread: OsThread,
+    short_slices: bool,
+    alarm: Option<CpuAlarm>,
+}
+
+impl Machine {
+    /// Ties the record to the calling thread, whose kernel slice is ours to change or not.
+    pub fn attach(&self, thread: OsThread, short_slices: bool) {
+        *self.os.lock() = Some(Os { thread, short_slices, alarm: None });
+    }
+
+    pub fn detach(&self) {
+        *self.os.lock() = None;
+    }
+
+    pub fn is_asleep(&self) -> bool {
+        let thread = self.os.lock().as_ref().map(|os| os.thread);
+        thread.is_some_and(OsThread::is_asleep)
+    }
+
+    /// Makes the thread call `on_alarm` after it has computed for that long.
+    pub fn set_alarm(&self, after: Nanos, signal: i32, on_alarm: fn()) -> bool {
+        self.disturb(|os| {
+            os.alarm = os.alarm.take().or_else(|| CpuAlarm::new(os.thread, signal, on_alarm));
+            os.alarm.as_ref().is_some_and(|alarm| alarm.set(Duration::from_nanos(after)))
+        })
+    }
+
+    /// Gives a hog the kernel's usual slice, so that threads with short ones get ahead of it.
+    pub fn mark_hog(&self) {
+        self.disturb(|os| {
+            if os.short_slices {
+                os.thread.set_short_slice(false);
+            }
+            true
+        });
+    }
+
+    fn disturb(&self, f: impl FnOnce(&mut Os) -> bool) -> bool {
+        let mut os = self.os.lock();
+        self.disturbed.store(true, Relaxed);
+        os.as_mut().is_some_and(f)
+    }
+
+    pub fn cancel_alarm(&self) {
+        if let Some(Os { alarm: Some(alarm), .. }) = &*self.os.lock() {
+            alarm.cancel();
+        }
+    }
+
+    /// Undoes what sysmon did to the thread for a run that is now over.
+    #[inline]
+    pub fn settle(&self) {
+        if self.disturbed.load(Relaxed) {
+            self.restore();
+        }
+    }
+
+    #[cold]
+    fn restore(&self) {
+        self.disturbed.store(false, Relaxed);
+        self.cancel_alarm();
+        if let Some(Os { thread, short_slices: true, .. }) = *self.os.lock() {
+            thread.set_short_slice(true);
+        }
+    }
+}
+
+/// The records of all Ms, in blocks that double in size and never move.
+#[derive(Debug, Default)]
+pub(super) struct MachineTable([OnceLock<Box<[Machine]>>; 32]);
+
+impl MachineTable {
+    /// The record for `id`, which is made if need be.
+    pub fn get_or_create(&self, id: MachineId) -> &Machine {
+        let (block, offset) = locate(id);
+        &self.0[block].get_or_init(|| (0..1usize << block).map(|_| Machine::default()).collect())
+            [offset]
+    }
+
+    /// The record for `id`, without allocating.
+    pub fn get(&self, id: MachineId) -> Option<&Machine> {
+        let (block, offset) = locate(id);
+        self.0.get(block)?.get()?.get(offset)
+    }
+}
+
+fn locate(id: MachineId) -> (usize, usize) {
+    let block = (id + 1).ilog2() as usize;
+    (block, id + 1 - (1 << block))
+}

@@ -1,0 +1,30 @@
+//! Real Ms and Ps: the host that carries out `gmp-core`'s policy on OS threads.
+//!
+//! Code that depends on the run queue's type is in `Core<Q>`, and is reached through the `Engine`
+//! trait, so a spawn or wake costs one indirect call and an M's loop none.
+
+mod blocking;
+mod core;
+mod current;
+mod engine;
+mod handle;
+mod host;
+mod keeper;
+mod machine;
+mod parker;
+mod pinned;
+mod procs;
+mod run_loop;
+mod settings;
+mod shutdown;
+mod threads;
+mod wait;
+mod worker;
+
+pub use blocking::blocking;
+pub use handle::Handle;
+pub(crate) use keeper::start;
+pub(crate) use procs::resolve_procs;
+pub(crate) use settings::Settings;
+pub use shutdown::ShutdownReport;
+pub(crate) use worker::Worker;

@@ -1,0 +1,89 @@
+//! How a thread in the middle of a G gives up its P and gets one back.
+
+use super::Worker;
+use crate::lock::Shield;
+use crate::sys;
+use gmp_core::{Claim, Nanos, ProcId};
+use std::sync::atomic::Ordering::Relaxed;
+
+/// A suspended thread goes on by itself if sysmon makes no round for this long.
+const HEARTBEAT_LIMIT: Nanos = 1_000_000_000;
+
+impl Worker<'_> {
+    /// Gives up the P, and returns which it was. Go: `entersyscallblock`.
+    pub(super) fn release_proc(&self) -> Option<ProcId> {
+        let tenure = &self.machine.tenure;
+        // A backend that blocks does so with its P: the scheduler above us is still using it.
+        if tenure.observe().in_scheduler() {
+            return None;
+        }
+        let status = tenure.enter();
+        tenure.leave(status.next_run().with_proc(None));
+        self.machine.settle();
+        let proc = status.proc()?;
+        self.engine.handoff(proc);
+        self.engine.drain_if_stopped();
+        Some(proc)
+    }
+
+    /// Waits for a P, `old` if possible, after `release_proc`. Go: `exitsyscall`.
+    pub(super) fn regain_proc(&self, old: Option<ProcId>) {
+        let tenure = &self.machine.tenure;
+        let seen = tenure.observe();
+        if seen.in_scheduler() || seen.is_guest() || seen.proc().is_some() || self.blocking.get() {
+            return;
+        }
+        let status = tenure.enter();
+        let proc = self.await_proc(self.engine.reacquire(self.id, old), false);
+        tenure.leave(status.next_run().with_proc(proc));
+    }
+
+    fn await_proc(&self, mut claim: Claim, suspended: bool) -> Option<ProcId> {
+        loop {
+            match claim {
+                Claim::Granted(proc) => return Some(proc),
+                Claim::Released => return None,
+                Claim::Wait if !suspended => {
+                    self.machine.parker.park(gmp_core::NEVER);
+                    claim = self.engine.claim(self.id, false);
+                }
+                Claim::Wait => {
+                    let beat = self.shared.heartbeat.load(Relaxed);
+                    let deadline = sys::now() + HEARTBEAT_LIMIT;
+                    self.machine.parker.park(deadline);
+                    let stale =
+                        sys::now() >= deadline && self.shared.heartbeat.load(Relaxed) == beat;
+                    claim = self.engine.claim(self.id, stale);
+                }
+            }
+        }
+    }
+
+    /// Parks the thread where it stands, if sysmon asked for that, until its G is picked again.
+    fn suspend(&self) {
+        let tenure = &self.machine.tenure;
+        // The alarm repeats, so a thread that is out of reach now is tried again.
+        if tenure.observe().in_scheduler() || Shield::is_up() {
+            return;
+        }
+        let status = tenure.enter();
+        self.machine.cancel_alarm();
+        if !status.suspend_wanted() || self.shared.is_closing() {
+            return tenure.leave(status);
+        }
+        let proc = self.await_proc(self.engine.suspend(self.id, status.proc()), true);
+        let resumed = status.next_run().with_proc(proc);
+        if proc.is_some() {
+            return tenure.leave(resumed);
+        }
+        // It was let go only to release what it holds, so it is soon asked again.
+        tenure.leave(status.with_proc(None));
+        self.machine.set_alarm(0, self.shared.settings.signal, on_alarm);
+    }
+}
+
+/// Runs in the signal handler. It takes only the runtime's own locks, which the interrupted code
+/// is known not to hold, and it does not allocate.
+pub(super) fn on_alarm() {
+    Worker::with_current(|worker| worker.map(Worker::suspend));
+}

@@ -1,0 +1,147 @@
+//! The life of an M: it asks the policy what to do, and does it. Go: `mstart` and `schedule`.
+
+use super::Worker;
+use super::core::Core;
+use super::engine::Engine;
+use super::worker::Delivery;
+use crate::g::{Runnable, ThreadState, unwind};
+use crate::sys;
+use gmp_core::{Arrival, Nanos, Next, ProcId, Rest, RunQueue, Seeker, Status};
+use std::hint;
+use std::task::Waker;
+
+pub(super) struct RunLoop<'a, Q: RunQueue<Runnable>> {
+    core: &'a Core<Q>,
+    worker: &'a Worker<'a>,
+    thread: &'a ThreadState,
+    seeker: Seeker,
+    /// The wakers of timers and sockets that have fired, and are yet to be called.
+    events: Vec<Waker>,
+}
+
+impl<'a, Q: RunQueue<Runnable>> RunLoop<'a, Q> {
+    pub fn new(core: &'a Core<Q>, worker: &'a Worker<'a>, thread: &'a ThreadState) -> Self {
+        Self { core, worker, thread, seeker: Seeker::new(worker.id), events: Vec::new() }
+    }
+
+    /// Works until the M retires or the scheduler stops. Between Ps it counts as in user code.
+    pub fn run(mut self) {
+        let scheduler = &self.core.scheduler;
+        let mut rest = scheduler.rest(&mut self.seeker, Arrival::Empty);
+        self.worker.shared.threads.arrived();
+        loop {
+            let arrival = match rest {
+                Rest::Resume(proc) => self.serve(proc),
+                // There was no P to deliver them on, so their Gs go to the global queue.
+                _ if !self.events.is_empty() => {
+                    self.wake_events();
+                    Arrival::Empty
+                }
+                Rest::Park { until, poll } => self.park(until, poll),
+                Rest::Exit => return,
+            };
+            if rest == Rest::Exit {
+                return;
+            }
+            rest = scheduler.rest(&mut self.seeker, arrival);
+        }
+    }
+
+    fn park(&mut self, until: Nanos, poll: bool) -> Arrival {
+        let (parker, netpoll) = (&self.worker.machine.parker, &self.worker.shared.netpoll);
+        if poll && netpoll.has_sockets() {
+            parker.park_in(|| netpoll.wait(until, &mut self.events));
+        } else {
+            parker.park(until);
+        }
+        if self.events.is_empty() { Arrival::Empty } else { Arrival::WithEvents }
+    }
+
+    /// Runs Gs for as long as the M has a P and the P has work.
+    fn serve(&mut self, proc: ProcId) -> Arrival {
+        let (machine, scheduler) = (self.worker.machine, &self.core.scheduler);
+        let entered = machine.tenure.enter().with_proc(Some(proc));
+        let mut status = self.deliver(entered, |_| {});
+        let last = loop {
+            let Some(proc) = status.proc() else { break None };
+            // SAFETY: we are in the scheduler, and `status` is from when we entered it.
+            let next = unsafe {
+                self.core.with_local(proc, |local| scheduler.find_runnable(&mut self.seeker, local))
+            };
+            match next {
+                Next::Run(g) => status = self.execute(status, g),
+                Next::RunTimers(owner) => {
+                    let timers = &self.worker.shared.timers[owner];
+                    status = self.deliver(status, |events| timers.take_due(sys::now(), events));
+                }
+                Next::PollNetwork => {
+                    let netpoll = &self.worker.shared.netpoll;
+                    status = self.deliver(status, |events| netpoll.poll(events));
+                }
+                Next::Pause(nanos) => pause(nanos),
+                Next::HandOver(target) if scheduler.hand_over(proc, target) => break None,
+                Next::HandOver(_) => {}
+                Next::GiveUp => {
+                    gmp_queues::flush_deferred();
+                    break Some(proc);
+                }
+            }
+        };
+        machine.tenure.leave(status.next_run().with_proc(None));
+        last.map_or(Arrival::Empty, Arrival::GivingUp)
+    }
+
+    /// Leaves the scheduler for one run of user code. The P may be gone afterwards, or be another.
+    #[inline]
+    fn in_user_code<R>(&mut self, status: Status, f: impl FnOnce(&mut Self) -> R) -> (Status, R) {
+        let machine = self.worker.machine;
+        machine.tenure.leave(status.next_run());
+        let result = f(self);
+        let status = machine.tenure.enter();
+        machine.settle();
+        (status, result)
+    }
+
+    #[inline]
+    fn execute(&mut self, status: Status, g: Runnable) -> Status {
+        let cancel = self.worker.shared.is_closing();
+        let (status, again) = self.in_user_code(status, |this| g.run(this.thread, cancel));
+        match (again, status.proc()) {
+            (None, _) => status,
+            (Some(g), Some(proc)) => {
+                // SAFETY: we have just entered the scheduler, and found that we hold `proc`.
+                unsafe {
+                    self.core.with_local(proc, |local| self.core.scheduler.ready_last(local, g))
+                };
+                status
+            }
+            (Some(g), None) => self.in_user_code(status, |this| this.core.enqueue_global(g)).0,
+        }
+    }
+
+    /// Calls the wakers that `collect` finds, and any that the last park found, as one batch.
+    fn deliver(&mut self, status: Status, collect: impl FnOnce(&mut Vec<Waker>)) -> Status {
+        let (status, delivered) = self.in_user_code(status, |this| {
+            collect(&mut this.events);
+            this.worker.delivery.set(Delivery::First);
+            this.wake_events();
+            this.worker.delivery.replace(Delivery::No) == Delivery::Later
+        });
+        if delivered && let Some(proc) = status.proc() {
+            // SAFETY: we have just entered the scheduler, and found that we hold `proc`.
+            unsafe { self.core.with_local(proc, |local| self.core.scheduler.end_events(local)) };
+        }
+        status
+    }
+
+    fn wake_events(&mut self) {
+        self.events.drain(..).for_each(|waker| unwind::contain(|| waker.wake()));
+    }
+}
+
+fn pause(nanos: Nanos) {
+    let until = sys::now() + nanos;
+    while sys::now() < until {
+        hint::spin_loop();
+    }
+}

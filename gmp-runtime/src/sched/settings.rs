@@ -1,0 +1,33 @@
+//! What the builder chose.
+
+use crate::sys;
+use std::sync::Arc;
+
+pub(crate) type Hook = Arc<dyn Fn() + Send + Sync>;
+
+#[derive(Clone)]
+pub(crate) struct Settings {
+    pub policy: gmp_core::Config,
+    pub max_threads: usize,
+    pub signal: i32,
+    pub short_slices: bool,
+    pub thread_name: String,
+    pub thread_stack_size: Option<usize>,
+    pub on_thread_start: Option<Hook>,
+    pub on_thread_stop: Option<Hook>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            policy: gmp_core::Config::default(),
+            max_threads: 10_000, // Go's
+            signal: sys::DEFAULT_SIGNAL,
+            short_slices: true,
+            thread_name: "gmp-worker".to_owned(),
+            thread_stack_size: None,
+            on_thread_start: None,
+            on_thread_stop: None,
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Ending a runtime.
+//!
+//! Every G is aborted while the scheduler still works, so destructors run like any other code: in
+//! parallel, and with their Ps taken if they block. The threads are stopped only afterwards.
+
+use super::parker::Parker;
+use super::{Handle, blocking};
+use crate::g::{Activity, Sighting, Site};
+use crate::sys;
+use gmp_core::Nanos;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::panic::Location;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+/// Past the timeout, how long Gs are given to show that they are still ending.
+const PATIENCE: Nanos = 100_000_000;
+
+/// What [`Runtime::shutdown`](crate::Runtime::shutdown) could not end.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ShutdownReport {
+    /// The spawn site of each G that was still blocked or computing.
+    pub left_behind: Vec<&'static Location<'static>>,
+}
+
+impl ShutdownReport {
+    /// Whether every G ended.
+    pub fn is_clean(&self) -> bool {
+        self.left_behind.is_empty()
+    }
+}
+
+impl fmt::Display for ShutdownReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_clean() {
+            return f.write_str("every G ended");
+        }
+        let mut sites = BTreeMap::<Site, usize>::new();
+        self.left_behind.iter().for_each(|&site| *sites.entry(site).or_default() += 1);
+        write!(f, "Gs left behind: {}", self.left_behind.len())?;
+        sites.iter().try_for_each(|(site, count)| write!(f, "\n  {count} spawned at {site}"))
+    }
+}
+
+impl Handle {
+    pub(crate) fn shut_down(&self, timeout: Duration) -> ShutdownReport {
+        let (engine, shared) = (self.engine(), self.engine().shared());
+        let deadline = sys::now().saturating_add(sys::to_nanos(timeout));
+        // A G that shuts down its own runtime cannot wait for itself.
+        let own = self.with_own_worker(|worker| {
+            usize::from(worker.is_some_and(|worker| !worker.machine.tenure.observe().is_guest()))
+        });
+        blocking(|| {
+            shared.flags.closing.store(true, SeqCst);
+            shared.threads.sysmon.unpark();
+            self.await_gs(own, deadline);
+            engine.stop();
+            engine.drain_if_stopped();
+            shared.close_drivers();
+            let left = self.abort_all();
+            let stuck = left.iter().filter(|g| g.activity == Activity::Running).count();
+            shared
+                .threads
+                .join(stuck, sys::now() + if stuck > own { PATIENCE } else { 10 * PATIENCE });
+            let left = if left.is_empty() { left } else { self.abort_all() };
+            ShutdownReport { left_behind: left.iter().map(|g| g.site).collect() }
+        })
+    }
+
+    /// Waits until only `own` Gs are live, or the deadline has passed and none is ending.
+    fn await_gs(&self, own: usize, deadline: Nanos) {
+        let (mut fewest, mut progress_at) = (usize::MAX, 0);
+        let (sleeper, mut pause) = (Parker::default(), 20_000);
+        loop {
+            // The scan is repeated because it can miss a G that is being spawned.
+            let began = sys::now();
+            let live = self.abort_all().len();
+            let now = sys::now();
+            if live < fewest {
+                (fewest, progress_at) = (live, now);
+            }
+            if live <= own || (began >= deadline && began.saturating_sub(progress_at) >= PATIENCE) {
+                return;
+            }
+            sleeper.park(now + pause);
+            pause = (2 * pause).min(PATIENCE / 10);
+        }
+    }
+
+    fn abort_all(&self) -> Vec<Sighting> {
+        let (live, woken) = self.engine().home().abort_all();
+        woken.into_iter().for_each(|g| self.engine().enqueue_global(g));
+        live
+    }
+}

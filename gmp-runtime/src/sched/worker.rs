@@ -1,0 +1,93 @@
+//! A thread's own view of the runtime that it works for.
+//!
+//! The thread is one of the runtime's Ms, or a *guest*: a caller of `block_on`. A guest runs no G
+//! but its own future, and borrows an idle P while it spawns.
+
+use super::Handle;
+use super::engine::{Engine, Shared};
+use super::machine::Machine;
+use crate::g::{self, CellCache, JoinHandle, Site, ThreadState};
+use crate::sys::OsThread;
+use gmp_core::{MachineId, ProcId, Status};
+use std::cell::Cell;
+use std::ptr;
+
+pub(crate) struct Worker<'a> {
+    pub handle: &'a Handle,
+    pub shared: &'a Shared,
+    pub(super) engine: &'a dyn Engine,
+    pub(super) id: MachineId,
+    pub(super) machine: &'a Machine,
+    pub(super) cache: CellCache,
+    pub(super) delivery: Cell<Delivery>,
+    /// Whether the thread is inside `blocking`, where it wants no P.
+    pub(super) blocking: Cell<bool>,
+}
+
+/// Whether the wakes on this thread come from a batch of timer or network events.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Delivery {
+    No,
+    First,
+    Later,
+}
+
+impl Worker<'_> {
+    /// Runs `f`, in user code and with no P, with this thread working for `handle`'s runtime.
+    pub(super) fn enlist<R>(handle: &Handle, guest: bool, f: impl FnOnce(&Worker<'_>) -> R) -> R {
+        let engine = handle.engine();
+        let (shared, id) = (engine.shared(), engine.add_machine());
+        let worker = Worker {
+            handle,
+            shared,
+            engine,
+            id,
+            machine: shared.machines.get_or_create(id),
+            cache: CellCache::new(handle.as_schedule()),
+            delivery: Cell::new(Delivery::No),
+            blocking: Cell::new(false),
+        };
+        worker.machine.attach(OsThread::current(), !guest && shared.settings.short_slices);
+        worker.machine.tenure.leave(if guest { Status::GUEST } else { Status::default() });
+        let address = ptr::from_ref(&worker).cast();
+        ThreadState::with(|thread| thread.working_as(address, &worker.cache, || f(&worker)))
+    }
+
+    /// Lends the calling thread's worker, if it has one. `f` must not move to another thread.
+    #[inline]
+    pub fn with_current<R>(f: impl FnOnce(Option<&Worker<'_>>) -> R) -> R {
+        let worker = ThreadState::with(ThreadState::worker).cast::<Worker<'_>>();
+        // SAFETY: the pointer is set only while `enlist`, further up this thread's stack, has it.
+        f(unsafe { worker.as_ref() })
+    }
+
+    #[inline]
+    pub fn spawn<F>(&self, future: F, site: Site) -> JoinHandle<F::Output>
+    where
+        F: Future<Output: Send + 'static> + Send + 'static,
+    {
+        let (g, handle) = g::create(future, site, &self.shared.home, Some(&self.cache));
+        self.engine.enqueue_spawned(self, g);
+        handle
+    }
+
+    /// The P that this thread held a moment ago.
+    #[inline]
+    pub fn proc(&self) -> Option<ProcId> {
+        self.machine.tenure.observe().proc()
+    }
+
+    /// Whether this is a guest that should take an idle P in order to spawn.
+    #[inline]
+    pub(super) fn is_eager_guest(&self, status: Status) -> bool {
+        status.is_guest() && !self.blocking.get()
+    }
+}
+
+impl Drop for Worker<'_> {
+    fn drop(&mut self) {
+        self.release_proc();
+        self.machine.detach();
+        self.engine.remove_machine(self.id);
+    }
+}

@@ -1,0 +1,24 @@
+//! The monotonic clock, as one number.
+
+use gmp_core::{NEVER, Nanos};
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
+
+/// The time since the process first asked.
+#[inline]
+pub(crate) fn now() -> Nanos {
+    to_nanos(EPOCH.elapsed())
+}
+
+/// A duration too long to count becomes [`NEVER`].
+#[inline]
+pub(crate) fn to_nanos(duration: Duration) -> Nanos {
+    Nanos::try_from(duration.as_nanos()).unwrap_or(NEVER)
+}
+
+/// How long it is until `deadline`, or `None` for [`NEVER`].
+pub(crate) fn time_until(deadline: Nanos) -> Option<Duration> {
+    (deadline != NEVER).then(|| Duration::from_nanos(deadline.saturating_sub(now())))
+}

@@ -1,0 +1,28 @@
+//! Linux, through libc.
+
+mod cpus;
+pub(crate) mod futex;
+mod memory;
+mod signal;
+mod thread;
+
+pub(crate) use cpus::usable_cpus;
+pub(crate) use memory::Mapping;
+pub(crate) use signal::{CpuAlarm, DEFAULT_SIGNAL, is_usable_signal, unblock_signal};
+pub(crate) use thread::{OsThread, tighten_timer_slack};
+
+use std::time::Duration;
+
+/// Prints a warning without `std`'s lock on standard error, which a suspended thread may hold.
+pub(crate) fn warn(message: std::fmt::Arguments<'_>) {
+    let line = format!("gmp: {message}\n");
+    // SAFETY: the pointer and length are those of `line`.
+    unsafe { libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), line.len()) };
+}
+
+fn timespec(duration: Duration) -> libc::timespec {
+    libc::timespec {
+        tv_sec: duration.as_secs().try_into().unwrap_or(libc::time_t::MAX),
+        tv_nsec: duration.subsec_nanos() as _,
+    }
+}

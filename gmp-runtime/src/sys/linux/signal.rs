@@ -1,0 +1,126 @@
+//! Interrupting a thread that computes.
+//!
+//! The signal comes from a timer on the thread's own CPU clock. The kernel raises it on the way back
+//! to user space, so it never finds the thread inside a system call and causes no `EINTR`.
+
+use super::{OsThread, timespec};
+use libc::{c_int, c_void};
+use std::sync::OnceLock;
+use std::time::Duration;
+use std::{mem, ptr};
+
+pub(crate) const DEFAULT_SIGNAL: c_int = libc::SIGURG;
+
+/// How much CPU time passes between repeats. The kernel rounds it up to its tick.
+const REPEAT: Duration = Duration::from_millis(1);
+
+/// The action that our handler replaced, and what our own signals call.
+type Handlers = (libc::sigaction, fn());
+
+static HANDLED: [OnceLock<Handlers>; 65] = [const { OnceLock::new() }; 65];
+
+/// Whether our handler went in, for each signal that we tried.
+static INSTALLED: [OnceLock<bool>; 65] = [const { OnceLock::new() }; 65];
+
+pub(crate) fn is_usable_signal(signal: c_int) -> bool {
+    [libc::SIGURG, libc::SIGUSR1, libc::SIGUSR2].contains(&signal)
+        || (libc::SIGRTMIN()..=libc::SIGRTMAX().min(64)).contains(&signal)
+}
+
+/// Lets `signal` reach this thread, whatever mask it inherited.
+pub(crate) fn unblock_signal(signal: c_int) {
+    // SAFETY: the set is plain bits, and outlives the calls.
+    unsafe {
+        let mut set = mem::zeroed();
+        libc::sigemptyset(&mut set);
+        libc::sigaddset(&mut set, signal);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, ptr::null_mut());
+    }
+}
+
+/// A timer that makes one thread call a function, from a signal handler.
+#[derive(Debug)]
+pub(crate) struct CpuAlarm(c_int);
+
+impl CpuAlarm {
+    /// Makes an alarm that is not set, or `None` if the kernel refuses. `on_alarm` must be safe to
+    /// call between any two instructions, and the same for every alarm.
+    pub fn new(thread: OsThread, signal: c_int, on_alarm: fn()) -> Option<Self> {
+        INSTALLED[signal as usize].get_or_init(|| install(signal, on_alarm)).then_some(())?;
+        // SAFETY: all zeroes is a valid `sigevent`.
+        let mut event: libc::sigevent = unsafe { mem::zeroed() };
+        event.sigev_notify = libc::SIGEV_THREAD_ID;
+        event.sigev_notify_thread_id = thread.0;
+        event.sigev_signo = signal;
+        event.sigev_value.sival_ptr = our_mark();
+        let (mut id, clock): (c_int, _) = (0, thread.cpu_clock());
+        // SAFETY: both pointers outlive the call. It goes past libc, whose wrapper may allocate.
+        let made =
+            unsafe { libc::syscall(libc::SYS_timer_create, clock, &raw const event, &raw mut id) };
+        (made == 0).then(|| Self(id))
+    }
+
+    /// Rings once the thread has computed for `after`, and again and again until it is cancelled.
+    pub fn set(&self, after: Duration) -> bool {
+        self.program(after.max(Duration::from_nanos(1)), REPEAT)
+    }
+
+    pub fn cancel(&self) {
+        self.program(Duration::ZERO, Duration::ZERO);
+    }
+
+    fn program(&self, first: Duration, repeat: Duration) -> bool {
+        let times = libc::itimerspec { it_value: timespec(first), it_interval: timespec(repeat) };
+        let old = ptr::null_mut::<libc::itimerspec>();
+        // SAFETY: `times` outlives the call.
+        unsafe { libc::syscall(libc::SYS_timer_settime, self.0, 0, &raw const times, old) == 0 }
+    }
+}
+
+impl Drop for CpuAlarm {
+    fn drop(&mut self) {
+        // SAFETY: this value owns the timer.
+        unsafe { libc::syscall(libc::SYS_timer_delete, self.0) };
+    }
+}
+
+/// An address that tells our signals from the program's, and from another copy of this crate's.
+fn our_mark() -> *mut c_void {
+    HANDLED.as_ptr().cast_mut().cast()
+}
+
+fn install(signal: c_int, on_alarm: fn()) -> bool {
+    // SAFETY: all zeroes is a valid `sigaction`, and `handle` has the signature of `SA_SIGINFO`.
+    unsafe {
+        let mut action: libc::sigaction = mem::zeroed();
+        if libc::sigaction(signal, ptr::null(), &mut action) != 0 {
+            return false;
+        }
+        // Stored first, so that no signal of the program's is lost in between.
+        HANDLED[signal as usize].get_or_init(|| (action, on_alarm));
+        action.sa_sigaction = handle as *const () as usize;
+        action.sa_flags = action.sa_flags & libc::SA_ONSTACK | libc::SA_SIGINFO | libc::SA_RESTART;
+        libc::sigaction(signal, &action, ptr::null_mut()) == 0
+    }
+}
+
+extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    type Simple = extern "C" fn(c_int);
+    type Detailed = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
+
+    let Some((previous, on_alarm)) = HANDLED[signal as usize].get() else { return };
+    // SAFETY: the kernel passes a valid `info`, which holds a value if it is from a timer. `errno`
+    // is this thread's. The previous handler has the signature that its flags give it.
+    unsafe {
+        if (*info).si_code == libc::SI_TIMER && (*info).si_value().sival_ptr == our_mark() {
+            let errno = *libc::__errno_location();
+            on_alarm();
+            *libc::__errno_location() = errno;
+        } else if matches!(previous.sa_sigaction, libc::SIG_DFL | libc::SIG_IGN) {
+        } else if previous.sa_flags & libc::SA_SIGINFO != 0 {
+            mem::transmute::<usize, Detailed>(previous.sa_sigaction)(signal, info, context);
+        } else {
+            mem::transmute::<usize, Simple>(previous.sa_sigaction)(signal);
+        }
+    }
+}

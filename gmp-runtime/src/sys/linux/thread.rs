@@ -1,0 +1,76 @@
+//! Looking at, and tuning, one of the process's threads. Nothing here allocates.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::{mem, str};
+
+/// The shortest slice that the kernel grants, in nanoseconds. Before Linux 6.12 it is ignored.
+const SHORT_SLICE: u64 = 100_000;
+
+/// A thread of this process, which the caller knows to be alive.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct OsThread(pub(super) libc::pid_t);
+
+impl OsThread {
+    pub fn current() -> Self {
+        // SAFETY: the call has no arguments and cannot fail.
+        Self(unsafe { libc::syscall(libc::SYS_gettid) } as libc::pid_t)
+    }
+
+    /// Whether it sleeps in the kernel. A thread that waits for a core does not.
+    pub fn is_asleep(self) -> bool {
+        // With no /proc, or no descriptor to spare, a still clock is the best that we can see.
+        self.state().map_or_else(|| self.clock_is_still(), |state| matches!(state, b'S' | b'D'))
+    }
+
+    fn state(self) -> Option<u8> {
+        let mut path = [0; 48];
+        let mut unwritten = &mut path[..];
+        write!(unwritten, "/proc/self/task/{}/stat", self.0).ok()?;
+        let spare = unwritten.len();
+        let mut file = File::open(str::from_utf8(&path[..path.len() - spare]).ok()?).ok()?;
+        // The line begins "id (name) state". The name may hold anything; the rest is numbers.
+        let mut line = [0; 64];
+        let len = file.read(&mut line).ok()?;
+        line[..len].get(line.iter().rposition(|&byte| byte == b')')? + 2).copied()
+    }
+
+    fn clock_is_still(self) -> bool {
+        let read = || {
+            let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+            // SAFETY: `time` is writable, and a bad clock only gives an error.
+            unsafe { libc::clock_gettime(self.cpu_clock(), &mut time) };
+            (time.tv_sec, time.tv_nsec)
+        };
+        read() == read()
+    }
+
+    /// The kernel's encoding of "this thread's scheduled time", as `pthread_getcpuclockid` has it.
+    pub(super) fn cpu_clock(self) -> libc::clockid_t {
+        !self.0 << 3 | 6
+    }
+
+    /// Asks for short slices, or for the usual ones back. A thread with an unusual policy or a
+    /// raised priority is left alone, since resetting on fork would take those from its children.
+    pub fn set_short_slice(self, short: bool) {
+        // SAFETY: the struct is plain numbers.
+        let mut attr: libc::sched_attr = unsafe { mem::zeroed() };
+        let size = mem::size_of_val(&attr);
+        // SAFETY: `attr` is writable for `size` bytes.
+        let read =
+            unsafe { libc::syscall(libc::SYS_sched_getattr, self.0, &raw mut attr, size, 0) };
+        if read != 0 || attr.sched_policy != libc::SCHED_OTHER as u32 || attr.sched_nice < 0 {
+            return;
+        }
+        attr.sched_runtime = if short { SHORT_SLICE } else { 0 };
+        attr.sched_flags = libc::SCHED_FLAG_RESET_ON_FORK as u64;
+        // SAFETY: `attr` is readable for the size that the kernel put in it.
+        unsafe { libc::syscall(libc::SYS_sched_setattr, self.0, &raw const attr, 0) };
+    }
+}
+
+/// Lets this thread's timeouts run a microsecond late, not the usual fifty.
+pub(crate) fn tighten_timer_slack() {
+    // SAFETY: the call takes only numbers.
+    unsafe { libc::prctl(libc::PR_SET_TIMERSLACK, 1000 as libc::c_ulong) };
+}

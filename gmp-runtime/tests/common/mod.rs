@@ -1,0 +1,105 @@
+//! What all the test binaries share: every backend, a watchdog, and child processes.
+
+#![allow(dead_code, reason = "each test binary uses a part")]
+
+use gmp_runtime::{Builder, Runtime, queues};
+use std::io::Write;
+use std::process::{self, Command, Output};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+use std::{env, io, thread};
+
+/// Far more than any test needs, so that it ends only a hang.
+const WATCHDOG: Duration = Duration::from_secs(60);
+
+const CHILD: &str = "GMP_TEST_CHILD";
+
+/// A builder for each backend, with its name.
+pub fn backends() -> [(&'static str, Builder); 4] {
+    [
+        ("fifo-ring", Runtime::builder().queue::<queues::FifoRing>()),
+        ("lifo", Runtime::builder().queue::<queues::Lifo>()),
+        ("chase-lev", Runtime::builder().queue::<queues::ChaseLev>()),
+        ("global-only", Runtime::builder().queue::<queues::GlobalOnly>()),
+    ]
+}
+
+/// Runs `test` with a builder for each backend, under the watchdog.
+pub fn on_every_backend(mut test: impl FnMut(Builder)) {
+    for (name, builder) in backends() {
+        watched(name, || test(builder));
+    }
+}
+
+/// Runs `test` with a runtime for each backend and each number of `procs`, under the watchdog.
+pub fn on_every_runtime(procs: &[usize], mut test: impl FnMut(Runtime)) {
+    for (name, builder) in backends() {
+        for &procs in procs {
+            let label = format!("{name}, {procs} procs");
+            watched(&label, || test(builder.clone().procs(procs).build().unwrap()));
+        }
+    }
+}
+
+/// Runs `test`, and ends the process if it hangs.
+pub fn watched<R>(label: &str, test: impl FnOnce() -> R) -> R {
+    println!("on {label}");
+    let hung = format!("{} hung on {label}\n", test_name());
+    let (_running, ended) = mpsc::channel::<()>();
+    thread::spawn(move || {
+        if ended.recv_timeout(WATCHDOG) == Err(RecvTimeoutError::Timeout) {
+            // Past the harness's capture, which would never be printed.
+            let _ = io::stderr().write_all(hung.as_bytes());
+            process::abort();
+        }
+    });
+    test()
+}
+
+/// Runs the calling test again, alone in a process, once for each of `cases`, and there calls
+/// `body` with the case and exits. `prepare` can set the child's environment.
+pub fn in_children(
+    cases: &[&str],
+    prepare: impl Fn(&str, &mut Command),
+    body: impl FnOnce(&str),
+) -> Vec<Output> {
+    if let Ok(case) = env::var(CHILD) {
+        watched(&case, || body(&case));
+        process::exit(0);
+    }
+    let run = |case: &&str| {
+        let mut command = Command::new(env::current_exe().unwrap());
+        command.args([&test_name(), "--exact", "--nocapture"]).env(CHILD, case);
+        prepare(case, &mut command);
+        let output = command.output().unwrap();
+        let stdout = String::from_utf8_lossy(&output.stdout);
+        assert!(stdout.contains(&format!("on {case}")), "the child did not run: {output:?}");
+        output
+    };
+    cases.iter().map(run).collect()
+}
+
+/// Runs `test` on each backend in a process of its own, which must succeed. Returns what each
+/// printed to standard error.
+pub fn isolated(test: impl FnOnce(Builder)) -> Vec<String> {
+    let names = backends().map(|(name, _)| name);
+    let body = |case: &str| test(backends().into_iter().find(|(name, _)| *name == case).unwrap().1);
+    let outputs = in_children(&names, |_, _| {}, body);
+    let check = |(name, output): (&str, Output)| {
+        let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
+        assert!(output.status.success(), "on {name}: {}\n{stderr}", output.status);
+        stderr
+    };
+    names.into_iter().zip(outputs).map(check).collect()
+}
+
+/// Waits for a state that sends no event. The watchdog ends the wait if it never comes.
+pub fn eventually(mut reached: impl FnMut() -> bool) {
+    while !reached() {
+        thread::sleep(Duration::from_micros(200));
+    }
+}
+
+fn test_name() -> String {
+    thread::current().name().unwrap_or("a test").to_owned()
+}
