@@ -123,6 +123,11 @@ impl<'a, Q: RunQueue<Runnable>> RunLoop<'a, Q> {
     fn deliver(&mut self, status: Status, collect: impl FnOnce(&mut Vec<Waker>)) -> Status {
         let (status, delivered) = self.in_user_code(status, |this| {
             collect(&mut this.events);
+            if this.events.is_empty() {
+                return false;
+            }
+            // A foreign waker may block, and no P is woken while this M counts as spinning.
+            this.core.scheduler.end_search(&mut this.seeker);
             this.worker.delivery.set(Delivery::First);
             this.wake_events();
             this.worker.delivery.replace(Delivery::No) == Delivery::Later
