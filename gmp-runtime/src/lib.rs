@@ -24,7 +24,9 @@ mod builder;
 mod runtime;
 mod stats;
 
+pub mod prelude;
 mod task;
+pub mod time;
 
 pub mod queues;
 mod sched;

@@ -4,4 +4,4 @@ mod netpoll;
 mod timers;
 
 pub(crate) use netpoll::Netpoll;
-pub(crate) use timers::Timers;
+pub(crate) use timers::{Alert, Key as TimerKey, Timers};

@@ -4,6 +4,7 @@ use super::engine::{Engine, Shared};
 use super::host::{Counters, Host, Proc};
 use super::worker::Delivery;
 use super::{Settings, Worker};
+use crate::driver::Alert;
 use crate::g::unwind::abort_on_panic;
 use crate::g::{Home, Runnable, Schedule};
 use crate::lock::Shield;
@@ -29,7 +30,7 @@ impl<Q: RunQueue<Runnable>> Core<Q> {
     pub fn new(procs: usize, settings: Settings) -> Arc<Self> {
         Arc::new_cyclic(|this: &Weak<Self>| {
             let config = settings.policy;
-            let shared = Shared::new(Home::new(this.clone()), settings, procs);
+            let shared = Shared::new(Home::new(this.clone()), this.clone(), settings, procs);
             let procs = shared.timers.iter().map(Proc::new).collect();
             let (scheduler, locals) = Scheduler::new(Host::new(shared), procs, config);
             Self { scheduler, locals: Locals(locals.into_iter().map(UnsafeCell::new).collect()) }
@@ -93,6 +94,12 @@ impl<Q: RunQueue<Runnable>> Schedule for Core<Q> {
 
     fn request_trim(&self) {
         self.shared().threads.keeper.unpark();
+    }
+}
+
+impl<Q: RunQueue<Runnable>> Alert for Core<Q> {
+    fn alert(&self, deadline: Nanos) {
+        self.alert_poller(deadline);
     }
 }
 

@@ -4,12 +4,12 @@ use super::host::Counters;
 use super::machine::{Machine, MachineTable};
 use super::threads::Threads;
 use super::{Settings, Worker};
-use crate::driver::{Netpoll, Timers};
+use crate::driver::{Alert, Netpoll, Timers};
 use crate::g::{Home, Runnable, Schedule, unwind};
 use gmp_core::{Census, Claim, MachineId, Nanos, ProcId};
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Weak};
 
 /// The steps of the policy that are needed outside an M's loop.
 pub(crate) trait Engine: Schedule {
@@ -67,12 +67,17 @@ pub(super) struct Flags {
 }
 
 impl Shared {
-    pub(super) fn new(home: Home, settings: Settings, procs: usize) -> Self {
+    pub(super) fn new(
+        home: Home,
+        alert: Weak<dyn Alert>,
+        settings: Settings,
+        procs: usize,
+    ) -> Self {
         Self {
             home,
             settings,
             threads: Threads::default(),
-            timers: (0..procs).map(|_| Arc::default()).collect(),
+            timers: (0..procs).map(|_| Arc::new(Timers::new(alert.clone()))).collect(),
             netpoll: Netpoll::default(),
             machines: MachineTable::default(),
             no_machine: Machine::default(),

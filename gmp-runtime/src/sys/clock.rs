@@ -22,3 +22,15 @@ pub(crate) fn to_nanos(duration: Duration) -> Nanos {
 pub(crate) fn time_until(deadline: Nanos) -> Option<Duration> {
     (deadline != NEVER).then(|| Duration::from_nanos(deadline.saturating_sub(now())))
 }
+
+/// An instant before the process first asked becomes zero, and one too far off [`NEVER`].
+#[inline]
+pub(crate) fn from_instant(instant: Instant) -> Nanos {
+    to_nanos(instant.saturating_duration_since(*EPOCH))
+}
+
+/// `duration` after `instant`, or else an instant that never comes.
+#[inline]
+pub(crate) fn saturating_add(instant: Instant, duration: Duration) -> Instant {
+    instant + duration.min(Duration::from_nanos(NEVER))
+}

@@ -1,22 +1,125 @@
-//! One P's timers.
+//! One P's timers. Any thread may arm, cancel or fire them.
+//!
+//! Wakers only move under the lock: they are cloned before it is taken, and dropped or called after
+//! it is released. Nothing here points at a future, so forgetting one is harmless.
 
+mod heap;
+mod slots;
+
+use crate::lock::{Guard, Lock};
 use gmp_core::{NEVER, Nanos};
+use heap::Heap;
+use std::mem;
+use std::sync::Weak;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::task::Waker;
 
-#[derive(Debug, Default)]
-pub(crate) struct Timers {}
+pub(crate) use slots::Key;
+
+/// The most that one `take_due` takes: as many Gs as a local run queue holds.
+const BATCH: usize = 256;
+
+/// The scheduler that fires a set of timers.
+pub(crate) trait Alert: Send + Sync {
+    /// Says that `next_deadline` has dropped to `deadline`. No lock is held.
+    fn alert(&self, deadline: Nanos);
+}
+
+pub(crate) struct Timers {
+    /// Written only under the lock. Relaxed: the scheduler fences in `alert`, and before it sleeps.
+    bound: AtomicU64,
+    /// Written only under the lock.
+    closed: AtomicBool,
+    scheduler: Weak<dyn Alert>,
+    heap: Apart<Lock<Heap>>,
+}
+
+/// Keeps what every timer writes off the cache line that idle Ms and sysmon read.
+#[repr(align(128))]
+struct Apart<T>(T);
 
 impl Timers {
-    /// A time no later than the earliest timer, or `NEVER`. It takes no lock.
-    #[inline]
-    pub fn next_deadline(&self) -> Nanos {
-        NEVER
+    pub fn new(scheduler: Weak<dyn Alert>) -> Self {
+        let heap = Apart(Lock::default());
+        Self { bound: AtomicU64::new(NEVER), closed: AtomicBool::new(false), scheduler, heap }
     }
 
-    /// Appends the wakers of the timers that are due, earliest first, and brings `next_deadline` up
-    /// to date. Any thread may call this.
-    pub fn take_due(&self, _now: Nanos, _wakers: &mut Vec<Waker>) {}
+    /// A time no later than the earliest timer, or `NEVER`. It takes no lock.
+    ///
+    /// Cancelling leaves it as it is, so a loop that arms and cancels alerts the scheduler once.
+    #[inline]
+    pub fn next_deadline(&self) -> Nanos {
+        self.bound.load(Relaxed)
+    }
+
+    #[inline]
+    pub fn is_closed(&self) -> bool {
+        self.closed.load(Relaxed)
+    }
+
+    pub fn shares_runtime_with(&self, other: &Self) -> bool {
+        self.scheduler.ptr_eq(&other.scheduler)
+    }
+
+    /// Has `waker` called at `deadline`, or gives it back if the runtime has shut down.
+    #[inline]
+    pub fn arm(&self, deadline: Nanos, waker: Waker) -> Result<Key, Waker> {
+        let mut heap = self.heap.0.lock();
+        if self.is_closed() {
+            return Err(waker);
+        }
+        let key = heap.insert(deadline, waker);
+        self.publish(heap, deadline);
+        Ok(key)
+    }
+
+    /// Returns the timer's waker, unless it has fired.
+    #[inline]
+    pub fn cancel(&self, key: Key) -> Option<Waker> {
+        self.heap.0.lock().remove(key)
+    }
+
+    /// Moves a timer to `deadline`. Returns false if it has fired.
+    pub fn reschedule(&self, key: Key, deadline: Nanos) -> bool {
+        let mut heap = self.heap.0.lock();
+        let armed = heap.reschedule(key, deadline);
+        if armed {
+            self.publish(heap, deadline);
+        }
+        armed
+    }
+
+    /// Exchanges a timer's waker with `waker`. Returns false if it has fired.
+    pub fn swap_waker(&self, key: Key, waker: &mut Waker) -> bool {
+        self.heap.0.lock().waker_mut(key).map(|stored| mem::swap(stored, waker)).is_some()
+    }
+
+    /// Appends the wakers of a batch of the timers that are due, earliest first, and brings
+    /// `next_deadline` up to date.
+    pub fn take_due(&self, now: Nanos, wakers: &mut Vec<Waker>) {
+        let mut heap = self.heap.0.lock();
+        wakers.extend((0..BATCH).map_while(|_| heap.pop_due(now)));
+        self.bound.store(heap.earliest(), Relaxed);
+    }
 
     /// Appends the wakers of all timers. None will fire from here again.
-    pub fn close(&self, _wakers: &mut Vec<Waker>) {}
+    pub fn close(&self, wakers: &mut Vec<Waker>) {
+        let mut heap = self.heap.0.lock();
+        self.closed.store(true, Relaxed);
+        self.bound.store(NEVER, Relaxed);
+        wakers.extend(heap.drain());
+    }
+
+    /// Unlocks, and tells the scheduler if `deadline` is earlier than it knows of.
+    #[inline]
+    fn publish(&self, heap: Guard<'_, Heap>, deadline: Nanos) {
+        if deadline < self.next_deadline() {
+            self.bound.store(deadline, Relaxed);
+            drop(heap);
+            if let Some(scheduler) = self.scheduler.upgrade() {
+                scheduler.alert(deadline);
+            }
+        }
+    }
 }

@@ -1,0 +1,168 @@
+//! Timers in the order that they fire: a 4-ary min-heap, as in Go.
+//!
+//! Each timer's slot records its place in the heap, so cancelling removes it at once. Go only marks
+//! it, and later stops to purge the whole heap.
+
+use super::slots::{KEPT, Key, Slots};
+use gmp_core::{NEVER, Nanos};
+use std::iter;
+use std::task::Waker;
+
+const ARITY: usize = 4;
+
+/// The deadline, then the turn that breaks ties, then the slot: one comparison orders two timers.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Entry(u128);
+
+impl Entry {
+    fn new(deadline: Nanos, turn: u32, slot: u32) -> Self {
+        Self(u128::from(deadline) << 64 | u128::from(turn) << 32 | u128::from(slot))
+    }
+
+    fn deadline(self) -> Nanos {
+        (self.0 >> 64) as Nanos
+    }
+
+    fn slot(self) -> u32 {
+        self.0 as u32
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Heap {
+    entries: Vec<Entry>,
+    slots: Slots,
+    turn: u32,
+}
+
+impl Heap {
+    pub fn earliest(&self) -> Nanos {
+        self.entries.first().map_or(NEVER, |first| first.deadline())
+    }
+
+    #[inline]
+    pub fn insert(&mut self, deadline: Nanos, waker: Waker) -> Key {
+        let turn = self.next_turn();
+        let key = self.slots.insert(waker);
+        let entry = Entry::new(deadline, turn, key.slot);
+        self.entries.push(entry);
+        self.sift_up(self.entries.len() - 1, entry);
+        key
+    }
+
+    #[inline]
+    pub fn remove(&mut self, key: Key) -> Option<Waker> {
+        let place = self.slots.find(key)?.link;
+        Some(self.remove_at(place as usize, key.slot))
+    }
+
+    /// Returns whether the timer is still here. Among equal deadlines it now comes last.
+    pub fn reschedule(&mut self, key: Key, deadline: Nanos) -> bool {
+        let entry = Entry::new(deadline, self.next_turn(), key.slot);
+        let place = self.slots.find(key).map(|slot| slot.link as usize);
+        place.map(|place| self.replace(place, entry)).is_some()
+    }
+
+    pub fn waker_mut(&mut self, key: Key) -> Option<&mut Waker> {
+        self.slots.find(key)?.waker.as_mut()
+    }
+
+    pub fn pop_due(&mut self, now: Nanos) -> Option<Waker> {
+        let first = *self.entries.first().filter(|first| first.deadline() <= now)?;
+        Some(self.remove_at(0, first.slot()))
+    }
+
+    /// Removes every timer, in no particular order.
+    pub fn drain(&mut self) -> impl Iterator<Item = Waker> {
+        iter::from_fn(|| {
+            let last = *self.entries.last()?;
+            Some(self.remove_at(self.entries.len() - 1, last.slot()))
+        })
+    }
+
+    #[inline]
+    fn remove_at(&mut self, place: usize, slot: u32) -> Waker {
+        if let Some(last) = self.entries.pop()
+            && place < self.entries.len()
+        {
+            self.replace(place, last);
+        }
+        let capacity = self.entries.capacity();
+        if capacity > KEPT && self.entries.len() < capacity / 4 {
+            self.entries.shrink_to(capacity / 2);
+        }
+        self.slots.remove(slot)
+    }
+
+    fn replace(&mut self, place: usize, entry: Entry) {
+        if entry < self.entries[place] {
+            self.sift_up(place, entry);
+        } else {
+            self.sift_down(place, entry);
+        }
+    }
+
+    #[inline]
+    fn sift_up(&mut self, mut hole: usize, entry: Entry) {
+        while hole > 0 {
+            let parent = (hole - 1) / ARITY;
+            if self.entries[parent] < entry {
+                break;
+            }
+            self.put(hole, self.entries[parent]);
+            hole = parent;
+        }
+        self.put(hole, entry);
+    }
+
+    fn sift_down(&mut self, mut hole: usize, entry: Entry) {
+        while let Some(child) = self.least_child(hole).filter(|&child| self.entries[child] < entry)
+        {
+            self.put(hole, self.entries[child]);
+            hole = child;
+        }
+        self.put(hole, entry);
+    }
+
+    #[inline]
+    fn least_child(&self, parent: usize) -> Option<usize> {
+        let first = ARITY * parent + 1;
+        let rest = self.entries.get(first..)?;
+        let offset = match rest.first_chunk::<ARITY>() {
+            // Arithmetic, since branches on these would be mispredicted half of the time.
+            Some(four) => {
+                let left = usize::from(four[1] < four[0]);
+                let right = 2 + usize::from(four[3] < four[2]);
+                [left, right][usize::from(four[right] < four[left])]
+            }
+            None => (0..rest.len()).min_by_key(|&offset| rest[offset])?,
+        };
+        Some(first + offset)
+    }
+
+    #[inline]
+    fn put(&mut self, place: usize, entry: Entry) {
+        self.entries[place] = entry;
+        self.slots.get(entry.slot()).link = place as u32;
+    }
+
+    #[inline]
+    fn next_turn(&mut self) -> u32 {
+        if self.turn == u32::MAX {
+            self.renumber();
+        }
+        self.turn += 1;
+        self.turn
+    }
+
+    /// Starts the turns again from zero, in the same order. A sorted array is a heap.
+    #[cold]
+    fn renumber(&mut self) {
+        self.entries.sort_unstable();
+        for place in 0..self.entries.len() {
+            let old = self.entries[place];
+            self.put(place, Entry::new(old.deadline(), place as u32, old.slot()));
+        }
+        self.turn = self.entries.len() as u32;
+    }
+}

@@ -1,0 +1,3 @@
+//! The traits that add methods to every future: `use gmp_runtime::prelude::*`.
+
+pub use crate::time::Timeout;

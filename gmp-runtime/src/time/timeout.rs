@@ -1,0 +1,84 @@
+//! Giving up on a future.
+
+use super::Timer;
+use pin_project_lite::pin_project;
+use std::error::Error;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::time::{Duration, Instant};
+use std::{fmt, io};
+
+/// Puts a time limit on any future.
+///
+/// The future is polled before the time is checked, so one that is ready wins even past the limit.
+/// The limit is checked only between polls: it cannot interrupt a future that blocks or computes.
+///
+/// ```
+/// use gmp_runtime::prelude::*;
+/// use std::future::{pending, ready};
+/// use std::time::Duration;
+///
+/// gmp_runtime::run(async {
+///     assert_eq!(ready(7).timeout(Duration::ZERO).await, Ok(7));
+///     assert!(pending::<()>().timeout(Duration::from_millis(1)).await.is_err());
+/// });
+/// ```
+pub trait Timeout: IntoFuture + Sized {
+    /// Gives up once `duration` has passed, counted from this call.
+    #[inline]
+    fn timeout(self, duration: Duration) -> WithTimeout<Self::IntoFuture> {
+        WithTimeout { future: self.into_future(), timer: Timer::after(duration) }
+    }
+
+    /// Gives up at `deadline`.
+    #[inline]
+    fn timeout_at(self, deadline: Instant) -> WithTimeout<Self::IntoFuture> {
+        WithTimeout { future: self.into_future(), timer: Timer::at(deadline) }
+    }
+}
+
+impl<F: IntoFuture> Timeout for F {}
+
+pin_project! {
+    /// The future of [`Timeout::timeout`] and [`Timeout::timeout_at`].
+    #[derive(Debug)]
+    #[must_use = "a future does nothing unless it is awaited"]
+    pub struct WithTimeout<F> {
+        #[pin]
+        future: F,
+        timer: Timer,
+    }
+}
+
+impl<F: Future> Future for WithTimeout<F> {
+    type Output = Result<F::Output, TimedOut>;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let this = self.project();
+        if let Poll::Ready(output) = this.future.poll(cx) {
+            this.timer.disarm();
+            return Poll::Ready(Ok(output));
+        }
+        this.timer.poll_elapsed(cx).map(|()| Err(TimedOut))
+    }
+}
+
+/// The time ran out first. It converts into an [`io::Error`] of kind
+/// [`TimedOut`](io::ErrorKind::TimedOut), so `?` works in I/O code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TimedOut;
+
+impl fmt::Display for TimedOut {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("timed out")
+    }
+}
+
+impl Error for TimedOut {}
+
+impl From<TimedOut> for io::Error {
+    fn from(error: TimedOut) -> Self {
+        Self::new(io::ErrorKind::TimedOut, error)
+    }
+}
