@@ -24,6 +24,7 @@ mod builder;
 mod runtime;
 mod stats;
 
+pub mod net;
 pub mod prelude;
 mod task;
 pub mod time;

@@ -3,5 +3,5 @@
 mod netpoll;
 mod timers;
 
-pub(crate) use netpoll::Netpoll;
+pub(crate) use netpoll::{Direction, Ended, Netpoll, Place, Readiness, Token};
 pub(crate) use timers::{Alert, Key as TimerKey, Timers};

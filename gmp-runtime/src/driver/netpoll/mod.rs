@@ -1,33 +1,138 @@
-//! The network poller.
+//! The network poller. Go: `netpoll.go`.
 
+mod readiness;
+mod table;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use readiness::{Direction, Ended, Place, Readiness};
+pub(crate) use table::Token;
+
+use crate::lock::Lock;
+use crate::sys::{self, Events, Selector};
 use gmp_core::Nanos;
+use std::io;
+use std::os::fd::{AsRawFd, BorrowedFd};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
+use std::sync::{Arc, OnceLock};
 use std::task::Waker;
+use table::Table;
 
-#[derive(Debug, Default)]
-pub(crate) struct Netpoll {}
+/// The states of the poller. Only an interrupt that finds it `BLOCKED` costs a system call.
+const AWAKE: u8 = 0;
+const BLOCKED: u8 = 1;
+const INTERRUPTED: u8 = 2;
+
+#[derive(Default)]
+pub(crate) struct Netpoll {
+    /// Made for the first descriptor, so a runtime without sockets opens nothing.
+    selector: OnceLock<Selector>,
+    creating: Lock<()>,
+    table: Table,
+    registered: AtomicUsize,
+    poller: AtomicU8,
+}
+
+impl From<Ended> for io::Error {
+    fn from(ended: Ended) -> Self {
+        match ended {
+            Ended::Closed => Self::new(io::ErrorKind::NotConnected, "the socket has been closed"),
+            Ended::ShutDown => Self::other("the runtime that the socket belongs to has shut down"),
+        }
+    }
+}
 
 impl Netpoll {
+    /// Sends `fd`'s events to `readiness`. It also returns whether this is now the only descriptor,
+    /// in which case the caller must alert the poller.
+    pub fn register(
+        &self,
+        fd: BorrowedFd<'_>,
+        readiness: &Arc<Readiness>,
+    ) -> io::Result<(Token, bool)> {
+        // Descriptors in use have neighbouring numbers, which spreads them evenly.
+        let token = self.table.insert(fd.as_raw_fd() as usize, readiness)?;
+        let added = self.selector().and_then(|selector| selector.add(fd, token.0));
+        added.inspect_err(|_| drop(self.table.remove(token)))?;
+        // Release: whoever sees a socket sees the selector.
+        Ok((token, self.registered.fetch_add(1, Release) == 0))
+    }
+
+    /// Undoes `register`, before `fd` is closed. A second call with the same token does nothing.
+    pub fn deregister(&self, fd: BorrowedFd<'_>, token: Token) {
+        if let (Some(_), Some(selector)) = (self.table.remove(token), self.selector.get()) {
+            selector.remove(fd);
+            self.registered.fetch_sub(1, Relaxed);
+        }
+    }
+
+    fn selector(&self) -> io::Result<&Selector> {
+        let _creating = self.selector.get().is_none().then(|| self.creating.lock());
+        match self.selector.get() {
+            Some(selector) => Ok(selector),
+            None => Selector::new().map(|selector| self.selector.get_or_init(|| selector)),
+        }
+    }
+
     /// Whether any descriptor is registered. It takes no lock.
     #[inline]
     pub fn has_sockets(&self) -> bool {
-        false
+        self.registered.load(Acquire) != 0
     }
 
     /// Whether `poll` would find an event. Sysmon calls this, so it neither locks nor allocates.
     pub fn is_ready(&self) -> bool {
-        false
+        self.has_sockets() && self.selector.get().is_some_and(Selector::has_events)
     }
 
     /// Appends the wakers of the sockets that are ready now. Several threads may call this at once.
-    pub fn poll(&self, _wakers: &mut Vec<Waker>) {}
+    pub fn poll(&self, wakers: &mut Vec<Waker>) {
+        let Some(selector) = self.selector.get() else { return };
+        let mut events = Events::new();
+        selector.poll(&mut events);
+        self.dispatch(&events, wakers);
+    }
 
     /// The same, but it first blocks until an event, `interrupt` or the deadline. Only the poller
-    /// calls this, and only after `has_sockets` was true.
-    pub fn wait(&self, _until: Nanos, _wakers: &mut Vec<Waker>) {}
+    /// calls this, and only after `has_sockets` was true. A signal ends it early.
+    pub fn wait(&self, until: Nanos, wakers: &mut Vec<Waker>) {
+        let Some(selector) = self.selector.get() else { return };
+        let mut events = Events::new();
+        // Release: an `interrupt` that finds us blocked finds the selector too.
+        let blocks = self.poller.compare_exchange(AWAKE, BLOCKED, Release, Relaxed).is_ok();
+        if blocks {
+            selector.wait(&mut events, sys::time_until(until));
+        }
+        // A ring that comes too late for this ends the next wait, which silences it.
+        let interrupted = self.poller.swap(AWAKE, Acquire) == INTERRUPTED;
+        if (blocks && interrupted) || events.rang() {
+            selector.silence();
+        }
+        self.dispatch(&events, wakers);
+    }
+
+    fn dispatch(&self, events: &Events, wakers: &mut Vec<Waker>) {
+        for event in events.iter() {
+            // So that the usual event allocates nothing under a lock.
+            wakers.reserve(2);
+            self.table.with(Token(event.token), |readiness| {
+                readiness.set([event.readable, event.writable], event.irregular, wakers);
+            });
+        }
+    }
 
     /// Ends the current `wait`, or else the next. A signal handler may call this.
-    pub fn interrupt(&self) {}
+    pub fn interrupt(&self) {
+        if self.poller.swap(INTERRUPTED, AcqRel) == BLOCKED
+            && let Some(selector) = self.selector.get()
+        {
+            selector.ring();
+        }
+    }
 
     /// Appends the wakers of all waiters. I/O fails from now on.
-    pub fn close(&self, _wakers: &mut Vec<Waker>) {}
+    pub fn close(&self, wakers: &mut Vec<Waker>) {
+        self.table.close(wakers);
+    }
 }

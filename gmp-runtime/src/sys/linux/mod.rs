@@ -1,12 +1,15 @@
 //! Linux, through libc.
 
 mod cpus;
+mod epoll;
 pub(crate) mod futex;
 mod memory;
 mod signal;
+pub(crate) mod socket;
 mod thread;
 
 pub(crate) use cpus::usable_cpus;
+pub(crate) use epoll::{Events, Selector};
 pub(crate) use memory::Mapping;
 pub(crate) use signal::{CpuAlarm, DEFAULT_SIGNAL, is_usable_signal, unblock_signal};
 pub(crate) use thread::{OsThread, tighten_timer_slack};
@@ -18,6 +21,11 @@ pub(crate) fn warn(message: std::fmt::Arguments<'_>) {
     let line = format!("gmp: {message}\n");
     // SAFETY: the pointer and length are those of `line`.
     unsafe { libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), line.len()) };
+}
+
+/// The result of a call that returns -1 and sets `errno` when it fails.
+fn checked(result: libc::c_int) -> std::io::Result<libc::c_int> {
+    if result < 0 { Err(std::io::Error::last_os_error()) } else { Ok(result) }
 }
 
 fn timespec(duration: Duration) -> libc::timespec {

@@ -1,0 +1,197 @@
+//! What one descriptor is believed able to do, and who waits until it can do more.
+//!
+//! Each direction counts its edges. An operation reads the count, makes its call, and on `EAGAIN`
+//! records that count as *spent*. The direction is ready while the two differ, so an edge that
+//! arrives during the call is never cleared with the ones before it. The count changes only under
+//! the lock, where a waiter checks it again before it parks.
+//!
+//! The loom models include this file, and supply the two types that it takes from its parent.
+
+use super::{AtomicU64, Lock};
+use std::collections::BTreeMap;
+use std::mem;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::task::{Poll, Waker};
+
+/// Flags, which are never cleared.
+const CLOSED: u64 = 1;
+const SHUT_DOWN: u64 = 1 << 1;
+/// A short transfer no longer shows that the next would block.
+const IRREGULAR: u64 = 1 << 2;
+/// One edge, in the count that fills the rest of the word and so never wraps.
+const EDGE: u64 = 1 << 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Direction {
+    Read,
+    Write,
+}
+
+/// Why a descriptor can no longer be used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Ended {
+    Closed,
+    ShutDown,
+}
+
+/// A direction's word at one moment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Tick(u64);
+
+impl Tick {
+    /// Whether a stream that moves fewer bytes than asked has no more to give or take.
+    #[inline]
+    pub fn is_regular(self) -> bool {
+        self.0 & IRREGULAR == 0
+    }
+
+    #[inline]
+    fn unless_ended(self) -> Result<Self, Ended> {
+        match self.0 & (CLOSED | SHUT_DOWN) {
+            0 => Ok(self),
+            SHUT_DOWN => Err(Ended::ShutDown),
+            _ => Err(Ended::Closed),
+        }
+    }
+}
+
+/// One waiter's place in one direction of one descriptor. Its owner must `leave` it in the end.
+#[derive(Debug)]
+pub(crate) struct Place {
+    direction: Direction,
+    /// Its key, and the tick that it parked at. Any later tick has removed it.
+    parked: Option<(u64, Tick)>,
+}
+
+impl Place {
+    pub fn new(direction: Direction) -> Self {
+        Self { direction, parked: None }
+    }
+}
+
+#[derive(Default)]
+struct Waiters {
+    /// Most sockets have one waiter at most, which then needs no allocation.
+    first: Option<(u64, Waker)>,
+    others: BTreeMap<u64, Waker>,
+    last_key: u64,
+}
+
+impl Waiters {
+    fn insert(&mut self, waker: Waker) -> u64 {
+        self.last_key += 1;
+        match self.first {
+            None => self.first = Some((self.last_key, waker)),
+            Some(_) => _ = self.others.insert(self.last_key, waker),
+        }
+        self.last_key
+    }
+
+    fn remove(&mut self, key: u64) -> Option<Waker> {
+        let first = self.first.take_if(|(first, _)| *first == key);
+        first.map(|(_, waker)| waker).or_else(|| self.others.remove(&key))
+    }
+
+    fn take_all(&mut self, wakers: &mut Vec<Waker>) {
+        wakers.extend(self.first.take().map(|(_, waker)| waker));
+        if !self.others.is_empty() {
+            wakers.extend(mem::take(&mut self.others).into_values());
+        }
+    }
+}
+
+/// Each array is indexed by direction.
+pub(crate) struct Readiness {
+    ticks: [AtomicU64; 2],
+    /// Relaxed: any value that was ever stored is a tick at which a call would have blocked. An old
+    /// one only costs another call.
+    spent: [AtomicU64; 2],
+    waiters: Lock<[Waiters; 2]>,
+}
+
+impl Readiness {
+    /// Both directions start ready, since trying is cheaper than waiting for the first poll.
+    pub fn new() -> Self {
+        Self {
+            ticks: [EDGE; 2].map(AtomicU64::new),
+            spent: [0; 2].map(AtomicU64::new),
+            waiters: Lock::new(Default::default()),
+        }
+    }
+
+    #[inline]
+    fn tick(&self, direction: Direction) -> Tick {
+        // Acquire: pairs with `advance`, so that a call made next comes after the edges counted.
+        Tick(self.ticks[direction as usize].load(Acquire))
+    }
+
+    #[inline]
+    pub fn check(&self, direction: Direction) -> Result<Tick, Ended> {
+        self.tick(direction).unless_ended()
+    }
+
+    /// The tick to try a call at, or else `waker` is woken by the next edge.
+    #[inline]
+    pub fn poll(&self, place: &mut Place, waker: &Waker) -> Poll<Result<Tick, Ended>> {
+        loop {
+            let tick = self.check(place.direction)?;
+            if tick.0 != self.spent[place.direction as usize].load(Relaxed) {
+                return Poll::Ready(Ok(tick));
+            }
+            if self.park(place, tick, waker) {
+                return Poll::Pending;
+            }
+        }
+    }
+
+    /// Returns false if an edge has come since `tick`.
+    fn park(&self, place: &mut Place, tick: Tick, current: &Waker) -> bool {
+        // Both are declared before the guard, so that they are dropped after it.
+        let _replaced;
+        let waker = current.clone();
+        let mut waiters = self.waiters.lock();
+        if self.tick(place.direction) != tick {
+            return false;
+        }
+        let waiters = &mut waiters[place.direction as usize];
+        _replaced = place.parked.and_then(|(key, _)| waiters.remove(key));
+        place.parked = Some((waiters.insert(waker), tick));
+        true
+    }
+
+    /// Records that a call made after `tick` was read has left nothing to do.
+    #[inline]
+    pub fn clear(&self, place: &Place, tick: Tick) {
+        self.spent[place.direction as usize].store(tick.0, Relaxed);
+    }
+
+    /// Gives up `place`. After a wake this takes no lock.
+    #[inline]
+    pub fn leave(&self, place: &mut Place) {
+        if let Some((key, tick)) = place.parked.take()
+            && tick == self.tick(place.direction)
+        {
+            let waker = self.waiters.lock()[place.direction as usize].remove(key);
+            drop(waker);
+        }
+    }
+
+    /// Counts an edge in each direction that is true, and appends the wakers of its waiters.
+    pub fn set(&self, read_and_write: [bool; 2], irregular: bool, wakers: &mut Vec<Waker>) {
+        self.advance(read_and_write, if irregular { IRREGULAR } else { 0 }, wakers);
+    }
+
+    /// Makes every operation fail from now on, and appends the wakers of all waiters.
+    pub fn end(&self, why: Ended, wakers: &mut Vec<Waker>) {
+        self.advance([true; 2], if why == Ended::Closed { CLOSED } else { SHUT_DOWN }, wakers);
+    }
+
+    fn advance(&self, directions: [bool; 2], flags: u64, wakers: &mut Vec<Waker>) {
+        let mut waiters = self.waiters.lock();
+        for index in (0..2).filter(|&index| directions[index]) {
+            let tick = &self.ticks[index];
+            tick.store((tick.load(Relaxed) + EDGE) | flags, Release);
+            waiters[index].take_all(wakers);
+        }
+    }
+}

@@ -1,0 +1,93 @@
+use super::*;
+use gmp_core::NEVER;
+use std::io::Write;
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+/// A poller with one socket, whose first event has been taken.
+struct Rig {
+    netpoll: Netpoll,
+    socket: UnixStream,
+    peer: UnixStream,
+    token: Token,
+}
+
+impl Rig {
+    fn new() -> Self {
+        let (netpoll, (socket, peer)) = (Netpoll::default(), UnixStream::pair().unwrap());
+        let (token, _) = netpoll.register(socket.as_fd(), &Arc::new(Readiness::new())).unwrap();
+        netpoll.poll(&mut Vec::new());
+        Self { netpoll, socket, peer, token }
+    }
+}
+
+#[test]
+fn an_interrupt_ends_the_wait_however_others_poll() {
+    let rig = Arc::new(Rig::new());
+    for round in 0..200 {
+        let (poller, (done, ended)) = (Arc::clone(&rig), mpsc::channel());
+        thread::spawn(move || {
+            poller.netpoll.wait(if round < 100 { NEVER } else { NEVER - 1 }, &mut Vec::new());
+            done.send(()).unwrap();
+        });
+        while round % 2 == 0 && rig.netpoll.poller.load(Relaxed) != BLOCKED {
+            thread::yield_now();
+        }
+        rig.netpoll.interrupt();
+        rig.netpoll.poll(&mut Vec::new());
+        ended.recv_timeout(Duration::from_secs(60)).expect("the interrupt was lost");
+        assert!(!rig.netpoll.is_ready(), "the bell still rings");
+    }
+}
+
+#[test]
+fn a_wait_lasts_until_its_deadline() {
+    let (rig, until) = (Rig::new(), sys::now() + 300_000);
+    rig.netpoll.wait(until, &mut Vec::new());
+    assert!(sys::now() >= until);
+}
+
+#[test]
+fn looking_for_an_event_does_not_take_it() {
+    let rig = Rig::new();
+    assert!(!rig.netpoll.is_ready());
+    (&rig.peer).write_all(b"x").unwrap();
+    assert!(rig.netpoll.is_ready() && rig.netpoll.is_ready());
+    rig.netpoll.poll(&mut Vec::new());
+    assert!(!rig.netpoll.is_ready());
+}
+
+#[test]
+fn the_count_of_sockets_returns_to_zero() {
+    let Rig { netpoll, socket, peer, token } = Rig::new();
+    let register = || netpoll.register(peer.as_fd(), &Arc::new(Readiness::new()));
+    let (second, alone) = register().unwrap();
+    assert!(!alone);
+    assert_eq!(register().unwrap_err().kind(), io::ErrorKind::AlreadyExists);
+    netpoll.deregister(socket.as_fd(), token);
+    netpoll.deregister(socket.as_fd(), token);
+    assert!(netpoll.has_sockets());
+    netpoll.deregister(peer.as_fd(), second);
+    assert!(!netpoll.has_sockets());
+    assert!(register().unwrap().1);
+}
+
+#[test]
+fn an_event_that_outlives_its_socket_reaches_no_other() {
+    let Rig { netpoll, socket, peer, token } = Rig::new();
+    drop(peer);
+    let mut hang_up = Events::new();
+    netpoll.selector().unwrap().wait(&mut hang_up, None);
+    assert_eq!(hang_up.iter().count(), 1);
+    netpoll.deregister(socket.as_fd(), token);
+
+    let heir = Arc::new(Readiness::new());
+    let (reused, _) = netpoll.register(socket.as_fd(), &heir).unwrap();
+    assert_eq!(reused.0 as u32, token.0 as u32, "it must have the same slot");
+    let before = heir.check(Direction::Read);
+    netpoll.dispatch(&hang_up, &mut Vec::new());
+    assert_eq!(heir.check(Direction::Read), before);
+}

@@ -1,0 +1,41 @@
+//! Sockets shaped like `std`'s, on which a waiting G holds no thread.
+//!
+//! ```
+//! use gmp_runtime::net::{TcpListener, TcpStream};
+//!
+//! gmp_runtime::run(async {
+//!     let listener = TcpListener::bind("127.0.0.1:0")?;
+//!     let address = listener.local_addr()?;
+//!     gmp_runtime::spawn(async move {
+//!         let (stream, _peer) = listener.accept().await?;
+//!         stream.write_all(b"hello").await
+//!     });
+//!     let mut greeting = Vec::new();
+//!     TcpStream::connect(address).await?.read_to_end(&mut greeting).await?;
+//!     assert_eq!(greeting, b"hello");
+//!     std::io::Result::Ok(())
+//! })?;
+//! # std::io::Result::Ok(())
+//! ```
+//!
+//! Every operation takes `&self`, and any number of Gs can wait on one socket in each direction.
+//! Errors are the OS's own.
+//!
+//! A socket belongs to the runtime that is [current](crate::Handle::current) when one of its
+//! futures is first polled. From then on any thread or executor can use it, until that runtime shuts
+//! down and its I/O fails.
+
+mod address;
+mod pollable;
+mod shared;
+mod source;
+mod stream;
+mod tcp;
+mod udp;
+mod unix;
+
+pub use address::ToSocketAddrs;
+pub use pollable::Async;
+pub use tcp::{TcpListener, TcpStream};
+pub use udp::UdpSocket;
+pub use unix::{UnixDatagram, UnixListener, UnixStream};

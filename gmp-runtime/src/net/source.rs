@@ -1,0 +1,176 @@
+//! A descriptor joined to a runtime's poller: the one place where an I/O call becomes a future.
+
+use crate::Handle;
+use crate::driver::{Direction, Ended, Place, Readiness, Token};
+use crate::g::{budget, unwind};
+use crate::lock::Lock;
+use std::future::poll_fn;
+use std::io::{self, ErrorKind};
+use std::os::fd::AsFd;
+use std::sync::{Arc, OnceLock};
+use std::task::{Context, Poll, ready};
+
+/// No descriptor number is kept: each call borrows it from `T` afresh. So a `T` that swaps or closes
+/// its descriptor can miss events, but cannot make us touch somebody else's.
+pub(crate) struct Source<T: AsFd> {
+    /// It is `None` only once `into_inner` has taken it.
+    io: Option<T>,
+    readiness: Arc<Readiness>,
+    home: OnceLock<(Handle, Token)>,
+    /// Held to set `home` and to close, so that a closed descriptor never joins a runtime.
+    moving: Lock<()>,
+}
+
+/// Frees a future's place among the waiters when it is dropped.
+struct Waiter<'a>(&'a Readiness, Place);
+
+impl Drop for Waiter<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.leave(&mut self.1);
+    }
+}
+
+impl<T: AsFd> Source<T> {
+    /// `io` must be in non-blocking mode.
+    pub fn new(io: T) -> Self {
+        let readiness = Arc::new(Readiness::new());
+        Self { io: Some(io), readiness, home: OnceLock::new(), moving: Lock::new(()) }
+    }
+
+    #[inline]
+    pub fn get(&self) -> &T {
+        self.io.as_ref().expect("only `into_inner` takes it")
+    }
+
+    /// The same, but an error after `close`.
+    pub fn open(&self) -> io::Result<&T> {
+        match self.readiness.check(Direction::Read) {
+            Err(Ended::Closed) => Err(Ended::Closed.into()),
+            _ => Ok(self.get()),
+        }
+    }
+
+    pub fn into_inner(mut self) -> T {
+        self.deregister();
+        self.home.take();
+        self.io.take().expect("only `into_inner` takes it")
+    }
+
+    /// Fails every operation, waiting or to come. `release` is called before any waiter is woken.
+    pub fn close(&self, release: impl FnOnce(&T)) {
+        let mut wakers = Vec::new();
+        {
+            let _moving = self.moving.lock();
+            self.readiness.end(Ended::Closed, &mut wakers);
+        }
+        self.deregister();
+        release(self.get());
+        wakers.into_iter().for_each(|waker| unwind::contain(|| waker.wake()));
+    }
+
+    /// Repeats `call` until it does not report `WouldBlock`, waiting for an edge each time it does.
+    #[inline]
+    pub fn run<R>(
+        &self,
+        direction: Direction,
+        call: impl FnMut(&T) -> io::Result<R>,
+    ) -> impl Future<Output = io::Result<R>> {
+        self.transfer(direction, call, |_| false)
+    }
+
+    /// The same, where `was_short` tells from a result that the next call would block.
+    #[inline]
+    pub fn transfer<R>(
+        &self,
+        direction: Direction,
+        mut call: impl FnMut(&T) -> io::Result<R>,
+        was_short: impl Fn(&R) -> bool,
+    ) -> impl Future<Output = io::Result<R>> {
+        let mut waiter = Waiter(&self.readiness, Place::new(direction));
+        poll_fn(move |cx| {
+            let waiter = &mut waiter;
+            self.poll_transfer(cx, &mut waiter.1, &mut call, &was_short)
+        })
+    }
+
+    /// The poll-style form of `transfer`. A caller that keeps a `Place` for each direction for as
+    /// long as the source lives has no need to leave them.
+    #[inline]
+    pub fn poll_transfer<R>(
+        &self,
+        cx: &mut Context<'_>,
+        place: &mut Place,
+        mut call: impl FnMut(&T) -> io::Result<R>,
+        was_short: impl Fn(&R) -> bool,
+    ) -> Poll<io::Result<R>> {
+        loop {
+            // Waiting is free, or a G that watches many idle sockets would never come to rest.
+            let tick = ready!(self.readiness.poll(place, cx.waker()));
+            ready!(budget::spend(cx));
+            let tick = tick?;
+            // Until this has succeeded nothing is cleared, so nobody waits.
+            self.register()?;
+            match call(self.get()) {
+                Ok(result) => {
+                    if was_short(&result) && tick.is_regular() {
+                        self.readiness.clear(place, tick);
+                    }
+                    return Poll::Ready(Ok(result));
+                }
+                Err(error) => match error.kind() {
+                    ErrorKind::WouldBlock => self.readiness.clear(place, tick),
+                    ErrorKind::Interrupted => {}
+                    _ => return Poll::Ready(Err(self.explain(error))),
+                },
+            }
+        }
+    }
+
+    /// Makes `call` once, ready or not.
+    pub async fn attempt<R>(&self, call: impl FnOnce(&T) -> io::Result<R>) -> io::Result<R> {
+        poll_fn(|cx| budget::spend(cx)).await;
+        self.readiness.check(Direction::Read)?;
+        self.register()?;
+        call(self.get()).map_err(|error| self.explain(error))
+    }
+
+    /// A call that raced with `close` fails for that reason, whatever the OS made of it.
+    #[cold]
+    fn explain(&self, error: io::Error) -> io::Error {
+        self.open().err().unwrap_or(error)
+    }
+
+    #[inline]
+    fn register(&self) -> io::Result<()> {
+        if self.home.get().is_some() { Ok(()) } else { self.join_current_runtime() }
+    }
+
+    #[cold]
+    fn join_current_runtime(&self) -> io::Result<()> {
+        let (handle, fd) = (Handle::current(), self.get().as_fd());
+        let moving = self.moving.lock();
+        self.readiness.check(Direction::Read)?;
+        if self.home.get().is_none() {
+            let (token, first) = handle.engine().shared().netpoll.register(fd, &self.readiness)?;
+            let (handle, _) = self.home.get_or_init(|| (handle, token));
+            drop(moving);
+            if first {
+                handle.engine().alert_poller(0);
+            }
+        }
+        Ok(())
+    }
+
+    fn deregister(&self) {
+        if let Some((handle, token)) = self.home.get() {
+            handle.engine().shared().netpoll.deregister(self.get().as_fd(), *token);
+        }
+    }
+}
+
+impl<T: AsFd> Drop for Source<T> {
+    fn drop(&mut self) {
+        self.deregister();
+    }
+}

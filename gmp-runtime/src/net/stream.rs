@@ -1,0 +1,76 @@
+//! Moving bytes on a stream socket.
+
+use super::source::Source;
+use crate::driver::Direction;
+use crate::sys::socket::{self, MAX_BUFFERS};
+use std::io::{self, IoSlice, IoSliceMut};
+use std::net::TcpStream;
+use std::ops::{Deref, Range};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
+
+/// The kernel moves at most about 2 GiB in one call, however much more it could.
+const LONGEST_SHORT_TRANSFER: usize = 1 << 30;
+
+pub(crate) trait Stream: AsFd {
+    /// Whether moving fewer bytes than asked shows that the next call would block.
+    const SHORT_MEANS_DRAINED: bool;
+}
+
+impl Stream for TcpStream {
+    const SHORT_MEANS_DRAINED: bool = true;
+}
+
+/// A read also stops at each message that carries descriptors or credentials.
+impl Stream for UnixStream {
+    const SHORT_MEANS_DRAINED: bool = false;
+}
+
+impl<T: Stream> Source<T> {
+    pub async fn read(&self, buf: &mut [u8]) -> io::Result<usize> {
+        self.move_bytes(Direction::Read, buf.len(), true, |fd| socket::recv(fd, buf)).await
+    }
+
+    pub async fn read_vectored(&self, bufs: &mut [IoSliceMut<'_>]) -> io::Result<usize> {
+        let (range, len) = one_call(bufs);
+        let bufs = &mut bufs[range];
+        self.move_bytes(Direction::Read, len, true, |fd| socket::recv_vectored(fd, bufs)).await
+    }
+
+    pub async fn peek(&self, buf: &mut [u8]) -> io::Result<usize> {
+        self.move_bytes(Direction::Read, buf.len(), false, |fd| socket::peek(fd, buf)).await
+    }
+
+    pub async fn write(&self, buf: &[u8]) -> io::Result<usize> {
+        self.move_bytes(Direction::Write, buf.len(), true, |fd| socket::send(fd, buf)).await
+    }
+
+    pub async fn write_vectored(&self, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
+        let (range, len) = one_call(bufs);
+        let bufs = &bufs[range];
+        self.move_bytes(Direction::Write, len, true, |fd| socket::send_vectored(fd, bufs)).await
+    }
+
+    async fn move_bytes(
+        &self,
+        direction: Direction,
+        len: usize,
+        consumes: bool,
+        mut call: impl FnMut(BorrowedFd<'_>) -> io::Result<usize>,
+    ) -> io::Result<usize> {
+        if len == 0 {
+            return self.attempt(|_| Ok(0)).await;
+        }
+        let short = 1..len.min(LONGEST_SHORT_TRANSFER);
+        let was_short =
+            move |count: &_| T::SHORT_MEANS_DRAINED && consumes && short.contains(count);
+        self.transfer(direction, move |io| call(io.as_fd()), was_short).await
+    }
+}
+
+/// The buffers that fit in one call, from the first that is not empty, and their total length.
+fn one_call(bufs: &[impl Deref<Target = [u8]>]) -> (Range<usize>, usize) {
+    let start = bufs.iter().take_while(|buf| buf.is_empty()).count();
+    let range = start..bufs.len().min(start + MAX_BUFFERS);
+    (range.clone(), bufs[range].iter().fold(0, |len, buf| buf.len().saturating_add(len)))
+}
