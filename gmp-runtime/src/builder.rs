@@ -101,6 +101,13 @@ impl Builder {
         self
     }
 
+    /// The address space that each [stackful](crate::go_stackful) G reserves, in bytes: from 32 KiB
+    /// to 1 GiB, of which 16 KiB is the guard. The default is 256 KiB.
+    pub fn stack_size(mut self, bytes: usize) -> Self {
+        self.settings.stack_size = bytes;
+        self
+    }
+
     /// Calls `hook` on each thread that will run Gs, before it runs any.
     pub fn on_thread_start(mut self, hook: impl Fn() + Send + Sync + 'static) -> Self {
         self.settings.on_thread_start = Some(Arc::new(hook));
@@ -120,11 +127,13 @@ impl Builder {
     /// or the OS's error if it refuses the first threads.
     pub fn build(self) -> io::Result<Runtime> {
         let procs = sched::resolve_procs(self.procs)?;
-        let Settings { max_threads, signal, thread_name, .. } = &self.settings;
+        let Settings { max_threads, signal, thread_name, stack_size, .. } = &self.settings;
         let problem = if *max_threads == 0 {
             "max_threads(0) leaves no thread to run anything".to_owned()
         } else if !sys::is_usable_signal(*signal) {
             format!("preemption_signal({signal}) is not SIGURG, SIGUSR1, SIGUSR2 or real-time")
+        } else if !(32 << 10..=1 << 30).contains(stack_size) {
+            format!("stack_size({stack_size}) is not from 32 KiB to 1 GiB")
         } else if thread_name.contains('\0') {
             format!("thread_name({thread_name:?}) contains a NUL byte")
         } else {

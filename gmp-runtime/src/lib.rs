@@ -42,6 +42,8 @@ pub use builder::Builder;
 pub use g::{JoinError, JoinHandle};
 pub use gmp_core::Preemption;
 pub use runtime::Runtime;
-pub use sched::{Handle, ShutdownReport, blocking};
+pub use sched::{
+    Handle, Scope, ScopedJoinHandle, ShutdownReport, blocking, go, go_stackful, scope,
+};
 pub use stats::{ProcStats, Stats};
 pub use task::{block_on, run, spawn, spawn_blocking, yield_now};

@@ -1,6 +1,6 @@
 //! The free functions that start and run Gs.
 
-use crate::sched::Worker;
+use crate::g::Plain;
 use crate::{Handle, JoinHandle, blocking};
 use std::future::poll_fn;
 use std::mem;
@@ -34,11 +34,7 @@ pub fn spawn<F>(future: F) -> JoinHandle<F::Output>
 where
     F: Future<Output: Send + 'static> + Send + 'static,
 {
-    let site = Location::caller();
-    Worker::with_current(|worker| match worker {
-        Some(worker) => worker.spawn(future, site),
-        None => Handle::default_runtime().spawn_from_outside(future, site),
-    })
+    Handle::spawn_on_current::<F, Plain>(future, Location::caller())
 }
 
 /// Runs `f` inside [`blocking`], as a G of its own.

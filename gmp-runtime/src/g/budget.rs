@@ -44,3 +44,19 @@ pub(crate) fn spend(cx: &Context<'_>) -> Poll<()> {
     }
     Poll::Ready(())
 }
+
+/// Makes the budget apply to a wait's own waker, until the result is dropped on the same thread.
+pub(crate) fn lend(waker: &Waker) -> impl Drop + use<> {
+    struct Loan(*const ());
+    impl Drop for Loan {
+        fn drop(&mut self) {
+            ThreadState::with(|thread| thread.budget.owner.set(self.0));
+        }
+    }
+    Loan(ThreadState::with(|thread| thread.budget.owner.replace(waker.data())))
+}
+
+/// Renews the budget, and returns whether it had run out.
+pub(crate) fn refill() -> bool {
+    ThreadState::with(|thread| thread.budget.left.replace(PER_RUN) == 0)
+}

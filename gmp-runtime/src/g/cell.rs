@@ -43,9 +43,25 @@ union Stage<F: Future> {
 pub(super) struct Vtable {
     /// Polls the future, or with no context cancels it. Returns whether the output has replaced it.
     pub advance: unsafe fn(RawG, Option<&mut Context<'_>>) -> bool,
+    pub can_drop: unsafe fn(RawG) -> bool,
     pub drop_output: unsafe fn(RawG),
     pub stage_offset: usize,
     pub shape: Shape,
+}
+
+/// How a future of type `F` may be treated.
+pub(crate) trait Kind<F> {
+    /// Whether it may be dropped unfinished. If not, it ignores an abort and is leaked at shutdown.
+    fn can_drop(future: &F) -> bool;
+}
+
+/// An ordinary future.
+pub(crate) struct Plain;
+
+impl<F> Kind<F> for Plain {
+    fn can_drop(_: &F) -> bool {
+        true
+    }
 }
 
 /// A pointer to a cell. It is no hold: whoever uses it must have one.
@@ -119,7 +135,7 @@ impl RawG {
 
 /// Makes a G, in a cell from `cache` if there is one, which must then serve `home`.
 #[inline]
-pub(crate) fn create<F>(
+pub(crate) fn create<F, K: Kind<F>>(
     future: F,
     site: Site,
     home: &Home,
@@ -131,6 +147,7 @@ where
     let vtable: &'static Vtable = const {
         &Vtable {
             advance: advance::<F>,
+            can_drop: can_drop::<F, K>,
             drop_output: drop_output::<F>,
             stage_offset: mem::offset_of!(Cell<F>, stage),
             shape: Shape::of(Layout::new::<Cell<F>>()),
@@ -185,6 +202,13 @@ unsafe fn advance<F: Future>(g: RawG, cx: Option<&mut Context<'_>>) -> bool {
     // SAFETY: the stage is vacant, and has room for the output.
     unsafe { stage.cast::<Result<F::Output, JoinError>>().write(output) };
     true
+}
+
+/// # Safety
+/// As for `advance`.
+unsafe fn can_drop<F: Future, K: Kind<F>>(g: RawG) -> bool {
+    // SAFETY: the future is ours.
+    K::can_drop(unsafe { &(*g.0.cast::<Cell<F>>().as_ptr()).stage.future })
 }
 
 /// # Safety

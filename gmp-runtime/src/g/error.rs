@@ -18,7 +18,7 @@ impl JoinError {
     }
 
     #[cold]
-    pub(super) fn panicked(payload: Payload) -> Self {
+    pub(crate) fn panicked(payload: Payload) -> Self {
         Self { panic: Some(Box::new(Mutex::new(payload))) }
     }
 

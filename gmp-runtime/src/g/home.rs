@@ -18,7 +18,7 @@ pub(crate) trait Schedule: Send + Sync {
     /// Queues a G that has been woken. Any thread may call this.
     fn schedule(&self, g: Runnable);
 
-    /// Asks for [`Home::trim`] to be called at intervals, for as long as it is wanted.
+    /// Asks for free cells and stacks to be trimmed at intervals, for as long as that is wanted.
     fn request_trim(&self);
 }
 
@@ -134,7 +134,7 @@ impl Home {
             let prefix = unsafe { cell.as_ref() };
             let Some(activity) = prefix.state.activity() else { continue };
             live.extend(prefix.site().map(|site| Sighting { site, activity }));
-            if prefix.state.abort() == Then::Schedule {
+            if !prefix.state.is_aborted() && prefix.state.abort() == Then::Schedule {
                 // SAFETY: we made the G queued (rule 2).
                 woken.push(unsafe { Runnable::new(RawG(cell.cast())) });
             }

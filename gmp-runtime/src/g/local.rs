@@ -2,6 +2,7 @@
 
 use super::CellCache;
 use super::budget::Budget;
+use super::fiber::{Bounds, Exit};
 use std::cell::Cell;
 use std::{hint, ptr};
 
@@ -11,6 +12,8 @@ thread_local! {
             cache: Cell::new(ptr::null()),
             worker: Cell::new(ptr::null()),
             budget: Budget::new(),
+            exit: Cell::new(ptr::null()),
+            stack: Cell::new(None),
         }
     };
 }
@@ -21,6 +24,10 @@ pub(crate) struct ThreadState {
     cache: Cell<*const CellCache>,
     worker: Cell<*const ()>,
     pub(super) budget: Budget,
+    /// Set while a wait may switch away from the running fiber.
+    pub(super) exit: Cell<*const Exit>,
+    /// The stack of the running fiber.
+    pub(super) stack: Cell<Option<Bounds>>,
 }
 
 impl ThreadState {

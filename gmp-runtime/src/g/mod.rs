@@ -21,22 +21,27 @@ pub(crate) mod budget;
 mod cache;
 mod cell;
 mod error;
+mod fiber;
 mod home;
 mod join;
 mod local;
 mod pool;
 mod runnable;
+mod stack;
 mod state;
 pub(crate) mod unwind;
 mod waker;
 
 pub(crate) use cache::CellCache;
-pub(crate) use cell::create;
+pub(crate) use cell::{Kind, Plain, create};
 pub use error::JoinError;
+pub(crate) use fiber::{Fiber, StayPut, watch_for_overflow};
 pub(crate) use home::{Home, Schedule, Sighting};
 pub use join::JoinHandle;
 pub(crate) use local::ThreadState;
+pub(crate) use runnable::Phase;
 pub use runnable::Runnable;
+pub(crate) use stack::{Stack, StackPool};
 pub(crate) use state::Activity;
 
 // The loom models include `state.rs` with their own type under this name.

@@ -20,6 +20,16 @@ unsafe impl Send for Runnable {}
 // SAFETY: as above.
 unsafe impl Sync for Runnable {}
 
+/// How far a runtime is through its shutdown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Phase {
+    Open,
+    /// A G is dropped if it can be, and otherwise runs on.
+    Closing,
+    /// A G is dropped if it can be, and otherwise is leaked.
+    Stopped,
+}
+
 impl Runnable {
     /// # Safety
     /// The caller made `g` queued, and so is the one to make this (rule 2).
@@ -28,16 +38,16 @@ impl Runnable {
         Self(g.0.cast())
     }
 
-    /// Polls the G, or drops it if it was aborted or `cancel` is set. It comes back if it was
-    /// woken as it ran. No panic escapes.
+    /// Polls the G, or drops it if it was aborted. It comes back if it was woken as it ran. No
+    /// panic escapes.
     #[inline]
-    pub(crate) fn run(self, thread: &ThreadState, cancel: bool) -> Option<Self> {
-        ManuallyDrop::new(self).run_in_place(thread, cancel)
+    pub(crate) fn run(self, thread: &ThreadState, phase: Phase) -> Option<Self> {
+        ManuallyDrop::new(self).run_in_place(thread, phase)
     }
 
     /// The caller must not use or drop `self` afterwards.
     #[inline]
-    fn run_in_place(&mut self, thread: &ThreadState, cancel: bool) -> Option<Self> {
+    fn run_in_place(&mut self, thread: &ThreadState, phase: Phase) -> Option<Self> {
         if self.pinned_to().is_some() {
             return None;
         }
@@ -46,8 +56,12 @@ impl Runnable {
         // Each branch stops using the cell at the step that may release our hold.
         unsafe {
             let (state, vtable) = (g.state(), g.header().vtable);
-            let finished = if state.start() | cancel {
+            let finished = if (state.start() | (phase != Phase::Open)) && (vtable.can_drop)(g) {
                 (vtable.advance)(g, None)
+            } else if phase == Phase::Stopped {
+                // It stays live for good, which keeps its stack.
+                let _never_queued = state.pause();
+                return None;
             } else {
                 let waker = waker::borrow(g);
                 thread.budget.begin_run(&waker);
@@ -78,7 +92,7 @@ impl Runnable {
 impl Drop for Runnable {
     #[cold]
     fn drop(&mut self) {
-        ThreadState::with(|thread| self.run_in_place(thread, true));
+        ThreadState::with(|thread| self.run_in_place(thread, Phase::Stopped));
     }
 }
 

@@ -191,6 +191,10 @@ impl State {
         self.0.fetch_update(AcqRel, Acquire, |old| (old & LIVE != 0).then(|| change(old))).is_ok()
     }
 
+    pub fn is_aborted(&self) -> bool {
+        self.0.load(Relaxed) & ABORTED != 0
+    }
+
     /// Only the handle changes this, so only it can rely on the answer.
     #[inline]
     pub fn is_joining(&self) -> bool {

@@ -1,15 +1,17 @@
 //! A running scheduler, with the type of its run queue erased.
 
+use super::closure::Gate;
 use super::host::Counters;
 use super::machine::{Machine, MachineTable};
 use super::threads::Threads;
 use super::{Settings, Worker};
 use crate::driver::{Alert, Netpoll, Timers};
-use crate::g::{Home, Runnable, Schedule, unwind};
+use crate::g::{Home, Phase, Runnable, Schedule, StackPool, unwind};
 use gmp_core::{Census, Claim, MachineId, Nanos, ProcId};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Weak};
+use std::task::Waker;
 
 /// The steps of the policy that are needed outside an M's loop.
 pub(crate) trait Engine: Schedule {
@@ -49,6 +51,8 @@ pub(crate) struct Shared {
     /// One for each P.
     pub timers: Box<[Arc<Timers>]>,
     pub netpoll: Netpoll,
+    pub(super) stacks: StackPool,
+    pub(super) gate: Gate,
     pub(super) machines: MachineTable,
     pub(super) no_machine: Machine,
     pub(super) flags: Flags,
@@ -75,6 +79,8 @@ impl Shared {
     ) -> Self {
         Self {
             home,
+            stacks: StackPool::new(settings.stack_size),
+            gate: Gate::default(),
             settings,
             threads: Threads::default(),
             timers: (0..procs).map(|_| Arc::new(Timers::new(alert.clone()))).collect(),
@@ -86,12 +92,14 @@ impl Shared {
         }
     }
 
-    /// Wakes whoever still waits on a timer or socket, since no M is left to do it.
-    pub(super) fn close_drivers(&self) {
-        let mut waiters = Vec::new();
-        self.timers.iter().for_each(|timers| timers.close(&mut waiters));
-        self.netpoll.close(&mut waiters);
-        waiters.into_iter().for_each(|waker| unwind::contain(|| waker.wake()));
+    /// Wakes whoever still waits on a timer, since no M is left to do it.
+    pub(super) fn close_timers(&self) {
+        wake_all(|waiters| self.timers.iter().for_each(|timers| timers.close(waiters)));
+    }
+
+    /// Makes I/O fail, which lets a closure that waits on a socket end.
+    pub(super) fn close_sockets(&self) {
+        wake_all(|waiters| self.netpoll.close(waiters));
     }
 
     #[inline]
@@ -100,7 +108,22 @@ impl Shared {
     }
 
     #[inline]
+    pub(super) fn phase(&self) -> Phase {
+        match self.is_closing() {
+            false => Phase::Open,
+            true if self.is_stopped() => Phase::Stopped,
+            true => Phase::Closing,
+        }
+    }
+
+    #[inline]
     pub(super) fn is_stopped(&self) -> bool {
         self.flags.stopped.load(Relaxed)
     }
+}
+
+fn wake_all(collect: impl FnOnce(&mut Vec<Waker>)) {
+    let mut waiters = Vec::new();
+    collect(&mut waiters);
+    waiters.into_iter().for_each(|waker| unwind::contain(|| waker.wake()));
 }

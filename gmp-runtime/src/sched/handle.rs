@@ -1,10 +1,9 @@
 //! A shared reference to a runtime.
 
 use super::engine::Engine;
-use super::{Worker, blocking, wait};
-use crate::g::{self, JoinHandle, Schedule, Site};
+use super::{Wait, Worker, blocking};
+use crate::g::{self, JoinHandle, Kind, Plain, Schedule, Site};
 use std::panic::{Location, RefUnwindSafe, UnwindSafe};
-use std::pin::pin;
 use std::sync::Arc;
 use std::{fmt, ptr};
 
@@ -27,11 +26,7 @@ impl Handle {
     where
         F: Future<Output: Send + 'static> + Send + 'static,
     {
-        let site = Location::caller();
-        self.with_own_worker(|worker| match worker {
-            Some(worker) => worker.spawn(future, site),
-            None => self.spawn_from_outside(future, site),
-        })
+        self.spawn_as::<F, Plain>(future, Location::caller())
     }
 
     /// Runs `f` inside [`blocking`], as a G of its own.
@@ -45,14 +40,13 @@ impl Handle {
 
     /// Runs `future` to its end on the calling thread, with this as the current runtime.
     ///
-    /// The future may borrow, and need not be `Send`. Inside a G this is allowed too: the G keeps
-    /// its thread and gives up its P while it waits.
+    /// The future may borrow, and need not be `Send`. Inside one of this runtime's Gs, this is
+    /// [`wait`](Wait::wait).
     pub fn block_on<F: IntoFuture>(&self, future: F) -> F::Output {
-        let run = |worker: &Worker<'_>| wait::park_on(worker, pin!(future.into_future()));
-        self.with_own_worker(|worker| match worker {
-            Some(worker) => run(worker),
-            None => blocking(|| Worker::enlist(self, true, run)),
-        })
+        if self.with_own_worker(|worker| worker.is_some()) {
+            return future.wait();
+        }
+        blocking(|| Worker::enlist(self, true, |_| future.wait()))
     }
 
     /// How many Gs can run at once.
@@ -66,11 +60,33 @@ impl Handle {
         self.0.queue_name()
     }
 
-    pub(crate) fn spawn_from_outside<F>(&self, future: F, site: Site) -> JoinHandle<F::Output>
+    #[inline]
+    pub(crate) fn spawn_on_current<F, K: Kind<F>>(future: F, site: Site) -> JoinHandle<F::Output>
     where
         F: Future<Output: Send + 'static> + Send + 'static,
     {
-        let (g, handle) = g::create(future, site, self.0.home(), None);
+        Worker::with_current(|worker| match worker {
+            Some(worker) => worker.spawn::<F, K>(future, site),
+            None => Self::default_runtime().spawn_from_outside::<F, K>(future, site),
+        })
+    }
+
+    #[inline]
+    pub(super) fn spawn_as<F, K: Kind<F>>(&self, future: F, site: Site) -> JoinHandle<F::Output>
+    where
+        F: Future<Output: Send + 'static> + Send + 'static,
+    {
+        self.with_own_worker(|worker| match worker {
+            Some(worker) => worker.spawn::<F, K>(future, site),
+            None => self.spawn_from_outside::<F, K>(future, site),
+        })
+    }
+
+    fn spawn_from_outside<F, K: Kind<F>>(&self, future: F, site: Site) -> JoinHandle<F::Output>
+    where
+        F: Future<Output: Send + 'static> + Send + 'static,
+    {
+        let (g, handle) = g::create::<F, K>(future, site, self.0.home(), None);
         self.0.enqueue_global(g);
         handle
     }

@@ -81,18 +81,21 @@ fn monitor<Q: RunQueue<Runnable>>(core: &Arc<Core<Q>>) {
 
 fn keep<Q: RunQueue<Runnable>>(core: &Arc<Core<Q>>) {
     let shared = core.shared();
-    let (mut warned, mut next_trim, mut surplus) = (Warned::default(), NEVER, Vec::new());
+    let (mut warned, mut next_trim) = (Warned::default(), NEVER);
+    let (mut chunks, mut slabs) = (Vec::new(), 0..0);
     while !shared.is_stopped() {
         let retry = serve_procs(core, &mut warned);
-        if next_trim == NEVER && shared.home.wants_trim() {
-            next_trim = sys::now() + TRIM_INTERVAL;
+        // One piece at a time, so that a P that needs a thread never waits long.
+        if let Some(slab) = slabs.next() {
+            shared.stacks.trim(slab);
+        } else if let Some(chunk) = chunks.pop() {
+            drop(chunk);
         } else if sys::now() >= next_trim {
-            surplus.append(&mut shared.home.trim());
-            next_trim = NEVER;
-            continue;
-        }
-        // One at a time, so that a P that needs a thread never waits long.
-        if surplus.pop().is_none() {
+            (chunks, slabs, next_trim) = (shared.home.trim(), shared.stacks.slabs(), NEVER);
+        } else {
+            if next_trim == NEVER && (shared.home.wants_trim() || shared.stacks.wants_trim()) {
+                next_trim = sys::now() + TRIM_INTERVAL;
+            }
             shared.threads.keeper.park(retry.min(next_trim));
         }
     }

@@ -4,6 +4,7 @@
 //! trait, so a spawn or wake costs one indirect call and an M's loop none.
 
 mod blocking;
+mod closure;
 mod core;
 mod current;
 mod engine;
@@ -15,16 +16,22 @@ mod parker;
 mod pinned;
 mod procs;
 mod run_loop;
+mod scope;
 mod settings;
 mod shutdown;
+mod stackful;
 mod threads;
 mod wait;
 mod worker;
 
 pub use blocking::blocking;
+pub use closure::go;
 pub use handle::Handle;
 pub(crate) use keeper::start;
 pub(crate) use procs::resolve_procs;
+pub use scope::{Scope, ScopedJoinHandle, scope};
 pub(crate) use settings::Settings;
 pub use shutdown::ShutdownReport;
+pub use stackful::go_stackful;
+pub use wait::Wait;
 pub(crate) use worker::Worker;

@@ -24,6 +24,11 @@ impl Parker {
         self.sleep(ELSEWHERE, block)
     }
 
+    /// Consumes a wake that has already come, if one has.
+    pub fn take_wake(&self) -> bool {
+        self.0.load(Relaxed) == NOTIFIED && self.sleep(ON_FUTEX, || {})
+    }
+
     fn sleep(&self, place: u32, block: impl FnOnce()) -> bool {
         if self.0.compare_exchange(EMPTY, place, Relaxed, Relaxed).is_ok() {
             block();

@@ -83,11 +83,15 @@ impl<'a, Q: RunQueue<Runnable>> RunLoop<'a, Q> {
                 Next::HandOver(_) => {}
                 Next::GiveUp => {
                     gmp_queues::flush_deferred();
+                    self.worker.release_stacks(0);
                     break Some(proc);
                 }
             }
         };
         machine.tenure.leave(status.next_run().with_proc(None));
+        if self.worker.ran_stackful.get() {
+            self.seeker.never_retire();
+        }
         last.map_or(Arrival::Empty, Arrival::GivingUp)
     }
 
@@ -104,8 +108,8 @@ impl<'a, Q: RunQueue<Runnable>> RunLoop<'a, Q> {
 
     #[inline]
     fn execute(&mut self, status: Status, g: Runnable) -> Status {
-        let cancel = self.worker.shared.is_closing();
-        let (status, again) = self.in_user_code(status, |this| g.run(this.thread, cancel));
+        let phase = self.worker.shared.phase();
+        let (status, again) = self.in_user_code(status, |this| g.run(this.thread, phase));
         match (again, status.proc()) {
             (None, _) => status,
             (Some(g), Some(proc)) => {

@@ -13,6 +13,7 @@ pub(crate) struct Settings {
     pub short_slices: bool,
     pub thread_name: String,
     pub thread_stack_size: Option<usize>,
+    pub stack_size: usize,
     pub on_thread_start: Option<Hook>,
     pub on_thread_stop: Option<Hook>,
 }
@@ -26,6 +27,7 @@ impl Default for Settings {
             short_slices: true,
             thread_name: "gmp-worker".to_owned(),
             thread_stack_size: None,
+            stack_size: 256 << 10,
             on_thread_start: None,
             on_thread_stop: None,
         }

@@ -21,7 +21,7 @@ const PATIENCE: Nanos = 100_000_000;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ShutdownReport {
-    /// The spawn site of each G that was still blocked or computing.
+    /// The spawn site of each G that was still blocked or computing, or was a started closure.
     pub left_behind: Vec<&'static Location<'static>>,
 }
 
@@ -50,15 +50,16 @@ impl Handle {
         let deadline = sys::now().saturating_add(sys::to_nanos(timeout));
         // A G that shuts down its own runtime cannot wait for itself.
         let own = self.with_own_worker(|worker| {
-            usize::from(worker.is_some_and(|worker| !worker.machine.tenure.observe().is_guest()))
+            usize::from(worker.is_some_and(|worker| worker.is_machine()))
         });
         blocking(|| {
             shared.flags.closing.store(true, SeqCst);
             shared.threads.sysmon.unpark();
+            shared.close_sockets();
             self.await_gs(own, deadline);
             engine.stop();
             engine.drain_if_stopped();
-            shared.close_drivers();
+            shared.close_timers();
             let left = self.abort_all();
             let stuck = left.iter().filter(|g| g.activity == Activity::Running).count();
             shared

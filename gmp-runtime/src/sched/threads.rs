@@ -18,6 +18,8 @@ pub(crate) struct Threads {
     alive: AtomicUsize,
     /// Those of them that have not yet looked for a P.
     starting: AtomicUsize,
+    /// Those that sleep in a `wait`.
+    pub(super) asleep: AtomicUsize,
     handles: Lock<Vec<JoinHandle<()>>>,
 }
 

@@ -1,11 +1,57 @@
-//! Waiting for a future by parking the thread.
+//! Waiting for a future without `.await`.
 
 use super::Worker;
 use super::parker::Parker;
-use gmp_core::NEVER;
-use std::pin::Pin;
+use crate::g::{StayPut, budget};
+use crate::sys;
+use gmp_core::{NEVER, Nanos};
+use std::cell::Cell;
+use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, Wake, Waker};
+use std::thread;
+
+/// A thread that runs out of budget yields at most this often, since that costs two thread switches.
+const YIELD_INTERVAL: Nanos = 1_000_000;
+
+/// Blocking-style waiting, for any future and in any context.
+pub trait Wait: IntoFuture + Sized {
+    /// Runs the future to its end and returns its output. Other Gs run meanwhile.
+    ///
+    /// | the caller | while it waits |
+    /// |---|---|
+    /// | a stackful G | switches stacks, and holds no thread |
+    /// | a `go` closure, or an async G | keeps its thread and gives up its P |
+    /// | any other thread | sleeps |
+    ///
+    /// ```
+    /// use gmp_runtime::prelude::*;
+    ///
+    /// assert_eq!(gmp_runtime::go(|| 6 * 7).wait().unwrap(), 42);
+    /// ```
+    ///
+    /// # Panics
+    /// If this would put the last of the runtime's
+    /// [`max_threads`](crate::Builder::max_threads) to sleep, leaving none to wake the others.
+    #[inline]
+    fn wait(self) -> Self::Output {
+        let mut future = pin!(self.into_future());
+        let poll = |cx: &mut Context<'_>| future.as_mut().poll(cx);
+        let stay = StayPut::new();
+        if stay.can_switch() { stay.switch_until(poll) } else { park_until(Limit::Enforce, poll) }
+    }
+}
+
+impl<F: IntoFuture> Wait for F {}
+
+/// Whether a wait may put the runtime's last thread to sleep.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Limit {
+    Enforce,
+    /// What is waited for is already running on a thread of its own.
+    Waive,
+}
 
 impl Wake for Parker {
     fn wake(self: Arc<Self>) {
@@ -17,16 +63,57 @@ impl Wake for Parker {
     }
 }
 
-/// Polls `future` to its end. While it is pending, the thread sleeps and holds no P.
-pub(super) fn park_on<F: Future>(worker: &Worker<'_>, mut future: Pin<&mut F>) -> F::Output {
-    let parker = Arc::new(Parker::default());
-    let waker = Waker::from(Arc::clone(&parker));
-    loop {
-        if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
-            return output;
+/// Calls `poll` until it is ready. In between, the thread sleeps and holds no P.
+#[inline(never)]
+pub(super) fn park_until<R>(limit: Limit, mut poll: impl FnMut(&mut Context<'_>) -> Poll<R>) -> R {
+    thread_local! {
+        static SPARE: Cell<Option<(Arc<Parker>, Waker)>> = const { Cell::new(None) };
+    }
+    // A waker that an earlier future kept may wake this wait for nothing, which is harmless.
+    let (parker, waker) = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_else(|| {
+        let parker = Arc::new(Parker::default());
+        (Arc::clone(&parker), Waker::from(parker))
+    });
+    let output = Worker::with_current(|worker| {
+        let _budget = worker.filter(|worker| worker.is_machine()).map(|_| budget::lend(&waker));
+        loop {
+            match (poll(&mut Context::from_waker(&waker)), worker) {
+                (Poll::Ready(output), _) => return output,
+                (Poll::Pending, Some(worker)) => worker.sleep(&parker, limit),
+                (Poll::Pending, None) => while !parker.park(NEVER) {},
+            }
         }
-        let old = worker.release_proc();
-        while !parker.park(NEVER) {}
-        worker.regain_proc(old);
+    });
+    let _ = SPARE.try_with(|spare| spare.set(Some((parker, waker))));
+    output
+}
+
+impl Worker<'_> {
+    fn sleep(&self, parker: &Parker, limit: Limit) {
+        let woken = parker.take_wake();
+        if self.is_machine() && budget::refill() && woken {
+            let now = sys::now();
+            if now < self.next_yield.get() {
+                return;
+            }
+            self.next_yield.set(now + YIELD_INTERVAL);
+        }
+        let asleep = (!woken && self.is_machine()).then(|| self.count_asleep(limit));
+        let old = self.release_proc();
+        while !woken && !parker.park(NEVER) {}
+        if asleep.is_some() {
+            self.shared.threads.asleep.fetch_sub(1, Relaxed);
+        }
+        self.regain_proc(old);
+    }
+
+    fn count_asleep(&self, limit: Limit) {
+        let (asleep, max) = (&self.shared.threads.asleep, self.shared.settings.max_threads);
+        let is_last = asleep.fetch_add(1, Relaxed) + 1 >= max;
+        // A second panic would abort, and after shutdown no thread is needed.
+        if is_last && limit == Limit::Enforce && !thread::panicking() && !self.shared.is_closing() {
+            asleep.fetch_sub(1, Relaxed);
+            panic!("this wait would put the last of max_threads ({max}) threads to sleep");
+        }
     }
 }

@@ -6,10 +6,10 @@
 use super::Handle;
 use super::engine::{Engine, Shared};
 use super::machine::Machine;
-use crate::g::{self, CellCache, JoinHandle, Site, ThreadState};
+use crate::g::{self, CellCache, JoinHandle, Kind, Site, Stack, ThreadState};
 use crate::sys::OsThread;
-use gmp_core::{MachineId, ProcId, Status};
-use std::cell::Cell;
+use gmp_core::{MachineId, Nanos, ProcId, Status};
+use std::cell::{Cell, RefCell};
 use std::ptr;
 
 pub(crate) struct Worker<'a> {
@@ -22,6 +22,11 @@ pub(crate) struct Worker<'a> {
     pub(super) delivery: Cell<Delivery>,
     /// Whether the thread is inside `blocking`, where it wants no P.
     pub(super) blocking: Cell<bool>,
+    pub(super) stacks: RefCell<Vec<Stack>>,
+    /// A stackful G may have cached the address of one of this thread's thread-locals.
+    pub(super) ran_stackful: Cell<bool>,
+    /// When a `wait` that runs out of budget next yields.
+    pub(super) next_yield: Cell<Nanos>,
 }
 
 /// Whether the wakes on this thread come from a batch of timer or network events.
@@ -46,6 +51,9 @@ impl Worker<'_> {
             cache: CellCache::new(handle.as_schedule()),
             delivery: Cell::new(Delivery::No),
             blocking: Cell::new(false),
+            stacks: RefCell::default(),
+            ran_stackful: Cell::new(false),
+            next_yield: Cell::new(0),
         };
         worker.machine.attach(OsThread::current(), !guest && shared.settings.short_slices);
         worker.machine.tenure.leave(if guest { Status::GUEST } else { Status::default() });
@@ -62,11 +70,11 @@ impl Worker<'_> {
     }
 
     #[inline]
-    pub fn spawn<F>(&self, future: F, site: Site) -> JoinHandle<F::Output>
+    pub(super) fn spawn<F, K: Kind<F>>(&self, future: F, site: Site) -> JoinHandle<F::Output>
     where
         F: Future<Output: Send + 'static> + Send + 'static,
     {
-        let (g, handle) = g::create(future, site, &self.shared.home, Some(&self.cache));
+        let (g, handle) = g::create::<F, K>(future, site, &self.shared.home, Some(&self.cache));
         self.engine.enqueue_spawned(self, g);
         handle
     }
@@ -75,6 +83,11 @@ impl Worker<'_> {
     #[inline]
     pub fn proc(&self) -> Option<ProcId> {
         self.machine.tenure.observe().proc()
+    }
+
+    /// Whether this is an M, and not a guest.
+    pub(super) fn is_machine(&self) -> bool {
+        !self.machine.tenure.observe().is_guest()
     }
 
     /// Whether this is a guest that should take an idle P in order to spawn.
@@ -87,6 +100,7 @@ impl Worker<'_> {
 impl Drop for Worker<'_> {
     fn drop(&mut self) {
         self.release_proc();
+        self.release_stacks(0);
         self.machine.detach();
         self.engine.remove_machine(self.id);
     }

@@ -1,6 +1,7 @@
 //! Memory straight from the kernel, which gets it back on drop.
 
 use std::io;
+use std::ops::Range;
 use std::ptr::{self, NonNull};
 
 /// Zeroed, readable and writable pages.
@@ -12,6 +13,8 @@ pub(crate) struct Mapping {
 
 // SAFETY: a mapping belongs to the process, not to a thread, and this type never reads it.
 unsafe impl Send for Mapping {}
+// SAFETY: as above.
+unsafe impl Sync for Mapping {}
 
 impl Mapping {
     /// Maps `len` bytes at a multiple of `len`, which is a power of two and at least a page.
@@ -53,6 +56,27 @@ impl Mapping {
     pub fn prefault(&self) {
         // SAFETY: the range is this mapping, and the advice changes none of its contents.
         unsafe { libc::madvise(self.start.as_ptr().cast(), self.len, libc::MADV_POPULATE_WRITE) };
+    }
+
+    /// Keeps one touched byte from costing two megabytes.
+    pub fn forbid_huge_pages(&self) {
+        // SAFETY: the range is this mapping, and the advice changes none of its contents.
+        unsafe { libc::madvise(self.start.as_ptr().cast(), self.len, libc::MADV_NOHUGEPAGE) };
+    }
+
+    /// Gives these pages back to the kernel. They read as zeroes afterwards.
+    ///
+    /// # Safety
+    /// They are inside the mapping, and hold nothing that is in use.
+    pub unsafe fn discard(&self, bytes: Range<usize>) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            libc::madvise(
+                self.start.add(bytes.start).as_ptr().cast(),
+                bytes.len(),
+                libc::MADV_DONTNEED,
+            )
+        };
     }
 }
 

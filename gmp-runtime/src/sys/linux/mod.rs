@@ -3,6 +3,8 @@
 mod cpus;
 mod epoll;
 pub(crate) mod futex;
+mod guard;
+mod handler;
 mod memory;
 mod signal;
 pub(crate) mod socket;
@@ -10,15 +12,20 @@ mod thread;
 
 pub(crate) use cpus::usable_cpus;
 pub(crate) use epoll::{Events, Selector};
+pub(crate) use guard::{install_guard, page_size, watch_faults};
 pub(crate) use memory::Mapping;
 pub(crate) use signal::{CpuAlarm, DEFAULT_SIGNAL, is_usable_signal, unblock_signal};
 pub(crate) use thread::{OsThread, tighten_timer_slack};
 
+use std::io::{Cursor, Write};
 use std::time::Duration;
 
-/// Prints a warning without `std`'s lock on standard error, which a suspended thread may hold.
+/// Prints a warning without `std`'s lock on standard error, which a suspended thread may hold. It
+/// does not allocate, so a signal handler can call it, and it cuts a line at a kilobyte.
 pub(crate) fn warn(message: std::fmt::Arguments<'_>) {
-    let line = format!("gmp: {message}\n");
+    let mut buffer = Cursor::new([b'\n'; 1024]);
+    let _ = write!(buffer, "gmp: {message}");
+    let line = &buffer.get_ref()[..1024.min(buffer.position() as usize + 1)];
     // SAFETY: the pointer and length are those of `line`.
     unsafe { libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), line.len()) };
 }

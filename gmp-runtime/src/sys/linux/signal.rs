@@ -3,6 +3,7 @@
 //! The signal comes from a timer on the thread's own CPU clock. The kernel raises it on the way back
 //! to user space, so it never finds the thread inside a system call and causes no `EINTR`.
 
+use super::handler::{Chained, install_chained};
 use super::{OsThread, timespec};
 use libc::{c_int, c_void};
 use std::sync::OnceLock;
@@ -14,10 +15,9 @@ pub(crate) const DEFAULT_SIGNAL: c_int = libc::SIGURG;
 /// How much CPU time passes between repeats. The kernel rounds it up to its tick.
 const REPEAT: Duration = Duration::from_millis(1);
 
-/// The action that our handler replaced, and what our own signals call.
-type Handlers = (libc::sigaction, fn());
+type OnAlarm = fn();
 
-static HANDLED: [OnceLock<Handlers>; 65] = [const { OnceLock::new() }; 65];
+static HANDLED: [OnceLock<Chained<OnAlarm>>; 65] = [const { OnceLock::new() }; 65];
 
 /// Whether our handler went in, for each signal that we tried.
 static INSTALLED: [OnceLock<bool>; 65] = [const { OnceLock::new() }; 65];
@@ -45,8 +45,9 @@ pub(crate) struct CpuAlarm(c_int);
 impl CpuAlarm {
     /// Makes an alarm that is not set, or `None` if the kernel refuses. `on_alarm` must be safe to
     /// call between any two instructions, and the same for every alarm.
-    pub fn new(thread: OsThread, signal: c_int, on_alarm: fn()) -> Option<Self> {
-        INSTALLED[signal as usize].get_or_init(|| install(signal, on_alarm)).then_some(())?;
+    pub fn new(thread: OsThread, signal: c_int, on_alarm: OnAlarm) -> Option<Self> {
+        let install = || install_chained(signal, handle, 0, &HANDLED[signal as usize], on_alarm);
+        INSTALLED[signal as usize].get_or_init(install).then_some(())?;
         // SAFETY: all zeroes is a valid `sigevent`.
         let mut event: libc::sigevent = unsafe { mem::zeroed() };
         event.sigev_notify = libc::SIGEV_THREAD_ID;
@@ -89,38 +90,17 @@ fn our_mark() -> *mut c_void {
     HANDLED.as_ptr().cast_mut().cast()
 }
 
-fn install(signal: c_int, on_alarm: fn()) -> bool {
-    // SAFETY: all zeroes is a valid `sigaction`, and `handle` has the signature of `SA_SIGINFO`.
-    unsafe {
-        let mut action: libc::sigaction = mem::zeroed();
-        if libc::sigaction(signal, ptr::null(), &mut action) != 0 {
-            return false;
-        }
-        // Stored first, so that no signal of the program's is lost in between.
-        HANDLED[signal as usize].get_or_init(|| (action, on_alarm));
-        action.sa_sigaction = handle as *const () as usize;
-        action.sa_flags = action.sa_flags & libc::SA_ONSTACK | libc::SA_SIGINFO | libc::SA_RESTART;
-        libc::sigaction(signal, &action, ptr::null_mut()) == 0
-    }
-}
-
 extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    type Simple = extern "C" fn(c_int);
-    type Detailed = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
-
-    let Some((previous, on_alarm)) = HANDLED[signal as usize].get() else { return };
-    // SAFETY: the kernel passes a valid `info`, which holds a value if it is from a timer. `errno`
-    // is this thread's. The previous handler has the signature that its flags give it.
+    let Some(chained) = HANDLED[signal as usize].get() else { return };
+    // SAFETY: these are the kernel's arguments for this signal, and `info` holds a value if it is
+    // from a timer. `errno` is this thread's.
     unsafe {
         if (*info).si_code == libc::SI_TIMER && (*info).si_value().sival_ptr == our_mark() {
             let errno = *libc::__errno_location();
-            on_alarm();
+            (chained.ours)();
             *libc::__errno_location() = errno;
-        } else if matches!(previous.sa_sigaction, libc::SIG_DFL | libc::SIG_IGN) {
-        } else if previous.sa_flags & libc::SA_SIGINFO != 0 {
-            mem::transmute::<usize, Detailed>(previous.sa_sigaction)(signal, info, context);
         } else {
-            mem::transmute::<usize, Simple>(previous.sa_sigaction)(signal);
+            chained.forward(signal, info, context);
         }
     }
 }

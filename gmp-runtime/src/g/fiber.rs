@@ -1,0 +1,132 @@
+//! Running a closure on a stack of its own, so that it can wait without holding a thread.
+//!
+//! The closure can come back from a switch on another thread. So no code here, or in anything that
+//! can be inlined into the closure, keeps the address of a thread-local across one.
+
+use super::{Site, Stack, ThreadState};
+use crate::sys;
+use corosensei::{Coroutine, CoroutineResult, Yielder};
+use std::any::Any;
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
+use std::ptr::{self, NonNull};
+use std::task::{Context, Poll, Waker};
+use std::thread;
+
+type Outcome<T> = Result<T, Box<dyn Any + Send>>;
+
+/// A closure that has a stack. Each switch to it passes the waker of that run.
+pub(crate) struct Fiber<T>(Coroutine<NonNull<Waker>, (), Outcome<T>, Stack>, Bounds);
+
+/// What the fault handler needs to know about the stack that is running.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Bounds {
+    low: usize,
+    high: usize,
+    site: Site,
+}
+
+/// The way out of the running fiber. It lives at the top of that fiber's stack.
+pub(super) struct Exit {
+    yielder: NonNull<Yielder<NonNull<Waker>, ()>>,
+    waker: Cell<NonNull<Waker>>,
+}
+
+impl<T: 'static> Fiber<T> {
+    pub fn new(stack: Stack, site: Site, f: impl FnOnce() -> T + 'static) -> Self {
+        let bounds = Bounds { low: stack.addresses().start, high: stack.addresses().end, site };
+        let coroutine = Coroutine::with_stack(stack, move |yielder, waker| {
+            let exit = Exit { yielder: NonNull::from(yielder), waker: Cell::new(waker) };
+            ThreadState::with(|thread| thread.exit.set(&raw const exit));
+            let outcome = panic::catch_unwind(AssertUnwindSafe(f));
+            ThreadState::with(|thread| thread.exit.set(ptr::null()));
+            outcome
+        });
+        Self(coroutine, bounds)
+    }
+
+    /// Runs the closure until it waits or ends.
+    pub fn resume(&mut self, waker: &Waker) -> Poll<Outcome<T>> {
+        ThreadState::with(|thread| {
+            thread.stack.set(Some(self.1));
+            // This side of the switch is on the thread's own stack, and stays on this thread.
+            let result = self.0.resume(NonNull::from(waker));
+            thread.stack.set(None);
+            match result {
+                CoroutineResult::Yield(()) => Poll::Pending,
+                CoroutineResult::Return(outcome) => Poll::Ready(outcome),
+            }
+        })
+    }
+
+    /// The stack of a fiber that has ended.
+    pub fn into_stack(self) -> Stack {
+        self.0.into_stack()
+    }
+}
+
+/// While this exists, the calling fiber, if there is one, switches only through it. Any other wait
+/// keeps the thread.
+pub(crate) struct StayPut(*const Exit);
+
+impl StayPut {
+    #[inline]
+    pub fn new() -> Self {
+        Self(ThreadState::with(|thread| thread.exit.replace(ptr::null())))
+    }
+
+    /// Whether `switch_until` may be called. A thread counts its own panics, so a fiber that is
+    /// unwinding stays on it.
+    #[inline]
+    pub fn can_switch(&self) -> bool {
+        !self.0.is_null() && !thread::panicking()
+    }
+
+    /// Calls `poll` until it is ready, switching away from the fiber in between.
+    #[inline]
+    pub fn switch_until<R>(&self, mut poll: impl FnMut(&mut Context<'_>) -> Poll<R>) -> R {
+        // SAFETY: an exit is set only while its fiber runs, and that outlives its own frames.
+        let exit = unsafe { self.0.as_ref() }.expect("only a fiber can switch");
+        loop {
+            // SAFETY: the waker was lent for the current `resume`, which lasts until we switch.
+            if let Poll::Ready(output) = poll_apart(&mut poll, unsafe { exit.waker.get().as_ref() })
+            {
+                return output;
+            }
+            // SAFETY: the yielder is this fiber's, and lasts as long as it.
+            exit.waker.set(unsafe { exit.yielder.as_ref() }.suspend(()));
+        }
+    }
+}
+
+impl Drop for StayPut {
+    #[inline]
+    fn drop(&mut self) {
+        if !self.0.is_null() {
+            ThreadState::with(|thread| thread.exit.set(self.0));
+        }
+    }
+}
+
+/// A call of its own, so that the future looks up its thread-locals afresh for each poll.
+#[inline(never)]
+fn poll_apart<R>(poll: &mut impl FnMut(&mut Context<'_>) -> Poll<R>, waker: &Waker) -> Poll<R> {
+    poll(&mut Context::from_waker(waker))
+}
+
+/// Prepares this thread to report an overflow. It must come before the thread's first `resume`.
+pub(crate) fn watch_for_overflow() {
+    sys::watch_faults(|address| {
+        let stack = ThreadState::with(|thread| thread.stack.get());
+        // The rest of the stack is readable and writable, so a fault in it is in the guard.
+        if let Some(Bounds { low, high, site }) =
+            stack.filter(|s| (s.low..s.high).contains(&address))
+        {
+            let size = (high - low) >> 10;
+            sys::warn(format_args!(
+                "the stackful G spawned at {site} overflowed its {size} KiB stack; aborting"
+            ));
+            std::process::abort();
+        }
+    });
+}

@@ -1,0 +1,220 @@
+//! Closures that borrow from their parent's stack.
+//!
+//! A child is a job in its scope's list, and a G that takes it from there. The parent takes what is
+//! left and runs it in place, so it waits only for children that already have threads.
+
+use super::wait::{Limit, park_until};
+use super::{Handle, go};
+use crate::g::{JoinError, StayPut, unwind};
+use crate::lock::Lock;
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+use std::task::{Poll, Waker};
+use std::{fmt, mem, thread};
+
+type Job<'a> = Box<dyn FnOnce() + Send + 'a>;
+
+/// Calls `f` with a [`Scope`], whose children may borrow, and returns once they have all ended.
+///
+/// Children that have not started by then run on the calling thread. No other work does.
+///
+/// ```
+/// let mut squares = [0; 8];
+/// gmp_runtime::scope(|s| {
+///     for (n, square) in squares.iter_mut().enumerate() {
+///         s.go(move || *square = n * n);
+///     }
+/// });
+/// assert_eq!(squares[7], 49);
+/// ```
+///
+/// A child cannot borrow what ends before the scope does:
+///
+/// ```compile_fail,E0373
+/// gmp_runtime::scope(|s| {
+///     let local = 1;
+///     s.go(|| println!("{local}"));
+/// });
+/// ```
+///
+/// # Panics
+/// After all children have ended: with `f`'s panic, or else with that of a child that was not joined.
+pub fn scope<'env, R>(f: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> R) -> R {
+    let _stay = StayPut::new();
+    let runtime = Handle::try_current();
+    let scope = Scope { children: Arc::default(), runtime, lifetimes: PhantomData };
+    let result = panic::catch_unwind(AssertUnwindSafe(|| f(&scope)));
+    unwind::abort_on_panic(|| scope.children.finish());
+    let unjoined = scope.children.0.lock().panic.take();
+    match (result, unjoined) {
+        (Ok(value), None) => value,
+        (Ok(_), Some(payload)) => panic::resume_unwind(payload),
+        (Err(payload), unjoined) => {
+            unwind::contain(|| drop(unjoined));
+            panic::resume_unwind(payload)
+        }
+    }
+}
+
+/// Starts Gs that may borrow anything that outlives the [`scope`].
+pub struct Scope<'scope, 'env: 'scope> {
+    children: Arc<Children>,
+    /// `None` for the default runtime, which starts only if a child does.
+    runtime: Option<Handle>,
+    /// Invariant in both, or a child could borrow from a shorter life.
+    lifetimes: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
+}
+
+impl<'scope> Scope<'scope, '_> {
+    /// Starts a child, as [`go`] does. It must be `Send`:
+    ///
+    /// ```compile_fail,E0277
+    /// let shared = std::rc::Rc::new(1);
+    /// gmp_runtime::scope(|s| drop(s.go(|| println!("{shared}"))));
+    /// ```
+    #[track_caller]
+    pub fn go<T: Send + 'scope>(
+        &'scope self,
+        f: impl FnOnce() -> T + Send + 'scope,
+    ) -> ScopedJoinHandle<'scope, T> {
+        let children = &*self.children;
+        let outcome = Arc::new(Outcome { children, state: Lock::new((None, None)) });
+        let theirs = Arc::clone(&outcome);
+        let job: Job<'scope> =
+            Box::new(move || theirs.set(panic::catch_unwind(AssertUnwindSafe(f))));
+        // SAFETY: `scope` neither returns nor unwinds until each job that was added has been called
+        // and has returned, and `'scope` lasts until then.
+        let id = children.add(unsafe { mem::transmute::<Job<'scope>, Job<'static>>(job) });
+        let children = Arc::clone(&self.children);
+        let start = move || children.run(|jobs| jobs.remove(&id));
+        drop(match &self.runtime {
+            Some(runtime) => runtime.go(start),
+            None => go(start),
+        });
+        ScopedJoinHandle { outcome, id }
+    }
+}
+
+/// A way to get the output of a [`Scope`]'s child. Dropping it leaves the child running.
+pub struct ScopedJoinHandle<'scope, T> {
+    outcome: Arc<Outcome<'scope, T>>,
+    id: u64,
+}
+
+impl<T> ScopedJoinHandle<'_, T> {
+    /// Waits for the child, or runs it here if it has not started. A panic that this returns is not
+    /// raised by the scope.
+    pub fn join(self) -> Result<T, JoinError> {
+        let _stay = StayPut::new();
+        self.outcome.children.run(|jobs| jobs.remove(&self.id));
+        let result = park_until(Limit::Waive, |cx| {
+            let mut state = self.outcome.state.lock();
+            state.1 = Some(cx.waker().clone());
+            state.0.take().map_or(Poll::Pending, Poll::Ready)
+        });
+        result.map_err(JoinError::panicked)
+    }
+}
+
+/// A child's result, and who waits for it.
+struct Outcome<'scope, T> {
+    children: &'scope Children,
+    state: Lock<(Option<thread::Result<T>>, Option<Waker>)>,
+}
+
+impl<T> Outcome<'_, T> {
+    fn set(&self, result: thread::Result<T>) {
+        let (_, joiner) = mem::replace(&mut *self.state.lock(), (Some(result), None));
+        joiner.into_iter().for_each(Waker::wake);
+    }
+}
+
+impl<T> Drop for Outcome<'_, T> {
+    fn drop(&mut self) {
+        let (result, _) = mem::take(&mut *self.state.lock());
+        let mut unjoined = result.and_then(|result| {
+            // An output that panics as it is dropped counts as the child's panic.
+            result.and_then(|output| panic::catch_unwind(AssertUnwindSafe(|| drop(output)))).err()
+        });
+        if unjoined.is_some() {
+            let first = &mut self.children.0.lock().panic;
+            *first = first.take().or_else(|| unjoined.take());
+        }
+        unwind::contain(|| drop(unjoined));
+    }
+}
+
+#[derive(Default)]
+struct Children(Lock<Family>);
+
+#[derive(Default)]
+struct Family {
+    unstarted: BTreeMap<u64, Job<'static>>,
+    added: u64,
+    running: usize,
+    parent: Option<Waker>,
+    panic: Option<Box<dyn Any + Send>>,
+}
+
+impl Children {
+    fn add(&self, job: Job<'static>) -> u64 {
+        self.update(|family| {
+            family.added += 1;
+            family.unstarted.insert(family.added, job);
+            family.added
+        })
+    }
+
+    /// Runs the job that `choose` takes, if it takes one.
+    fn run(&self, choose: impl FnOnce(&mut BTreeMap<u64, Job<'static>>) -> Option<Job<'static>>) {
+        let mut family = self.0.lock();
+        let Some(job) = choose(&mut family.unstarted) else { return };
+        family.running += 1;
+        drop(family);
+        job();
+        self.update(|family| family.running -= 1);
+    }
+
+    /// Wakes the parent if the change leaves it something to do.
+    fn update<R>(&self, change: impl FnOnce(&mut Family) -> R) -> R {
+        let mut family = self.0.lock();
+        let result = change(&mut family);
+        let needed = family.running == 0 || !family.unstarted.is_empty();
+        let parent = family.parent.take_if(|_| needed);
+        drop(family);
+        parent.into_iter().for_each(Waker::wake);
+        result
+    }
+
+    fn finish(&self) {
+        let has_unstarted = || {
+            park_until(Limit::Waive, |cx| {
+                let mut family = self.0.lock();
+                if family.unstarted.is_empty() && family.running > 0 {
+                    family.parent = Some(cx.waker().clone());
+                    return Poll::Pending;
+                }
+                Poll::Ready(!family.unstarted.is_empty())
+            })
+        };
+        while has_unstarted() {
+            // Other Ps take the oldest Gs, so the newest is the least likely to be wanted.
+            self.run(|jobs| jobs.pop_last().map(|(_, job)| job));
+        }
+    }
+}
+
+impl fmt::Debug for Scope<'_, '_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scope").finish_non_exhaustive()
+    }
+}
+
+impl<T> fmt::Debug for ScopedJoinHandle<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ScopedJoinHandle").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,62 @@
+//! Installing a signal handler without losing the program's own.
+
+use libc::{c_int, c_void};
+use std::sync::OnceLock;
+use std::{mem, ptr};
+
+pub(super) type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
+
+/// What a handler of ours needs, and the action that it replaced.
+pub(super) struct Chained<T> {
+    pub ours: T,
+    previous: libc::sigaction,
+}
+
+/// Fills `place` and then installs `handler`, so that no signal of the program's is lost between.
+pub(super) fn install_chained<T>(
+    signal: c_int,
+    handler: Handler,
+    flags: c_int,
+    place: &OnceLock<Chained<T>>,
+    ours: T,
+) -> bool {
+    // SAFETY: all zeroes is a valid `sigaction`, and `handler` has the signature of `SA_SIGINFO`.
+    unsafe {
+        let mut action: libc::sigaction = mem::zeroed();
+        if libc::sigaction(signal, ptr::null(), &mut action) != 0 {
+            return false;
+        }
+        place.get_or_init(|| Chained { ours, previous: action });
+        action.sa_sigaction = handler as usize;
+        action.sa_flags &= libc::SA_ONSTACK;
+        action.sa_flags |= flags | libc::SA_SIGINFO | libc::SA_RESTART;
+        libc::sigaction(signal, &action, ptr::null_mut()) == 0
+    }
+}
+
+impl<T> Chained<T> {
+    /// Calls the handler that was replaced, and returns whether there was one.
+    ///
+    /// # Safety
+    /// The arguments are those that the kernel gave to our handler for the same signal.
+    pub unsafe fn forward(
+        &self,
+        signal: c_int,
+        info: *mut libc::siginfo_t,
+        context: *mut c_void,
+    ) -> bool {
+        let address = self.previous.sa_sigaction;
+        if matches!(address, libc::SIG_DFL | libc::SIG_IGN) {
+            return false;
+        }
+        // SAFETY: the handler has the signature that its flags give it.
+        unsafe {
+            if self.previous.sa_flags & libc::SA_SIGINFO != 0 {
+                mem::transmute::<usize, Handler>(address)(signal, info, context);
+            } else {
+                mem::transmute::<usize, extern "C" fn(c_int)>(address)(signal);
+            }
+        }
+        true
+    }
+}
