@@ -24,8 +24,10 @@ mod builder;
 mod runtime;
 mod stats;
 
+mod ctx;
 pub mod net;
 pub mod prelude;
+mod sync;
 mod task;
 pub mod time;
 
@@ -39,6 +41,7 @@ mod lock;
 mod sys;
 
 pub use builder::Builder;
+pub use ctx::{CancelCause, Cancelled, Ctx, Done, Until, WithCtx};
 pub use g::{JoinError, JoinHandle};
 pub use gmp_core::Preemption;
 pub use runtime::Runtime;

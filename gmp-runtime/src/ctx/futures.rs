@@ -1,0 +1,116 @@
+//! Waiting for a context to end. Nothing here spends the budget, so a G that has none left still
+//! sees that it should stop.
+
+use super::{CancelCause, Cancelled, Ctx};
+use crate::sync::wait_list::Ticket;
+use crate::time::Timer;
+use pin_project_lite::pin_project;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+/// The future of [`Ctx::done`]. It is `Unpin`, borrows nothing, and stays ready once it is.
+#[derive(Debug)]
+#[must_use = "a future does nothing unless it is awaited"]
+pub struct Done {
+    ctx: Ctx,
+    ticket: Option<Ticket>,
+    timer: Option<Timer>,
+}
+
+impl Done {
+    pub(super) fn new(ctx: Ctx) -> Self {
+        Self { ctx, ticket: None, timer: None }
+    }
+
+    pub(crate) fn poll_cancelled(&mut self, cx: &Context<'_>) -> Poll<Cancelled> {
+        self.cause_or_register(cx).map_or(Poll::Pending, |cause| Poll::Ready(Cancelled(cause)))
+    }
+
+    fn cause_or_register(&mut self, cx: &Context<'_>) -> Option<CancelCause> {
+        let node = &*self.ctx.0;
+        if let cause @ Some(_) = node.recorded_cause() {
+            return cause;
+        }
+        if let Some(deadline) = node.deadline
+            && self.timer.get_or_insert_with(|| Timer::at(deadline)).poll_elapsed(cx).is_ready()
+        {
+            return Some(node.record(CancelCause::Deadline));
+        }
+        if self.ticket.as_ref().is_some_and(|ticket| ticket.will_wake(cx.waker())) {
+            return None;
+        }
+        let mut waiters = node.waiters.open_for(cx.waker());
+        let cause = node.recorded_cause();
+        if cause.is_none() {
+            waiters.wait(&mut self.ticket, ());
+        }
+        cause
+    }
+}
+
+impl Future for Done {
+    type Output = ();
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        self.poll_cancelled(cx).map(drop)
+    }
+}
+
+impl Drop for Done {
+    fn drop(&mut self) {
+        if let Some(ticket) = self.ticket.take() {
+            self.ctx.0.waiters.open().leave(ticket);
+        }
+    }
+}
+
+/// Stops waiting for any future when a [`Ctx`] ends.
+///
+/// The context is checked before every poll. So one that has ended starts no work, and stops a loop
+/// over a future that is always ready. It cannot interrupt a future that blocks or computes.
+///
+/// ```
+/// use gmp_runtime::{Ctx, prelude::*};
+///
+/// let ctx = Ctx::root();
+/// gmp_runtime::run(async {
+///     assert_eq!(async { 7 }.until(&ctx).await, Ok(7));
+///     ctx.cancel();
+///     assert!(async { 7 }.until(&ctx).await.is_err());
+/// });
+/// ```
+pub trait Until: IntoFuture + Sized {
+    /// Gives up when `ctx` ends. The result does not borrow `ctx`.
+    #[inline]
+    fn until(self, ctx: &Ctx) -> WithCtx<Self::IntoFuture> {
+        WithCtx { future: self.into_future(), done: ctx.done() }
+    }
+}
+
+impl<F: IntoFuture> Until for F {}
+
+pin_project! {
+    /// The future of [`Until::until`].
+    #[derive(Debug)]
+    #[must_use = "a future does nothing unless it is awaited"]
+    pub struct WithCtx<F> {
+        #[pin]
+        future: F,
+        done: Done,
+    }
+}
+
+impl<F: Future> Future for WithCtx<F> {
+    type Output = Result<F::Output, Cancelled>;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let this = self.project();
+        this.done.ctx.check()?;
+        if let Poll::Ready(output) = this.future.poll(cx) {
+            return Poll::Ready(Ok(output));
+        }
+        this.done.poll_cancelled(cx).map(Err)
+    }
+}

@@ -1,0 +1,135 @@
+//! The tree of contexts.
+//!
+//! A child keeps its parent alive, so that cancellation passes through a context whose handles are
+//! gone. A parent knows its children only weakly. No two locks are ever held together.
+//!
+//! A deadline is never propagated. Each node holds the earliest of its own and its ancestors', and
+//! whoever looks at the node compares that with the clock.
+
+use super::CancelCause;
+use crate::lock::Lock;
+use crate::sync::wait_list::{WaitList, remove_and_trim};
+use slab::Slab;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use std::sync::atomic::{AtomicBool, AtomicU8};
+use std::sync::{Arc, Weak};
+use std::time::Instant;
+
+const LIVE: u8 = u8::MAX;
+
+/// By discriminant.
+const CAUSES: [CancelCause; 3] =
+    [CancelCause::Cancel, CancelCause::Deadline, CancelCause::ShutdownSignal];
+
+pub(super) struct Node {
+    pub deadline: Option<Instant>,
+    pub waiters: WaitList,
+    /// Set once, and before a canceller takes either lock. So a child or waiter that finds it unset
+    /// under the lock will be found by the canceller.
+    cause: AtomicU8,
+    /// Every descendant has ended too. A cause alone does not say so while a cancel is under way.
+    swept: AtomicBool,
+    children: Lock<Slab<Weak<Node>>>,
+    /// With this node's key among its children.
+    parent: Option<(Arc<Node>, usize)>,
+}
+
+impl Node {
+    pub fn root() -> Arc<Self> {
+        Arc::new(Self::new(None, None, None))
+    }
+
+    fn new(
+        parent: Option<(Arc<Node>, usize)>,
+        deadline: Option<Instant>,
+        cause: Option<CancelCause>,
+    ) -> Self {
+        Self {
+            deadline,
+            waiters: WaitList::new(),
+            cause: AtomicU8::new(cause.map_or(LIVE, |cause| cause as u8)),
+            swept: AtomicBool::new(false),
+            children: Lock::default(),
+            parent,
+        }
+    }
+
+    pub fn child(self: &Arc<Self>, deadline: Option<Instant>) -> Arc<Self> {
+        let deadline = self.deadline.into_iter().chain(deadline).min();
+        let mut children = self.children.lock();
+        if let cause @ Some(_) = self.recorded_cause() {
+            return Arc::new(Self::new(None, deadline, cause));
+        }
+        let slot = children.vacant_entry();
+        let child = Arc::new(Self::new(Some((Arc::clone(self), slot.key())), deadline, None));
+        slot.insert(Arc::downgrade(&child));
+        child
+    }
+
+    #[inline]
+    pub fn cause(&self) -> Option<CancelCause> {
+        self.recorded_cause().or_else(|| {
+            let is_due = self.deadline.is_some_and(|deadline| deadline <= Instant::now());
+            is_due.then(|| self.record(CancelCause::Deadline))
+        })
+    }
+
+    /// The cause, without a look at the clock.
+    #[inline]
+    pub fn recorded_cause(&self) -> Option<CancelCause> {
+        CAUSES.get(usize::from(self.cause.load(Acquire))).copied()
+    }
+
+    /// Returns the cause that stands, which is the first.
+    pub fn record(&self, cause: CancelCause) -> CancelCause {
+        let earlier = self.cause.compare_exchange(LIVE, cause as u8, AcqRel, Acquire).err();
+        earlier.map_or(cause, |earlier| CAUSES[usize::from(earlier)])
+    }
+
+    /// Ends the whole subtree, and only then wakes its waiters.
+    pub fn cancel(self: &Arc<Self>, cause: CancelCause) {
+        let mut found = vec![Arc::clone(self)];
+        let mut visited = 0;
+        while let Some(node) = found.get(visited).cloned() {
+            visited += 1;
+            if node.swept.load(Acquire) {
+                continue;
+            }
+            // A deadline that has passed unseen came first.
+            if node.cause().is_none() {
+                node.record(cause);
+            }
+            found.extend(node.children.lock().iter().filter_map(|(_, child)| child.upgrade()));
+        }
+        for node in found {
+            node.swept.store(true, Release);
+            node.waiters.open().serve_while(|()| true);
+        }
+    }
+}
+
+impl Drop for Node {
+    /// Frees the ancestors that only this node kept, in a loop, since a chain can be of any length.
+    fn drop(&mut self) {
+        let mut link = self.parent.take();
+        while let Some((parent, key)) = link {
+            remove_and_trim(&mut parent.children.lock(), key);
+            link = Arc::into_inner(parent).and_then(|mut parent| parent.parent.take());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dropped_children_leave_nothing_in_their_parent() {
+        let root = Node::root();
+        let grandchildren: Vec<_> = (0..1000).map(|_| root.child(None).child(None)).collect();
+        assert_eq!(root.children.lock().len(), 1000);
+        drop(grandchildren);
+        assert_eq!(root.children.lock().capacity(), 0);
+        assert_eq!(Arc::strong_count(&root), 1);
+    }
+}
