@@ -27,7 +27,7 @@ mod stats;
 mod ctx;
 pub mod net;
 pub mod prelude;
-mod sync;
+pub mod sync;
 mod task;
 pub mod time;
 

@@ -2,7 +2,7 @@
 //! sees that it should stop.
 
 use super::{CancelCause, Cancelled, Ctx};
-use crate::sync::wait_list::Ticket;
+use crate::sync::raw::wait_list::Ticket;
 use crate::time::Timer;
 use pin_project_lite::pin_project;
 use std::pin::Pin;

@@ -8,7 +8,7 @@
 
 use super::CancelCause;
 use crate::lock::Lock;
-use crate::sync::wait_list::{WaitList, remove_and_trim};
+use crate::sync::raw::wait_list::{WaitList, remove_and_trim};
 use slab::Slab;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicU8};

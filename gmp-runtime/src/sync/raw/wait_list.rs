@@ -13,9 +13,9 @@ use std::task::Waker;
 const KEPT_SLOTS: usize = 32;
 
 /// Waiters in order of arrival, each with a `T` that says what it wants.
-pub(crate) struct WaitList<T = ()>(Lock<Queue<T>>);
+pub(crate) struct WaitList<T = ()>(pub(super) Lock<Queue<T>>);
 
-struct Queue<T> {
+pub(super) struct Queue<T> {
     slots: Slab<Waiter<T>>,
     first: Option<usize>,
     last: Option<usize>,
@@ -78,10 +78,6 @@ impl Drop for Wakers {
 }
 
 impl<T> WaitList<T> {
-    pub const fn new() -> Self {
-        Self(Lock::new(Queue { slots: Slab::new(), first: None, last: None }))
-    }
-
     pub fn open(&self) -> Open<'_, T> {
         Open { queue: self.0.lock(), wakers: Wakers::default() }
     }
@@ -96,7 +92,15 @@ impl<T> WaitList<T> {
 }
 
 impl<T> Open<'_, T> {
-    pub fn is_served(&self, ticket: &Ticket) -> bool {
+    pub fn is_empty(&self) -> bool {
+        self.queue.first.is_none()
+    }
+
+    pub fn is_first(&self, ticket: &Ticket) -> bool {
+        self.queue.first == Some(ticket.key)
+    }
+
+    fn is_served(&self, ticket: &Ticket) -> bool {
         self.queue.slots[ticket.key].served
     }
 
@@ -106,6 +110,11 @@ impl<T> Open<'_, T> {
         let key = ticket.as_ref().map_or_else(|| self.queue.push(wants), |ticket| ticket.key);
         *ticket = Some(Ticket { key, waker: identity(&waker) });
         self.wakers.stale = self.queue.slots[key].waker.replace(waker);
+    }
+
+    /// Hands in the ticket if it has been served, and returns whether it had.
+    pub fn collect(&mut self, ticket: &mut Option<Ticket>) -> bool {
+        ticket.take_if(|ticket| self.is_served(ticket)).is_some_and(|ticket| self.leave(ticket))
     }
 
     /// Frees a waiter's slot, and returns whether it had been served.
@@ -139,6 +148,10 @@ impl<T> Open<'_, T> {
 }
 
 impl<T> Queue<T> {
+    pub const fn new() -> Self {
+        Self { slots: Slab::new(), first: None, last: None }
+    }
+
     fn push(&mut self, wants: T) -> usize {
         let waiter = Waiter { wants, waker: None, served: false, ahead: self.last, behind: None };
         let key = self.slots.insert(waiter);

@@ -1,0 +1,135 @@
+//! A value behind the raw mutex.
+
+use super::raw::mutex::RawMutex;
+use super::{acquire, format_as_target, format_lock};
+use std::cell::UnsafeCell;
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+
+/// A lock that can be held across a wait. It is not reentrant.
+///
+/// Waiters queue in order of arrival, but a newcomer that finds the lock free takes it at once,
+/// which saves a switch. Once the first waiter has been overtaken for a millisecond, the next turn
+/// is kept for it, so nobody starves.
+///
+/// ```
+/// use gmp_runtime::sync::Mutex;
+///
+/// static NAMES: Mutex<Vec<&str>> = Mutex::new(Vec::new());
+/// gmp_runtime::run(async { NAMES.lock().await.push("ready") });
+/// assert_eq!(*NAMES.try_lock().unwrap(), ["ready"]);
+/// ```
+///
+/// It can be shared only if its value can be sent:
+///
+/// ```compile_fail,E0277
+/// fn share(_: impl Sync) {}
+/// share(gmp_runtime::sync::Mutex::new(std::rc::Rc::new(0)));
+/// ```
+pub struct Mutex<T: ?Sized> {
+    raw: RawMutex,
+    value: UnsafeCell<T>,
+}
+
+// SAFETY: one thread at a time reaches the value, which amounts to sending it between them.
+unsafe impl<T: ?Sized + Send> Sync for Mutex<T> {}
+
+impl<T> Mutex<T> {
+    /// An unlocked mutex. It allocates nothing until somebody waits.
+    pub const fn new(value: T) -> Self {
+        Self { raw: RawMutex::new(), value: UnsafeCell::new(value) }
+    }
+
+    /// Takes the value out.
+    pub fn into_inner(self) -> T {
+        self.value.into_inner()
+    }
+}
+
+impl<T: ?Sized> Mutex<T> {
+    /// Waits for the lock.
+    #[inline]
+    pub async fn lock(&self) -> MutexGuard<'_, T> {
+        acquire::lock(&self.raw).await;
+        MutexGuard { mutex: self, _access: PhantomData }
+    }
+
+    /// Takes the lock, unless it is held or kept for a starving waiter.
+    #[inline]
+    pub fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
+        self.raw.try_lock().then(|| MutexGuard { mutex: self, _access: PhantomData })
+    }
+
+    /// The value, with no locking, since the borrow is exclusive.
+    pub fn get_mut(&mut self) -> &mut T {
+        self.value.get_mut()
+    }
+}
+
+impl<T: Default> Default for Mutex<T> {
+    fn default() -> Self {
+        Self::new(T::default())
+    }
+}
+
+impl<T> From<T> for Mutex<T> {
+    fn from(value: T) -> Self {
+        Self::new(value)
+    }
+}
+
+impl<T: ?Sized + fmt::Debug> fmt::Debug for Mutex<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        format_lock(f, "Mutex", self.try_lock())
+    }
+}
+
+/// Access to a [`Mutex`]'s value. Dropping it unlocks, on any thread.
+///
+/// It can be sent only if the value can:
+///
+/// ```compile_fail,E0277
+/// fn send(_: impl Send) {}
+/// send(gmp_runtime::sync::Mutex::new(std::rc::Rc::new(0)).try_lock());
+/// ```
+///
+/// And shared only if the value can:
+///
+/// ```compile_fail,E0277
+/// fn share(_: impl Sync) {}
+/// share(gmp_runtime::sync::Mutex::new(std::cell::Cell::new(0)).try_lock());
+/// ```
+#[must_use = "the mutex is unlocked as soon as the guard is dropped"]
+pub struct MutexGuard<'a, T: ?Sized> {
+    mutex: &'a Mutex<T>,
+    /// Makes `Sync` depend on `T: Sync`, which the reference to the mutex does not.
+    _access: PhantomData<&'a mut T>,
+}
+
+impl<T: ?Sized> Deref for MutexGuard<'_, T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        // SAFETY: a guard is made only by whoever took the lock, so this is the only one.
+        unsafe { &*self.mutex.value.get() }
+    }
+}
+
+impl<T: ?Sized> DerefMut for MutexGuard<'_, T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: this is the only guard, and it is borrowed exclusively.
+        unsafe { &mut *self.mutex.value.get() }
+    }
+}
+
+impl<T: ?Sized> Drop for MutexGuard<'_, T> {
+    #[inline]
+    fn drop(&mut self) {
+        self.mutex.raw.unlock();
+    }
+}
+
+format_as_target!(MutexGuard);

@@ -1,0 +1,56 @@
+//! A wait group's count.
+//!
+//! It reaches zero only with the list open, and all waiters are served in that same step. So a
+//! waiter is released by the first zero after its arrival, however soon the count rises again.
+
+use super::AtomicUsize;
+use super::wait_list::{Ticket, WaitList};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::task::Waker;
+
+pub(crate) struct Counter {
+    pub(super) state: AtomicUsize,
+    pub(super) waiters: WaitList,
+}
+
+impl Counter {
+    pub fn get(&self) -> usize {
+        // Acquire: pairs with every `count_down`, so that zero shows all the work.
+        self.state.load(Acquire)
+    }
+
+    /// Returns false, and changes nothing, if the count would overflow.
+    #[inline]
+    pub fn add(&self, count: usize) -> bool {
+        self.state.fetch_update(Relaxed, Relaxed, |old| old.checked_add(count)).is_ok()
+    }
+
+    /// Returns false, and changes nothing, if the count is zero.
+    #[inline]
+    pub fn count_down(&self) -> bool {
+        self.state.fetch_update(Release, Relaxed, |old| (old > 1).then(|| old - 1)).is_ok()
+            || self.count_down_last()
+    }
+
+    fn count_down_last(&self) -> bool {
+        let mut waiters = self.waiters.open();
+        // Acquire: the lock passes the others' work on to the waiters.
+        let before = self.state.fetch_update(AcqRel, Relaxed, |old| old.checked_sub(1));
+        waiters.serve_while(|()| before == Ok(1));
+        before.is_ok()
+    }
+
+    /// Takes the ticket if the count has been zero, or else leaves `waker` in the queue.
+    pub fn pass_or_wait(&self, ticket: &mut Option<Ticket>, waker: &Waker) -> bool {
+        let mut waiters = self.waiters.open_for(waker);
+        let passed = if ticket.is_some() { waiters.collect(ticket) } else { self.get() == 0 };
+        if !passed {
+            waiters.wait(ticket, ());
+        }
+        passed
+    }
+
+    pub fn give_up(&self, ticket: Ticket) {
+        self.waiters.open().leave(ticket);
+    }
+}
