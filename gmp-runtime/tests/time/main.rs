@@ -3,4 +3,11 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod extremes;
+mod memory;
+mod ownership;
+mod progress;
 mod sleeping;
+mod support;
+mod tickers;
+mod timeouts;

@@ -32,7 +32,8 @@ impl Entry {
 pub(super) struct Heap {
     entries: Vec<Entry>,
     slots: Slots,
-    turn: u32,
+    /// That of the timer armed last.
+    pub(super) turn: u32,
 }
 
 impl Heap {

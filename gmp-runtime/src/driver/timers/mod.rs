@@ -5,6 +5,8 @@
 
 mod heap;
 mod slots;
+#[cfg(test)]
+mod tests;
 
 use crate::lock::{Guard, Lock};
 use gmp_core::{NEVER, Nanos};
