@@ -4,8 +4,9 @@ use crate::common::{on_every_backend, on_every_runtime, watched};
 use crate::support::{HOUR, MS, foreign_block_on, poll_with, reporting_waker, start, waker_fn};
 use gmp_runtime::prelude::*;
 use gmp_runtime::{Handle, time};
-use std::future::pending;
+use std::future::{pending, poll_fn};
 use std::sync::mpsc;
+use std::task::Poll;
 use std::time::Instant;
 
 #[test]
@@ -25,7 +26,7 @@ fn a_timer_stays_with_the_runtime_that_first_polled_it() {
         let [first, second] = [3, 1].map(|procs| builder.clone().procs(procs).build().unwrap());
         let (report, fired_by) = mpsc::channel();
         let waker = waker_fn(move || report.send(Handle::current().procs()).unwrap());
-        let mut sleep = second.block_on(async { Box::new(time::sleep(HOUR)) });
+        let mut sleep = second.block_on(poll_fn(|_| Poll::Ready(time::sleep(HOUR))));
         for rt in [&first, &second] {
             sleep.reset(Instant::now() + HOUR);
             rt.block_on(async { assert!(poll_with(&mut sleep, &waker).is_pending()) });

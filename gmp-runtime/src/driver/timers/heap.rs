@@ -2,13 +2,18 @@
 //!
 //! Each timer's slot records its place in the heap, so cancelling removes it at once. Go only marks
 //! it, and later stops to purge the whole heap.
+//!
+//! Most timers are timeouts that are cancelled young. So new ones wait unordered at the end of the
+//! array, where arming and cancelling take constant time, until the order is needed.
 
 use super::slots::{KEPT, Key, Slots};
 use gmp_core::{NEVER, Nanos};
-use std::iter;
 use std::task::Waker;
+use std::{hint, iter};
 
 const ARITY: usize = 4;
+/// The most timers that wait unordered. It bounds the pause to put them in order.
+const UNORDERED: usize = 1024;
 
 /// The deadline, then the turn that breaks ties, then the slot: one comparison orders two timers.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,62 +36,81 @@ impl Entry {
 #[derive(Default)]
 pub(super) struct Heap {
     entries: Vec<Entry>,
+    /// How many of the entries, from the first, form a heap.
+    ordered: usize,
     slots: Slots,
     /// That of the timer armed last.
     pub(super) turn: u32,
 }
 
 impl Heap {
-    pub fn earliest(&self) -> Nanos {
+    pub fn earliest(&mut self) -> Nanos {
+        self.order_all();
         self.entries.first().map_or(NEVER, |first| first.deadline())
     }
 
     #[inline]
     pub fn insert(&mut self, deadline: Nanos, waker: Waker) -> Key {
         let turn = self.next_turn();
-        let key = self.slots.insert(waker);
-        let entry = Entry::new(deadline, turn, key.slot);
-        self.entries.push(entry);
-        self.sift_up(self.entries.len() - 1, entry);
+        if self.entries.len() - self.ordered == UNORDERED {
+            self.order_all();
+        }
+        let key = self.slots.insert(waker, self.entries.len());
+        self.entries.push(Entry::new(deadline, turn, key.slot));
         key
     }
 
     #[inline]
     pub fn remove(&mut self, key: Key) -> Option<Waker> {
-        let place = self.slots.find(key)?.link;
-        Some(self.remove_at(place as usize, key.slot))
+        let (place, _) = self.slots.find(key)?;
+        self.remove_at(place, key.slot)
     }
 
     /// Returns whether the timer is still here. Among equal deadlines it now comes last.
     pub fn reschedule(&mut self, key: Key, deadline: Nanos) -> bool {
         let entry = Entry::new(deadline, self.next_turn(), key.slot);
-        let place = self.slots.find(key).map(|slot| slot.link as usize);
+        let place = self.slots.find(key).map(|(place, _)| place);
         place.map(|place| self.replace(place, entry)).is_some()
     }
 
     pub fn waker_mut(&mut self, key: Key) -> Option<&mut Waker> {
-        self.slots.find(key)?.waker.as_mut()
+        self.slots.find(key).map(|(_, waker)| waker)
     }
 
     pub fn pop_due(&mut self, now: Nanos) -> Option<Waker> {
+        self.order_all();
         let first = *self.entries.first().filter(|first| first.deadline() <= now)?;
-        Some(self.remove_at(0, first.slot()))
+        self.remove_at(0, first.slot())
     }
 
     /// Removes every timer, in no particular order.
     pub fn drain(&mut self) -> impl Iterator<Item = Waker> {
         iter::from_fn(|| {
             let last = *self.entries.last()?;
-            Some(self.remove_at(self.entries.len() - 1, last.slot()))
+            self.remove_at(self.entries.len() - 1, last.slot())
         })
     }
 
+    #[inline(never)]
+    fn order_all(&mut self) {
+        while let Some(&entry) = self.entries.get(self.ordered) {
+            self.sift_up(self.ordered, entry);
+            self.ordered += 1;
+        }
+    }
+
     #[inline]
-    fn remove_at(&mut self, place: usize, slot: u32) -> Waker {
+    fn remove_at(&mut self, mut place: usize, slot: u32) -> Option<Waker> {
+        if place < self.ordered {
+            // The heap's last entry fills the hole, which moves to the unordered part.
+            self.ordered -= 1;
+            self.replace(place, self.entries[self.ordered]);
+            place = self.ordered;
+        }
         if let Some(last) = self.entries.pop()
             && place < self.entries.len()
         {
-            self.replace(place, last);
+            self.put(place, last);
         }
         let capacity = self.entries.capacity();
         if capacity > KEPT && self.entries.len() < capacity / 4 {
@@ -95,8 +119,11 @@ impl Heap {
         self.slots.remove(slot)
     }
 
+    #[inline(never)]
     fn replace(&mut self, place: usize, entry: Entry) {
-        if entry < self.entries[place] {
+        if place >= self.ordered {
+            self.put(place, entry);
+        } else if entry < self.entries[place] {
             self.sift_up(place, entry);
         } else {
             self.sift_down(place, entry);
@@ -128,7 +155,12 @@ impl Heap {
     #[inline]
     fn least_child(&self, parent: usize) -> Option<usize> {
         let first = ARITY * parent + 1;
-        let rest = self.entries.get(first..)?;
+        let heap = &self.entries[..self.ordered];
+        let rest = heap.get(first..)?;
+        // Starts the next level's cache misses before it is known which of them is needed.
+        if let Some(below) = heap.get(ARITY * first + 1..).and_then(<[_]>::first_chunk::<16>) {
+            hint::black_box([0, 4, 8, 12, 15].iter().fold(0, |all, &at| all | below[at].slot()));
+        }
         let offset = match rest.first_chunk::<ARITY>() {
             // Arithmetic, since branches on these would be mispredicted half of the time.
             Some(four) => {
@@ -144,7 +176,7 @@ impl Heap {
     #[inline]
     fn put(&mut self, place: usize, entry: Entry) {
         self.entries[place] = entry;
-        self.slots.get(entry.slot()).link = place as u32;
+        self.slots.set_place(entry.slot(), place);
     }
 
     #[inline]
@@ -164,6 +196,7 @@ impl Heap {
             let old = self.entries[place];
             self.put(place, Entry::new(old.deadline(), place as u32, old.slot()));
         }
-        self.turn = self.entries.len() as u32;
+        self.ordered = self.entries.len();
+        self.turn = self.ordered as u32;
     }
 }

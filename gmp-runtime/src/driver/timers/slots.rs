@@ -6,7 +6,7 @@ use std::num::NonZeroU64;
 use std::task::Waker;
 use std::{array, mem};
 
-/// Slots in a page, which is then 4 KiB.
+/// Slots in a page, which is then 3.5 KiB.
 const PAGE: usize = 128;
 /// Room for this many timers is kept once it has been needed, so ordinary loads never allocate.
 pub(super) const KEPT: usize = 2048;
@@ -18,126 +18,131 @@ pub(crate) struct Key {
     serial: NonZeroU64,
 }
 
-pub(super) struct Slot {
-    pub waker: Option<Waker>,
-    /// Zero while the slot is free.
-    serial: u64,
-    /// The timer's place in the heap. In a free slot, the offset of the page's next free one.
-    pub link: u32,
-}
-
-#[derive(Default)]
 struct Page {
-    slots: Option<Box<[Slot; PAGE]>>,
-    first_free: u32,
-    used: u32,
+    /// A timer's place in the heap or, for a free slot, the offset of the next free one. Each move
+    /// in the heap writes here, so they are packed together.
+    links: [u32; PAGE],
+    occupants: [Option<(NonZeroU64, Waker)>; PAGE],
+    /// `PAGE` if there is none.
+    first_free: usize,
+    used: usize,
+    /// Whether it is in `with_room`.
+    listed: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Slots {
-    pages: Vec<Page>,
-    /// The pages that are not full. The lowest is filled first, so that the others drain.
-    with_room: BinaryHeap<Reverse<u32>>,
+    pages: Vec<Option<Box<Page>>>,
+    /// Every page that is freed or has room, and perhaps some that have filled up since. The lowest
+    /// is filled first, so that the others drain.
+    with_room: BinaryHeap<Reverse<usize>>,
     /// The last page freed, for a count of timers that hovers at a page's edge.
-    spare: Option<Page>,
+    spare: Option<Box<Page>>,
     issued: u64,
 }
 
 impl Page {
-    fn allocate() -> Self {
-        let free = |offset| Slot { waker: None, serial: 0, link: offset as u32 + 1 };
-        Self { slots: Some(Box::new(array::from_fn(free))), first_free: 0, used: 0 }
+    fn empty() -> Box<Self> {
+        let links = array::from_fn(|offset| offset as u32 + 1);
+        let occupants = [const { None }; PAGE];
+        Box::new(Self { links, occupants, first_free: 0, used: 0, listed: true })
     }
+}
 
-    #[inline]
-    fn slot(&mut self, offset: usize) -> &mut Slot {
-        &mut self.slots.as_mut().expect("a page in use is allocated")[offset % PAGE]
-    }
+/// A slot's page, and its offset there.
+#[inline]
+fn locate(slot: u32) -> (usize, usize) {
+    (slot as usize / PAGE, slot as usize % PAGE)
 }
 
 impl Slots {
     #[inline]
-    pub fn insert(&mut self, waker: Waker) -> Key {
-        let number = match self.with_room.peek() {
-            Some(&Reverse(number)) if self.is_allocated(number) => number as usize,
-            _ => self.open_page(),
-        };
+    pub fn insert(&mut self, waker: Waker, place: usize) -> Key {
         let serial = NonZeroU64::MIN.saturating_add(self.issued);
         self.issued += 1;
-        let page = &mut self.pages[number];
-        let offset = page.first_free as usize;
-        let slot = page.slot(offset);
-        (slot.waker, slot.serial) = (Some(waker), serial.get());
-        page.first_free = slot.link;
-        page.used += 1;
-        if page.used as usize == PAGE {
-            self.with_room.pop();
+        loop {
+            if let Some(&Reverse(number)) = self.with_room.peek()
+                && let Some(Some(page)) = self.pages.get_mut(number)
+                && let offset @ ..PAGE = page.first_free
+            {
+                page.occupants[offset] = Some((serial, waker));
+                page.first_free = mem::replace(&mut page.links[offset], place as u32) as usize;
+                page.used += 1;
+                return Key { slot: (number * PAGE + offset) as u32, serial };
+            }
+            self.make_room();
         }
-        Key { slot: (number * PAGE + offset) as u32, serial }
+    }
+
+    /// The timer's place in the heap and its waker, if it is still here.
+    #[inline]
+    pub fn find(&mut self, key: Key) -> Option<(usize, &mut Waker)> {
+        let (number, offset) = locate(key.slot);
+        let page = self.pages.get_mut(number)?.as_deref_mut()?;
+        let (serial, waker) = page.occupants[offset].as_mut()?;
+        (*serial == key.serial).then_some((page.links[offset] as usize, waker))
     }
 
     #[inline]
-    pub fn find(&mut self, key: Key) -> Option<&mut Slot> {
-        let index = key.slot as usize;
-        let slot = &mut self.pages.get_mut(index / PAGE)?.slots.as_mut()?[index % PAGE];
-        (slot.serial == key.serial.get()).then_some(slot)
+    pub fn set_place(&mut self, slot: u32, place: usize) {
+        let (number, offset) = locate(slot);
+        self.page(number).links[offset] = place as u32;
     }
 
-    /// A slot that is in use.
     #[inline]
-    pub fn get(&mut self, index: u32) -> &mut Slot {
-        self.pages[index as usize / PAGE].slot(index as usize)
-    }
-
-    /// Frees a slot that is in use.
-    #[inline]
-    pub fn remove(&mut self, index: u32) -> Waker {
-        let (number, offset) = (index as usize / PAGE, index as usize % PAGE);
-        let page = &mut self.pages[number];
-        let next_free = page.first_free;
-        let slot = page.slot(offset);
-        let waker = slot.waker.take().expect("a slot in use has a waker");
-        (slot.serial, slot.link) = (0, next_free);
-        page.first_free = offset as u32;
-        if page.used as usize == PAGE {
-            self.with_room.push(Reverse(number as u32));
-        }
+    pub fn remove(&mut self, slot: u32) -> Option<Waker> {
+        let (number, offset) = locate(slot);
+        let page = self.page(number);
+        page.links[offset] = mem::replace(&mut page.first_free, offset) as u32;
         page.used -= 1;
-        if page.used == 0 && number >= KEPT / PAGE {
+        let (occupant, is_empty) = (page.occupants[offset].take(), page.used == 0);
+        if !mem::replace(&mut page.listed, true) {
+            self.list(number);
+        }
+        if is_empty && number >= KEPT / PAGE {
             self.free_page(number);
         }
-        waker
+        occupant.map(|(_, waker)| waker)
     }
 
     #[inline]
-    fn is_allocated(&self, number: u32) -> bool {
-        self.pages.get(number as usize).is_some_and(|page| page.slots.is_some())
+    fn page(&mut self, number: usize) -> &mut Page {
+        self.pages[number].as_mut().expect("a page in use is allocated")
     }
 
-    /// Allocates the lowest page with room, or a new last one.
     #[cold]
-    fn open_page(&mut self) -> usize {
-        let end = self.pages.len();
-        let number = self.with_room.peek().map_or(end, |lowest| end.min(lowest.0 as usize));
-        if number == end {
-            assert!(end < u32::MAX as usize / PAGE, "too many timers on one P: the limit is 2^32");
-            // Whatever is listed lies past the end.
-            self.with_room.clear();
-            self.with_room.push(Reverse(end as u32));
-            self.pages.push(Page::default());
+    fn list(&mut self, number: usize) {
+        self.with_room.push(Reverse(number));
+    }
+
+    /// Takes one step towards a first listed page that has a free slot.
+    #[cold]
+    fn make_room(&mut self) {
+        match self.with_room.peek().and_then(|lowest| self.pages.get_mut(lowest.0)) {
+            Some(Some(full)) => {
+                full.listed = false;
+                self.with_room.pop();
+            }
+            Some(freed) => *freed = Some(self.spare.take().unwrap_or_else(Page::empty)),
+            None => {
+                let end = self.pages.len();
+                assert!(end < u32::MAX as usize / PAGE, "too many timers: a P holds under 2^32");
+                // Whatever is listed lies past the end.
+                self.with_room.clear();
+                self.list(end);
+                self.pages.push(None);
+            }
         }
-        self.pages[number] = self.spare.take().unwrap_or_else(Page::allocate);
-        number
     }
 
     #[cold]
     fn free_page(&mut self, number: usize) {
-        self.spare = Some(mem::take(&mut self.pages[number]));
-        while self.pages.pop_if(|last| last.slots.is_none()).is_some() {}
+        self.spare = self.pages[number].take();
+        while self.pages.pop_if(|last| last.is_none()).is_some() {}
         let end = self.pages.len();
         if end < self.pages.capacity() / 4 {
             self.pages.shrink_to(2 * end);
-            self.with_room.retain(|number| (number.0 as usize) < end);
+            self.with_room.retain(|number| number.0 < end);
             self.with_room.shrink_to(2 * end);
         }
     }
