@@ -14,10 +14,12 @@ fn main() {
         let rows = Suite::Runtime.rows();
         for row in rows.iter().filter(|row| row.metrics.iter().any(|name| name == "time_per_op")) {
             let mut group = common::Group::new(criterion, row);
+            let drivers = workloads::drivers(&row.name);
             for procs in [1, 2] {
                 for backend in BACKENDS {
-                    let runtime =
-                        LazyCell::new(|| Gmp::start(procs, Some(backend)).expect("gmp starts"));
+                    let runtime = LazyCell::new(|| {
+                        Gmp::start(procs, Some(backend), drivers).expect("gmp starts")
+                    });
                     group.bench(&format!("{backend}/{procs}"), |size| {
                         workloads::run(&*runtime, &row.name, procs, size)
                     });

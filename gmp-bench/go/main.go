@@ -30,6 +30,21 @@ var workloads = map[string]workload{
 	"skynet":              inGoroutine(skynet),
 	"yield":               inGoroutine(yield),
 	"fanout":              inGoroutine(fanout),
+	"overload":            inGoroutine(overload),
+	"hog:2":               tickerBeside(2, spins),
+	"hog:4":               tickerBeside(4, spins),
+	"hog:32":              tickerBeside(32, spins),
+	"hog:500":             tickerBeside(500, spins),
+	"block:2":             tickerBeside(2, sleeps),
+	"block:16":            tickerBeside(16, sleeps),
+	"block_declared:16":   tickerBeside(16, declaresItsSleep),
+	"burst":               inGoroutine(burst),
+	"sleep_short":         inGoroutine(shortSleeps),
+	"timers":              inGoroutine(manySleeps),
+	"timeout":             inGoroutine(timeouts),
+	"echo":                inGoroutine(echo),
+	"idle":                inGoroutine(idle),
+	"sysmon":              inGoroutine(sysmon),
 }
 
 func inGoroutine(root workload) workload {

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -25,6 +26,22 @@ func (s stopwatch) perOp(ops int) metrics {
 	return metrics{
 		"time_per_op": float64(time.Since(s.wall)) / float64(ops),
 		"cpu_per_op":  float64(processCPUTime()-s.cpu) / float64(ops),
+	}
+}
+
+// ofLateness gives percentiles by nearest rank. A sleep that ended early is a wrong result.
+func ofLateness(lateness []time.Duration) metrics {
+	slices.Sort(lateness)
+	if lateness[0] < 0 {
+		panic("a sleep ended early")
+	}
+	percentile := func(percent int) float64 {
+		return float64(lateness[(len(lateness)*percent+99)/100-1])
+	}
+	return metrics{
+		"lateness_p50": percentile(50),
+		"lateness_p99": percentile(99),
+		"lateness_max": percentile(100),
 	}
 }
 

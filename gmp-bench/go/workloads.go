@@ -23,6 +23,13 @@ func check(got, want int) {
 	}
 }
 
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
 // sumInParallel runs part in one goroutine for each slot of results, and adds up what they
 // return. Go has no join handles, and a WaitGroup over a slice is quicker than channels.
 func sumInParallel(results []int, part func(index int) int) (sum int) {
@@ -107,16 +114,22 @@ func skynetNode(firstLeaf, leaves int) int {
 }
 
 func yield(size int) metrics {
-	each := (size + yielders - 1) / yielders
-	watch := startStopwatch()
-	yields := sumInParallel(make([]int, yielders), func(int) (resumed int) {
-		for ; resumed < each; resumed++ {
+	return shareAmongGoroutines(size, func(times int) (resumed int) {
+		for ; resumed < times; resumed++ {
 			runtime.Gosched()
 		}
 		return resumed
 	})
-	check(yields, each*yielders)
-	return watch.perOp(yields)
+}
+
+// shareAmongGoroutines times size operations. Each goroutine is told how many are its share, and
+// returns how many it did.
+func shareAmongGoroutines(size int, part func(times int) int) metrics {
+	each := (size + yielders - 1) / yielders
+	watch := startStopwatch()
+	done := sumInParallel(make([]int, yielders), func(int) int { return part(each) })
+	check(done, each*yielders)
+	return watch.perOp(done)
 }
 
 func fanout(jobs int) metrics {
@@ -136,12 +149,15 @@ func fanout(jobs int) metrics {
 	return result
 }
 
-//go:noinline
 func job(index int) int {
 	position := float64(index*61%100) / 99
 	rounds := fewestRounds * math.Pow(mostRounds/fewestRounds, position)
-	state := uint64(index + 1)
-	for range int(rounds) {
+	return compute(uint64(index+1), int(rounds))
+}
+
+//go:noinline
+func compute(state uint64, rounds int) int {
+	for range rounds {
 		state ^= state << 13
 		state ^= state >> 7
 		state ^= state << 17

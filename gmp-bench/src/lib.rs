@@ -9,4 +9,5 @@ pub mod measure;
 pub mod queues;
 pub mod runtimes;
 pub mod sample;
+mod threads;
 pub mod workloads;

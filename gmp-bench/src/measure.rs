@@ -3,13 +3,15 @@
 use std::time::{Duration, Instant};
 use std::{fmt, fs};
 
+use crate::threads::status_field;
+
 /// The result of one sample. `Display` gives the lines that `bench-matrix` reads.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Outcome {
     /// The workload ran, and its result was right.
     Measured(Metrics),
-    /// The runtime never ran the G under observation.
+    /// The runtime kept the G under observation waiting until the workload gave up.
     Starved,
     /// The runtime has no way to express the workload.
     Unsupported,
@@ -45,6 +47,18 @@ impl Metrics {
         self.with("time_per_op", nanos_each(elapsed, ops))
     }
 
+    /// The median, the 99th percentile and the worst of `lateness`, each by nearest rank.
+    pub(crate) fn of_lateness(mut lateness: Vec<Duration>) -> Self {
+        lateness.sort_unstable();
+        let percentile = |percent: usize| {
+            lateness[(lateness.len() * percent).div_ceil(100) - 1].as_nanos() as f64
+        };
+        Self::default()
+            .with("lateness_p50", percentile(50))
+            .with("lateness_p99", percentile(99))
+            .with("lateness_max", percentile(100))
+    }
+
     /// The figure with this name.
     pub fn get(&self, name: &str) -> Option<f64> {
         self.0.iter().find(|(known, _)| *known == name).map(|&(_, value)| value)
@@ -74,6 +88,11 @@ impl Stopwatch {
     }
 }
 
+/// A sleep that ends early is a wrong result.
+pub(crate) fn lateness_of(woke: Instant, deadline: Instant) -> Duration {
+    woke.checked_duration_since(deadline).expect("no sleep ends early")
+}
+
 fn nanos_each(total: Duration, ops: u64) -> f64 {
     total.as_nanos() as f64 / ops as f64
 }
@@ -90,7 +109,25 @@ fn process_cpu_time() -> Duration {
 /// survives `exec`, so it can be the parent's.
 pub(crate) fn peak_memory() -> Option<f64> {
     let status = fs::read_to_string("/proc/self/status").ok()?;
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
-    let kibibytes: f64 = line.split_whitespace().next()?.parse().ok()?;
-    Some(kibibytes * 1024.0)
+    Some(status_field(&status, "VmHWM")? as f64 * 1024.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn percentiles_are_by_nearest_rank() {
+        let metrics = Metrics::of_lateness((1..=200).rev().map(Duration::from_nanos).collect());
+        let figures =
+            ["lateness_p50", "lateness_p99", "lateness_max"].map(|name| metrics.get(name));
+        assert_eq!(figures, [100.0, 198.0, 200.0].map(Some));
+    }
+
+    #[test]
+    #[should_panic = "no sleep ends early"]
+    fn a_sleep_that_ends_early_fails_the_sample() {
+        let now = Instant::now();
+        lateness_of(now, now + Duration::from_nanos(1));
+    }
 }

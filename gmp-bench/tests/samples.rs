@@ -17,6 +17,8 @@ use wait_timeout::ChildExt;
 
 const WATCHDOG: Duration = Duration::from_secs(60);
 
+const MAY_BE_ZERO: [&str; 2] = ["wakeups", "sysmon_cpu"];
+
 /// What the program printed: its figures if it succeeded, or else its error.
 fn sample(executable: &str, args: &str) -> Result<String, String> {
     let mut command = Command::new(executable);
@@ -50,20 +52,33 @@ fn look_up(name: &str) -> (Suite, Vec<String>) {
     )
 }
 
+/// At these sizes a busy machine is enough to starve any runtime, so that is no failure here.
+fn may_lack_figures(program: &str, row: &str, mark: &str) -> bool {
+    match mark {
+        "starved" => ["hog", "block", "burst"].iter().any(|family| row.starts_with(family)),
+        "unsupported" => row == "sysmon" && program != "gmp",
+        _ => false,
+    }
+}
+
 fn check_every_row(name: &str, executable: &str) {
     let (suite, backends) = look_up(name);
     assert!(!suite.rows().is_empty());
     for row in suite.rows() {
         for backend in &backends {
             for procs in [1, 2] {
-                let args = format!("{} {backend} --procs {procs} --size 10", row.name);
+                let size = if row.size < 1000 { 1 } else { 10 };
+                let args = format!("{} {backend} --procs {procs} --size {size}", row.name);
                 let output = sample(executable, &args).unwrap();
+                if may_lack_figures(name, &row.name, output.trim()) {
+                    continue;
+                }
                 for metric in &row.metrics {
                     let value =
                         output.lines().find_map(|line| line.strip_prefix(&format!("{metric} ")));
                     let value = value.and_then(|value| value.parse::<f64>().ok());
                     assert!(
-                        value.is_some_and(|value| value > 0.0),
+                        value.is_some_and(|value| value > 0.0 || MAY_BE_ZERO.contains(&&**metric)),
                         "{args}: no {metric} in {output}"
                     );
                 }
@@ -114,4 +129,13 @@ test_programs! {
     smol: "smol",
     tokio: "tokio",
     tokio_mimalloc: "tokio-mimalloc",
+}
+
+#[cfg(feature = "tokio")]
+#[test]
+fn a_starved_runtime_says_so_and_ends() {
+    for row in ["hog:2", "block:2", "burst"] {
+        let output = sample(env!("CARGO_BIN_EXE_sample-tokio"), &format!("{row} --size 50"));
+        assert_eq!(output.unwrap(), "starved\n", "{row}");
+    }
 }

@@ -17,6 +17,7 @@ const STEPS: &[(&str, Step)] = &[
     ("doc", doc),
     ("features", features),
     ("test", test),
+    ("examples", crate::examples::run),
     ("downstream", downstream),
     ("loom", loom),
 ];

@@ -1,6 +1,7 @@
 //! The project's commands. They run the other crates through Cargo and link none of them.
 
 mod ci;
+mod examples;
 mod loom;
 mod matrix;
 
@@ -44,6 +45,14 @@ fn target_directory(sh: &Shell) -> Result<PathBuf> {
     let metadata = cmd!(sh, "cargo metadata --no-deps --format-version 1").read()?;
     let metadata: serde_json::Value = serde_json::from_str(&metadata)?;
     Ok(metadata["target_directory"].as_str().context("Cargo named no target directory")?.into())
+}
+
+/// The programs that Cargo's JSON messages say it built.
+fn executables_in(messages: &str) -> impl Iterator<Item = PathBuf> {
+    messages.lines().filter_map(|line| {
+        let message: serde_json::Value = serde_json::from_str(line).ok()?;
+        message["executable"].as_str().map(PathBuf::from)
+    })
 }
 
 fn main() -> ExitCode {

@@ -1,9 +1,13 @@
 //! gmp, with its default settings.
 
-use anyhow::Result;
-use gmp_runtime::{JoinHandle, queues};
+use std::time::{Duration, Instant};
+use std::{io, net};
 
-use super::{Runtime, expect_joined};
+use anyhow::Result;
+use gmp_runtime::prelude::Timeout;
+use gmp_runtime::{JoinHandle, queues, time};
+
+use super::{Drivers, Runtime, expect_joined};
 use crate::sample::unknown;
 
 /// The names that [`Gmp::start`] accepts.
@@ -15,8 +19,11 @@ pub struct Gmp(gmp_runtime::Runtime);
 
 impl Runtime for Gmp {
     type Handle<T: Send + 'static> = JoinHandle<T>;
+    type Stream = gmp_runtime::net::TcpStream;
 
-    fn start(procs: usize, backend: Option<&str>) -> Result<Self> {
+    const MONITOR_THREAD: Option<&str> = Some("gmp-sysmon");
+
+    fn start(procs: usize, backend: Option<&str>, _: Drivers) -> Result<Self> {
         let builder = gmp_runtime::Runtime::builder().procs(procs);
         let runtime = match backend {
             None => builder.build(),
@@ -48,5 +55,29 @@ impl Runtime for Gmp {
 
     fn yield_now() -> impl Future<Output = ()> + Send {
         gmp_runtime::yield_now()
+    }
+
+    fn sleep_until(deadline: Instant) -> impl Future + Send {
+        time::sleep_until(deadline)
+    }
+
+    async fn timeout<T>(limit: Duration, future: impl Future<Output = T> + Send) -> Option<T> {
+        future.timeout(limit).await.ok()
+    }
+
+    async fn blocking(call: impl FnOnce() + Send + 'static) {
+        gmp_runtime::blocking(call);
+    }
+
+    fn adopt(stream: net::TcpStream) -> io::Result<Self::Stream> {
+        Self::Stream::from_std(stream)
+    }
+
+    async fn read(stream: &mut Self::Stream, buffer: &mut [u8]) -> io::Result<usize> {
+        stream.read(buffer).await
+    }
+
+    async fn write_all(stream: &mut Self::Stream, bytes: &[u8]) -> io::Result<()> {
+        stream.write_all(bytes).await
     }
 }

@@ -1,29 +1,37 @@
 //! smol's executor.
 
-use std::thread;
+use std::time::{Duration, Instant};
+use std::{io, net, thread};
 
 use anyhow::{Result, ensure};
 use async_executor::{StaticExecutor, Task};
-use futures_lite::future;
+use async_io::{Async, Timer};
+use futures_lite::{AsyncReadExt, AsyncWriteExt, future};
 
-use super::Runtime;
+use super::{Drivers, Runtime};
 
 /// The static form keeps no list of its tasks, which saves a lock at each spawn and exit.
 static EXECUTOR: StaticExecutor = StaticExecutor::new();
 
-/// smol's executor with no reactor to poll. Its threads last as long as the process, so start it
-/// only once.
+/// smol's executor, whose threads poll the reactor only if the workload needs it. They last as long
+/// as the process, so start it only once.
 #[derive(Debug)]
 pub struct Smol(());
 
 impl Runtime for Smol {
     type Handle<T: Send + 'static> = Task<T>;
+    type Stream = Async<net::TcpStream>;
 
-    fn start(procs: usize, backend: Option<&str>) -> Result<Self> {
+    fn start(procs: usize, backend: Option<&str>, drivers: Drivers) -> Result<Self> {
         ensure!(backend.is_none(), "smol has no backends");
         for _ in 0..procs {
-            thread::Builder::new()
-                .spawn(|| future::block_on(EXECUTOR.run(future::pending::<()>())))?;
+            thread::Builder::new().spawn(move || {
+                let work = EXECUTOR.run(future::pending::<()>());
+                match drivers {
+                    Drivers::None => future::block_on(work),
+                    _ => async_io::block_on(work),
+                }
+            })?;
         }
         Ok(Self(()))
     }
@@ -50,5 +58,33 @@ impl Runtime for Smol {
 
     fn yield_now() -> impl Future<Output = ()> + Send {
         future::yield_now()
+    }
+
+    fn sleep_until(deadline: Instant) -> impl Future + Send {
+        Timer::at(deadline)
+    }
+
+    async fn timeout<T>(limit: Duration, future: impl Future<Output = T> + Send) -> Option<T> {
+        let expiry = async {
+            Timer::after(limit).await;
+            None
+        };
+        future::or(async { Some(future.await) }, expiry).await
+    }
+
+    async fn blocking(call: impl FnOnce() + Send + 'static) {
+        blocking::unblock(call).await;
+    }
+
+    fn adopt(stream: net::TcpStream) -> io::Result<Self::Stream> {
+        Async::new_nonblocking(stream)
+    }
+
+    async fn read(stream: &mut Self::Stream, buffer: &mut [u8]) -> io::Result<usize> {
+        stream.read(buffer).await
+    }
+
+    async fn write_all(stream: &mut Self::Stream, bytes: &[u8]) -> io::Result<()> {
+        stream.write_all(bytes).await
     }
 }

@@ -1,20 +1,41 @@
 //! tokio's multi-threaded scheduler.
 
-use anyhow::{Result, ensure};
+use std::time::{Duration, Instant};
+use std::{io, net};
+
+use anyhow::{Result, bail};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::runtime::Builder;
 
-use super::{Runtime, expect_joined};
+use super::{Drivers, Runtime, expect_joined};
 
-/// tokio with no I/O or time driver to poll, which is its quickest form.
+/// tokio with only the driver that the workload needs. A backend is one of its unstable options.
 #[derive(Debug)]
 pub struct Tokio(tokio::runtime::Runtime);
 
 impl Runtime for Tokio {
     type Handle<T: Send + 'static> = tokio::task::JoinHandle<T>;
+    type Stream = tokio::net::TcpStream;
 
-    fn start(procs: usize, backend: Option<&str>) -> Result<Self> {
-        ensure!(backend.is_none(), "tokio has no backends");
-        Ok(Self(Builder::new_multi_thread().worker_threads(procs).build()?))
+    fn start(procs: usize, backend: Option<&str>, drivers: Drivers) -> Result<Self> {
+        let mut builder = Builder::new_multi_thread();
+        match drivers {
+            Drivers::None => &mut builder,
+            Drivers::Timers => builder.enable_time(),
+            Drivers::Sockets => builder.enable_io(),
+        };
+        match backend {
+            None => &mut builder,
+            #[cfg(tokio_unstable)]
+            Some("tokio-eager") => builder.enable_eager_driver_handoff(),
+            #[cfg(tokio_unstable)]
+            Some("tokio-alt-timer") => builder.enable_alt_timer(),
+            Some(other) => bail!(
+                "unknown backend `{other}`; a build with `--cfg tokio_unstable` has tokio-eager \
+                 and tokio-alt-timer"
+            ),
+        };
+        Ok(Self(builder.worker_threads(procs).build()?))
     }
 
     fn block_on<T>(&self, future: impl Future<Output = T>) -> T {
@@ -39,5 +60,29 @@ impl Runtime for Tokio {
     /// `tokio::task::yield_now`.
     fn yield_now() -> impl Future<Output = ()> + Send {
         futures_lite::future::yield_now()
+    }
+
+    fn sleep_until(deadline: Instant) -> impl Future + Send {
+        tokio::time::sleep_until(deadline.into())
+    }
+
+    async fn timeout<T>(limit: Duration, future: impl Future<Output = T> + Send) -> Option<T> {
+        tokio::time::timeout(limit, future).await.ok()
+    }
+
+    async fn blocking(call: impl FnOnce() + Send + 'static) {
+        expect_joined(tokio::task::spawn_blocking(call)).await;
+    }
+
+    fn adopt(stream: net::TcpStream) -> io::Result<Self::Stream> {
+        Self::Stream::from_std(stream)
+    }
+
+    async fn read(stream: &mut Self::Stream, buffer: &mut [u8]) -> io::Result<usize> {
+        stream.read(buffer).await
+    }
+
+    async fn write_all(stream: &mut Self::Stream, bytes: &[u8]) -> io::Result<()> {
+        stream.write_all(bytes).await
     }
 }

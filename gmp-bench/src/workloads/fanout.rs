@@ -23,15 +23,19 @@ pub(super) async fn run<R: Runtime>(jobs: u64, procs: usize) -> Metrics {
     watch.per_op(jobs).with("speedup", speedup).with("efficiency", speedup / procs as f64)
 }
 
-/// A fixed amount of work, rather than a wait on the clock, which would go on while the thread is
-/// off its CPU. Never inlined, so that the plain loop and the Gs run the same instructions.
-#[inline(never)]
 fn job(index: u64) -> u64 {
     // Lengths are spread evenly on a log scale, and the stride shuffles them.
     let position = (index * 61 % 100) as f64 / 99.0;
     let rounds = FEWEST_ROUNDS * (MOST_ROUNDS / FEWEST_ROUNDS).powf(position);
-    let mut state = black_box(index + 1);
-    for _ in 0..rounds as u64 {
+    compute(index + 1, rounds as u64)
+}
+
+/// A fixed amount of work, rather than a wait on the clock, which would go on while the thread is
+/// off its CPU. Never inlined, so that the plain loop and the Gs run the same instructions.
+#[inline(never)]
+pub(super) fn compute(seed: u64, rounds: u64) -> u64 {
+    let mut state = black_box(seed);
+    for _ in 0..rounds {
         state ^= state << 13;
         state ^= state >> 7;
         state ^= state << 17;

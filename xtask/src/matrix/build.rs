@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
 use xshell::{Shell, cmd};
 
 use super::catalogue::{Language, Program};
@@ -35,7 +34,7 @@ pub fn programs(sh: &Shell, plan: &Plan<'_>) -> Result<Built> {
     for (name, program) in programs {
         eprintln!("Building sample-{name}");
         let executable = match program.language {
-            Language::Rust => build_rust(sh, name),
+            Language::Rust => build_rust(sh, program),
             Language::Go => build_go(sh, &built.directory),
         };
         match executable {
@@ -49,18 +48,19 @@ pub fn programs(sh: &Shell, plan: &Plan<'_>) -> Result<Built> {
     Ok(built)
 }
 
-fn build_rust(sh: &Shell, name: &str) -> Result<PathBuf> {
-    let messages = cmd!(
+fn build_rust(sh: &Shell, program: &Program) -> Result<PathBuf> {
+    let name = &program.name;
+    let mut build = cmd!(
         sh,
         "cargo build --release --package gmp-bench --no-default-features --features {name}
          --bin sample-{name} --message-format json-render-diagnostics"
-    )
-    .read()?;
-    let executable = |line| {
-        let message: Value = serde_json::from_str(line).ok()?;
-        message["executable"].as_str().map(PathBuf::from)
-    };
-    messages.lines().find_map(executable).context("Cargo reported no executable")
+    );
+    if let Some(cfg) = &program.cfg {
+        let inherited = sh.var("RUSTFLAGS").unwrap_or_default();
+        build = build.env("RUSTFLAGS", format!("{inherited} --cfg {cfg}"));
+    }
+    let messages = build.read()?;
+    crate::executables_in(&messages).next().context("Cargo reported no executable")
 }
 
 fn build_go(sh: &Shell, directory: &Path) -> Result<PathBuf> {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::num::NonZeroU32;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -55,8 +56,13 @@ pub struct Program {
     pub suite: Suite,
     #[serde(default)]
     pub peer: bool,
+    /// Runs only the rows that name it among their `peers`.
+    #[serde(default)]
+    pub on_request: bool,
     #[serde(default)]
     pub language: Language,
+    /// A `--cfg` for a Rust program and all its dependencies.
+    pub cfg: Option<String>,
     /// Each is a line of the table. A program without any is one line, under its own name.
     #[serde(default)]
     pub backends: Vec<String>,
@@ -92,10 +98,26 @@ pub struct Row {
     pub work: String,
     pub size: u64,
     pub quick_size: u64,
+    /// Fewer samples than usual, for a row whose samples take long.
+    pub samples: Option<NonZeroU32>,
+    pub quick_samples: Option<NonZeroU32>,
+    /// The peers that run the row, if not the usual ones of its suite.
+    pub peers: Option<Vec<String>>,
     /// The metrics that get a table. A sample may report more, and all are saved.
     pub metrics: Vec<String>,
     #[serde(default)]
     pub targets: Vec<Target>,
+}
+
+impl Row {
+    pub fn is_run_by(&self, contender: &Contender<'_>) -> bool {
+        let program = contender.program;
+        program.suite == self.suite
+            && match &self.peers {
+                Some(peers) if program.peer => peers.iter().any(|peer| peer == contender.name()),
+                _ => !program.on_request,
+            }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -141,17 +163,18 @@ impl Catalogue {
         }
         let runs_row = |name: &str, peer| {
             self.contenders().any(|contender| {
-                let program = contender.program;
-                (contender.name(), program.suite, program.peer) == (name, row.suite, peer)
+                (contender.name(), contender.program.peer) == (name, peer)
+                    && row.is_run_by(&contender)
             })
         };
+        let opponents = row.targets.iter().flat_map(|target| &target.against);
+        for peer in row.peers.iter().flatten().chain(opponents) {
+            ensure!(runs_row(peer, true), "unknown peer `{peer}`");
+        }
         for target in &row.targets {
             ensure!(row.metrics.contains(&target.metric), "`metrics` lacks `{}`", target.metric);
             let backend = target.backend.as_ref().unwrap_or(&self.default_backend);
             ensure!(runs_row(backend, false), "unknown backend `{backend}`");
-            for peer in &target.against {
-                ensure!(runs_row(peer, true), "unknown peer `{peer}`");
-            }
         }
         Ok(())
     }

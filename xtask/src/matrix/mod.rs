@@ -37,7 +37,7 @@ pub struct Args {
     #[command(flatten)]
     filters: Filters,
 
-    /// Samples for each cell [default: 7, or 3 with --quick]
+    /// Samples for each cell [default: 7, or 3 with --quick; fewer on slow rows]
     #[arg(long, value_name = "N")]
     samples: Option<NonZeroU32>,
 
@@ -78,6 +78,7 @@ pub fn run(sh: &Shell, args: &Args) -> Result<()> {
     let settings = Settings {
         quick: args.quick,
         samples: args.samples.map_or(usual_samples, NonZeroU32::get),
+        samples_chosen: args.samples.is_some(),
     };
     let mut report = Report::new(Host::describe(sh, cpus), settings, &catalogue, built.notes);
     let path = args.out.clone().unwrap_or_else(|| {

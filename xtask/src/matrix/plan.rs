@@ -63,7 +63,7 @@ impl<'a> Plan<'a> {
             },
             contenders: catalogue
                 .contenders()
-                .filter(|contender| contender.program.suite == row.suite)
+                .filter(|contender| row.is_run_by(contender))
                 .filter(|contender| filters.admit_contender(contender))
                 .collect(),
         };

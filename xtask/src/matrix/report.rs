@@ -31,6 +31,20 @@ pub struct Report {
 pub struct Settings {
     pub quick: bool,
     pub samples: u32,
+    /// The command line gave `samples`, so no row takes fewer.
+    #[serde(default)]
+    pub samples_chosen: bool,
+}
+
+impl Settings {
+    pub fn size_of(self, row: &Row) -> u64 {
+        if self.quick { row.quick_size } else { row.size }
+    }
+
+    pub fn samples_of(self, row: &Row) -> u32 {
+        let own = if self.quick { row.quick_samples } else { row.samples };
+        own.filter(|_| !self.samples_chosen).map_or(self.samples, |own| own.get().min(self.samples))
+    }
 }
 
 #[derive(Debug, PartialEq, Deserialize, Serialize)]

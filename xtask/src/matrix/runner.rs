@@ -21,22 +21,23 @@ pub fn run(
     report: &mut Report,
     path: &Path,
 ) -> Result<()> {
-    let rounds = report.settings.samples as usize;
-    let cells: usize = plan.rows.iter().map(|planned| slots(planned, executables).len()).sum();
+    let settings = report.settings;
+    let rounds = |planned: &PlannedRow<'_>| settings.samples_of(planned.row) as usize;
+    let samples = plan.rows.iter().map(|it| slots(it, executables).len() * rounds(it));
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")?;
-    let progress = ProgressBar::new((cells * rounds) as u64).with_style(style);
+    let progress = ProgressBar::new(samples.sum::<usize>() as u64).with_style(style);
 
     for (number, planned) in (1..).zip(&plan.rows) {
         let (row, slots) = (planned.row, slots(planned, executables));
         if progress.is_hidden() {
             eprintln!("[{number}/{}] {}", plan.rows.len(), row.name);
         }
-        let size = if report.settings.quick { row.quick_size } else { row.size };
+        let size = settings.size_of(row);
         let result = report.rows.len();
         let cells = slots.iter().map(Slot::empty_cell).collect();
         report.rows.push(RowResult { row: row.clone(), cells });
 
-        for index in turns(slots.len(), rounds) {
+        for index in turns(slots.len(), rounds(planned)) {
             let cell = &mut report.rows[result].cells[index];
             if cell.absence.is_none() {
                 progress.set_message(format!("{} on {}", row.name, cell.contender));

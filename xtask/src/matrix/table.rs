@@ -74,8 +74,28 @@ pub fn summary(report: &Report) -> String {
     }
     let targets = if table.len() > 1 { align(table) } else { String::new() };
     let unfinished = (!report.complete).then_some("the run was interrupted");
-    let notes = report.notes.iter().map(String::as_str).chain(unfinished);
+    let savings = savings(report);
+    let notes = savings.iter().chain(&report.notes).map(String::as_str).chain(unfinished);
     targets + &lines(notes.map(|note| format!("note: {note}")))
+}
+
+/// Where the run did less than its heading or the rows' descriptions suggest.
+fn savings(report: &Report) -> Vec<String> {
+    let (settings, rows) = (report.settings, || report.rows.iter().map(|result| &result.row));
+    let mut notes = Vec::new();
+    if settings.quick {
+        notes.push("quick sizes are far below the full ones, which the targets are for".to_owned());
+    }
+    for samples in 1..settings.samples {
+        let fewer = rows().filter(|row| settings.samples_of(row) == samples);
+        let names = fewer.map(|row| row.name.as_str()).collect::<Vec<_>>().join(", ");
+        match samples {
+            _ if names.is_empty() => {}
+            1 => notes.push(format!("one sample a cell, and so no range, in {names}")),
+            _ => notes.push(format!("{samples} samples a cell in {names}")),
+        }
+    }
+    notes
 }
 
 fn verdict(column: Column<'_>, cell: &Cell) -> Option<String> {

@@ -31,6 +31,8 @@ fn a_misspelt_name_in_the_catalogue_is_refused() {
         (r#"backend = "stack""#, r#"backend = "stuck""#, "unknown backend `stuck`"),
         (r#"["time", "share"]"#, r#"["time", "shore"]"#, "unknown metric `shore`"),
         (r#"["time", "share"]"#, r#"["time"]"#, "`metrics` lacks `share`"),
+        ("quick_samples = 1", r#"peers = ["along"]"#, "unknown peer `along`"),
+        ("quick_samples = 1", r#"peers = ["lacks"]"#, "unknown peer `alone`"),
         ("targets = [{", "target = [{", "unknown field `target`"),
     ] {
         assert_error(Catalogue::parse(&CATALOGUE.replace(right, wrong)), error);
@@ -43,6 +45,17 @@ fn each_row_gets_the_contenders_and_procs_of_its_suite() {
         plan("", "", "alone", &[]).unwrap(),
         ["hog:2 [1, 2, 8] ring stack alone", "hog:4 [1, 2, 8] ring stack alone", "push [] ring"]
     );
+}
+
+#[test]
+fn a_peer_on_request_runs_only_the_rows_that_name_it() {
+    let text = (CATALOGUE.replace(r#""theirs","#, r#""theirs", on_request = true,"#))
+        .replace("quick_samples = 1", r#"peers = ["lacks", "alone"]"#);
+    let catalogue = Catalogue::parse(&text).unwrap();
+    let plan = Plan::new(&catalogue, &Filters::default(), 1).unwrap();
+    let contenders = |row: usize| plan.rows[row].contenders.iter().map(|each| each.name());
+    assert!(contenders(0).eq(["ring", "stack", "alone"]));
+    assert!(contenders(1).eq(["ring", "stack", "lacks", "alone"]));
 }
 
 #[test]

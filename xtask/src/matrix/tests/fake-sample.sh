@@ -8,5 +8,5 @@ case $backend in
     babbles) echo 'time NaN' ;;
     forgets) echo 'other 1' ;;
     snoops) cp "${0%/*}/run.json" "${0%/*}/midway.json"; echo 'time 40' ;;
-    *) printf 'time 10\nsize %s\nprocs %s\n' "$3" "$5" ;;
+    *) printf 'time 10\nshare 1\nsize %s\nprocs %s\n' "$3" "$5" ;;
 esac

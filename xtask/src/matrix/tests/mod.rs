@@ -36,6 +36,7 @@ suite = "runtime"
 work = "four hogs"
 size = 100
 quick_size = 10
+quick_samples = 1
 metrics = ["time", "share"]
 targets = [
     { metric = "time", ratio = 1.0, backend = "stack", against = ["alone"] },
@@ -56,7 +57,8 @@ fn catalogue() -> Catalogue {
 }
 
 fn empty_report() -> Report {
-    Report::new(Host::default(), Settings { quick: true, samples: 2 }, &catalogue(), Vec::new())
+    let settings = Settings { quick: true, samples: 2, samples_chosen: false };
+    Report::new(Host::default(), settings, &catalogue(), Vec::new())
 }
 
 fn names(list: &str) -> Vec<String> {

@@ -17,6 +17,10 @@ const WATCHDOG: Duration = Duration::from_secs(60);
 
 /// Runs one row at 3 procs into `run.json`. The program `alone` has not been built.
 fn run() -> (Report, TempDir) {
+    run_row("hog:2")
+}
+
+fn run_row(row: &str) -> (Report, TempDir) {
     let directory = TempDir::new().unwrap();
     let program = directory.path().join("sample");
     symlink(crate::workspace_root().join("xtask/src/matrix/tests/fake-sample.sh"), &program)
@@ -24,7 +28,7 @@ fn run() -> (Report, TempDir) {
     let executables = ["ours", "theirs"].map(|name| (name.to_owned(), program.clone())).into();
 
     let catalogue = catalogue();
-    let filters = Filters { workload: names("hog:2"), procs: vec![3], ..Filters::default() };
+    let filters = Filters { workload: names(row), procs: vec![3], ..Filters::default() };
     let plan = Plan::new(&catalogue, &filters, 1).unwrap();
     let mut report = empty_report();
     runner::run(&plan, &executables, WATCHDOG, &mut report, &directory.path().join("run.json"))
@@ -60,9 +64,14 @@ fn a_failing_peer_is_a_marked_cell_and_the_run_goes_on() {
 
 #[test]
 fn a_sample_is_told_its_size_and_procs_and_all_its_metrics_are_kept() {
-    let expected = [("time", 10.0), ("size", 10.0), ("procs", 3.0)];
+    let expected = [("time", 10.0), ("share", 1.0), ("size", 10.0), ("procs", 3.0)];
     let expected = Figures::from(expected.map(|(name, value)| (name.to_owned(), value)));
     assert_eq!(run().0.rows[0].cells[0].samples[0], expected);
+}
+
+#[test]
+fn a_row_may_take_fewer_samples() {
+    assert_eq!(run_row("hog:4").0.rows[0].cells[0].samples.len(), 1);
 }
 
 #[test]

@@ -30,10 +30,11 @@ fn report(row: usize, cells: Vec<Cell>) -> Report {
     report
 }
 
-/// The summary's lines after its heading, with single spaces.
+/// The summary's lines between its heading and its notes, with single spaces.
 fn verdicts(report: &Report) -> Vec<String> {
     let squeeze = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
-    table::summary(report).lines().skip(1).map(squeeze).collect()
+    let summary = table::summary(report);
+    summary.lines().skip(1).filter(|line| !line.starts_with("note:")).map(squeeze).collect()
 }
 
 #[test]
@@ -131,4 +132,13 @@ fn a_target_is_never_met_by_default() {
         ]
     );
     assert_eq!(report.failures_of_gmp(), 1);
+}
+
+#[test]
+fn the_notes_say_which_rows_took_fewer_samples() {
+    let mut report = report(1, vec![cell("ring", 1, &[1.0])]);
+    let note = "note: one sample a cell, and so no range, in hog:4\n";
+    assert!(table::summary(&report).contains(note));
+    report.settings.samples_chosen = true;
+    assert!(!table::summary(&report).contains(note));
 }
