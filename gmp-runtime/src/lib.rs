@@ -24,9 +24,11 @@ mod builder;
 mod runtime;
 mod stats;
 
+pub mod chan;
 mod ctx;
 pub mod net;
 pub mod prelude;
+mod select;
 pub mod sync;
 mod task;
 pub mod time;
@@ -50,3 +52,9 @@ pub use sched::{
 };
 pub use stats::{ProcStats, Stats};
 pub use task::{block_on, run, spawn, spawn_blocking, yield_now};
+
+/// What [`select!`] expands to. It is not public API.
+#[doc(hidden)]
+pub mod __select {
+    pub use crate::select::{AnyFuture, Choice, NoArms, Probe, Select};
+}

@@ -60,3 +60,12 @@ pub(crate) fn lend(waker: &Waker) -> impl Drop + use<> {
 pub(crate) fn refill() -> bool {
     ThreadState::with(|thread| thread.budget.left.replace(PER_RUN) == 0)
 }
+
+/// Runs `poll` on a full budget of its own, and leaves the G's as it was.
+#[inline]
+pub(crate) fn apart<R>(poll: impl FnOnce() -> R) -> R {
+    let left = ThreadState::with(|thread| thread.budget.left.replace(PER_RUN));
+    let result = poll();
+    ThreadState::with(|thread| thread.budget.left.set(left));
+    result
+}

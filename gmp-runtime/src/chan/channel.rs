@@ -1,0 +1,203 @@
+//! The steps of an operation, each under the channel's lock. Wakers are called and dropped, and
+//! values dropped, only after it is released.
+
+use super::claim::Claim;
+use super::state::State;
+use super::waiters::{Key, Side};
+use crate::lock::Lock;
+use std::mem;
+use std::sync::Arc;
+use std::task::{Poll, Waker};
+
+pub(crate) struct Channel<T>(Lock<State<T>>);
+
+/// A waiting select, as its channels see it.
+#[derive(Debug)]
+pub struct Selector<'a> {
+    pub(crate) claim: &'a Arc<Claim>,
+    /// Set when a peer met the claim while it was held.
+    pub(crate) must_look_again: bool,
+}
+
+/// Why an operation did not end at once: it had to wait, at this version of the channel.
+#[derive(Clone, Copy, Debug)]
+pub struct NotReady(pub(crate) u64);
+
+impl<T> Channel<T> {
+    pub fn new(capacity: usize) -> Self {
+        Self(Lock::new(State::new(capacity)))
+    }
+
+    pub(super) fn inspect<R>(&self, read: impl FnOnce(&State<T>) -> R) -> R {
+        read(&self.0.lock())
+    }
+
+    /// Ends an operation if it need not wait.
+    #[inline(always)]
+    pub fn attempt(&self, side: Side, slot: &mut Option<T>) -> Result<(), NotReady> {
+        let mut state = self.0.lock();
+        let Poll::Ready(peer) = state.attempt(side, slot, None) else {
+            return Err(NotReady(state.version));
+        };
+        drop(state);
+        wake(peer);
+        Ok(())
+    }
+
+    /// Ends an operation, or leaves it queued under `key` with the slot's value.
+    #[inline(always)]
+    pub fn offer(
+        &self,
+        side: Side,
+        key: &mut Option<Key>,
+        slot: &mut Option<T>,
+        waker: &Waker,
+        mut select: Option<&mut Selector<'_>>,
+    ) -> Poll<()> {
+        if let Some(queued) = *key {
+            return self.offer_again(side, queued, key, slot, waker, select);
+        }
+        let mut state = self.0.lock();
+        if let Poll::Ready(peer) = attempt_as(&mut state, side, slot, select.as_deref_mut()) {
+            drop(state);
+            wake(peer);
+            return Poll::Ready(());
+        }
+        // First, since it may panic.
+        let waker = waker.clone();
+        let queued = state.waiters.push(side, select.map(|select| Arc::clone(select.claim)));
+        let entry = &mut state.waiters[queued];
+        (entry.value, entry.waker) = (slot.take(), Some(waker));
+        state.version += 1;
+        *key = Some(queued);
+        Poll::Pending
+    }
+
+    #[inline]
+    fn offer_again(
+        &self,
+        side: Side,
+        queued: Key,
+        key: &mut Option<Key>,
+        slot: &mut Option<T>,
+        waker: &Waker,
+        select: Option<&mut Selector<'_>>,
+    ) -> Poll<()> {
+        let mut state = self.0.lock();
+        if state.waiters[queued].is_completed() {
+            *key = None;
+            self.leave(state, side, queued, slot);
+            return Poll::Ready(());
+        }
+        let mut value = state.waiters[queued].value.take();
+        let attempt = attempt_as(&mut state, side, &mut value, select);
+        let entry = &mut state.waiters[queued];
+        entry.value = value;
+        if let Poll::Ready(peer) = attempt {
+            *key = None;
+            self.leave(state, side, queued, slot);
+            wake(peer);
+            return Poll::Ready(());
+        }
+        if !entry.waker.as_ref().is_some_and(|old| old.will_wake(waker)) {
+            let _stale = entry.waker.replace(waker.clone());
+            drop(state);
+        }
+        Poll::Pending
+    }
+
+    /// Ends a wait, with the entry's value in `slot`. Returns whether a peer had completed it.
+    #[inline]
+    pub fn withdraw(&self, side: Side, key: Key, slot: &mut Option<T>) -> bool {
+        self.leave(self.0.lock(), side, key, slot)
+    }
+
+    #[inline(always)]
+    fn leave(&self, mut state: Locked<'_, T>, side: Side, key: Key, slot: &mut Option<T>) -> bool {
+        let (completed, _stale) = state.leave(side, key, slot);
+        let took_last_value = completed && side == Side::Recv && state.is_drained();
+        drop(state);
+        if took_last_value {
+            self.announce_end(self.0.lock());
+        }
+        completed
+    }
+
+    /// Ends the wait of a receiver that wants no value, and passes on any that it was given.
+    pub fn abandon(&self, key: Key) {
+        let mut slot = None;
+        let mut state = self.0.lock();
+        let (_, _stale) = state.leave(Side::Recv, key, &mut slot);
+        let heir = state.give_back(slot);
+        drop(state);
+        wake(heir);
+    }
+
+    /// Returns whether it was open.
+    pub fn close(&self) -> bool {
+        let mut state = self.0.lock();
+        let was_open = !mem::replace(&mut state.closed, true);
+        if was_open {
+            self.announce_end(state);
+        }
+        was_open
+    }
+
+    /// Wakes the waiters of a closed channel that have nothing left to wait for.
+    #[cold]
+    fn announce_end(&self, mut state: Locked<'_, T>) {
+        let mut wakers = Vec::new();
+        state.waiters.take_wakers(Side::Send, &mut wakers);
+        if state.is_drained() {
+            state.waiters.take_wakers(Side::Recv, &mut wakers);
+        }
+        drop(state);
+        wakers.into_iter().for_each(Waker::wake);
+    }
+
+    pub fn add_end(&self, side: Side) {
+        self.0.lock().ends[side as usize] += 1;
+    }
+
+    /// Closes the channel when a side's last end goes. Values that nobody can receive are dropped
+    /// at once, since they may hold the senders of other channels.
+    pub fn remove_end(&self, side: Side) {
+        let mut state = self.0.lock();
+        state.ends[side as usize] -= 1;
+        if state.ends[side as usize] == 0 {
+            state.closed = true;
+            let _unreachable = (side == Side::Recv).then(|| mem::take(&mut state.buffer));
+            self.announce_end(state);
+        }
+    }
+}
+
+type Locked<'a, T> = crate::lock::Guard<'a, State<T>>;
+
+/// A select's other entries can be completed at any time, so it must hold its claim to go ahead.
+/// It keeps the claim for good if it succeeds.
+#[inline(always)]
+fn attempt_as<T>(
+    state: &mut State<T>,
+    side: Side,
+    slot: &mut Option<T>,
+    select: Option<&mut Selector<'_>>,
+) -> Poll<Option<Waker>> {
+    let Some(select) = select else { return state.attempt(side, slot, None) };
+    // Holding it only when that may pay keeps two selects from turning each other away for ever.
+    if !(state.may_proceed(side, select.claim) && select.claim.hold()) {
+        return Poll::Pending;
+    }
+    let attempt = state.attempt(side, slot, Some(select.claim));
+    if attempt.is_pending() {
+        select.must_look_again |= select.claim.release();
+    }
+    attempt
+}
+
+#[inline]
+fn wake(waker: Option<Waker>) {
+    if let Some(waker) = waker {
+        waker.wake();
+    }
+}

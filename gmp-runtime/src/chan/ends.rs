@@ -1,0 +1,144 @@
+//! The two ends of a channel.
+
+use super::channel::Channel;
+use super::error::{TryRecvError, TrySendError};
+use super::futures::{Operation, RecvFuture, SendFuture};
+use super::waiters::Side;
+use std::fmt;
+use std::sync::Arc;
+
+/// No buffer can reach this length.
+const UNBOUNDED: usize = usize::MAX;
+
+/// Makes a channel that buffers up to `capacity` values. With 0, each send waits for a receiver.
+///
+/// The buffer grows with use, so a large capacity reserves nothing.
+pub fn bounded<T>(capacity: usize) -> (Sender<T>, Receiver<T>) {
+    let channel = Arc::new(Channel::new(capacity));
+    (Sender { channel: Arc::clone(&channel) }, Receiver { channel })
+}
+
+/// Makes a channel whose sends never wait for room.
+pub fn unbounded<T>() -> (Sender<T>, Receiver<T>) {
+    bounded(UNBOUNDED)
+}
+
+/// Sends on a channel. The channel closes when its last `Sender` is dropped.
+pub struct Sender<T> {
+    channel: Arc<Channel<T>>,
+}
+
+/// Receives from a channel. Each value goes to one receiver. When the last `Receiver` is dropped,
+/// the channel closes and its buffered values are dropped.
+pub struct Receiver<T> {
+    pub(super) channel: Arc<Channel<T>>,
+}
+
+impl<T> Sender<T> {
+    /// Waits until `value` is buffered or handed to a receiver. If the channel is closed first, the
+    /// error holds the value.
+    #[inline]
+    pub fn send(&self, value: T) -> SendFuture<'_, T> {
+        SendFuture { channel: &self.channel, key: None, slot: Some(value) }
+    }
+
+    /// Like [`send`](Self::send), but if the future is dropped before the value is sent, as an
+    /// unchosen arm of a select is, the value stays in `slot`. If it ends, the slot is empty.
+    ///
+    /// # Panics
+    /// If `slot` is empty.
+    #[inline]
+    #[track_caller]
+    pub fn send_from<'a>(
+        &'a self,
+        slot: &'a mut Option<T>,
+    ) -> SendFuture<'a, T, &'a mut Option<T>> {
+        assert!(slot.is_some(), "`send_from` got an empty slot: guard it with `slot.is_some()`");
+        SendFuture { channel: &self.channel, key: None, slot }
+    }
+
+    /// Sends `value` if that needs no wait.
+    #[inline]
+    pub fn try_send(&self, value: T) -> Result<(), TrySendError<T>> {
+        let mut slot = Some(value);
+        let attempt = self.channel.attempt(Side::Send, &mut slot);
+        match (slot, attempt) {
+            (None, _) => Ok(()),
+            (Some(value), Ok(())) => Err(TrySendError::Closed(value)),
+            (Some(value), Err(_)) => Err(TrySendError::Full(value)),
+        }
+    }
+}
+
+impl<T> Receiver<T> {
+    /// Waits for the oldest value. Gives `None` once the channel is closed and drained.
+    #[inline]
+    pub fn recv(&self) -> RecvFuture<'_, T> {
+        RecvFuture { channel: &self.channel, key: None }
+    }
+
+    /// Takes the oldest value if that needs no wait.
+    #[inline]
+    pub fn try_recv(&self) -> Result<T, TryRecvError> {
+        self.recv().attempt().map_err(|_| TryRecvError::Empty)?.ok_or(TryRecvError::Closed)
+    }
+}
+
+macro_rules! either_end {
+    ($End:ident, $side:expr) => {
+        impl<T> $End<T> {
+            /// Closes the channel for all its ends, and returns whether it was open. Waiting and
+            /// later sends fail. Buffered values can still be received.
+            pub fn close(&self) -> bool {
+                self.channel.close()
+            }
+
+            /// Whether the channel is closed. It may still hold values.
+            pub fn is_closed(&self) -> bool {
+                self.channel.inspect(|state| state.closed)
+            }
+
+            /// How many values are buffered. Those given back by dropped receives can take this
+            /// above the capacity.
+            pub fn len(&self) -> usize {
+                self.channel.inspect(|state| state.buffer.len())
+            }
+
+            /// Whether no value is buffered.
+            pub fn is_empty(&self) -> bool {
+                self.len() == 0
+            }
+
+            /// How many values can be buffered, or `None` if there is no limit.
+            pub fn capacity(&self) -> Option<usize> {
+                Some(self.channel.inspect(|state| state.capacity)).filter(|&n| n != UNBOUNDED)
+            }
+        }
+
+        impl<T> Clone for $End<T> {
+            fn clone(&self) -> Self {
+                self.channel.add_end($side);
+                Self { channel: Arc::clone(&self.channel) }
+            }
+        }
+
+        impl<T> Drop for $End<T> {
+            fn drop(&mut self) {
+                self.channel.remove_end($side);
+            }
+        }
+
+        impl<T> fmt::Debug for $End<T> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_struct(stringify!($End))
+                    .field("len", &self.len())
+                    .field("capacity", &self.capacity())
+                    .field("closed", &self.is_closed())
+                    .finish()
+            }
+        }
+    };
+}
+
+either_end!(Sender, Side::Send);
+either_end!(Receiver, Side::Recv);
