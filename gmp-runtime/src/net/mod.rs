@@ -26,6 +26,7 @@
 //! down and its I/O fails.
 
 mod address;
+mod blocking;
 mod pollable;
 mod shared;
 mod source;
@@ -35,6 +36,7 @@ mod udp;
 mod unix;
 
 pub use address::ToSocketAddrs;
+pub use blocking::Blocking;
 pub use pollable::Async;
 pub use tcp::{TcpListener, TcpStream};
 pub use udp::UdpSocket;
