@@ -72,7 +72,9 @@ impl Timers {
             return Err(waker);
         }
         let key = heap.insert(deadline, waker);
-        self.publish(heap, deadline);
+        if deadline < self.next_deadline() {
+            self.lower_bound(heap, deadline);
+        }
         Ok(key)
     }
 
@@ -86,8 +88,8 @@ impl Timers {
     pub fn reschedule(&self, key: Key, deadline: Nanos) -> bool {
         let mut heap = self.heap.0.lock();
         let armed = heap.reschedule(key, deadline);
-        if armed {
-            self.publish(heap, deadline);
+        if armed && deadline < self.next_deadline() {
+            self.lower_bound(heap, deadline);
         }
         armed
     }
@@ -113,15 +115,13 @@ impl Timers {
         wakers.extend(heap.drain());
     }
 
-    /// Unlocks, and tells the scheduler if `deadline` is earlier than it knows of.
-    #[inline]
-    fn publish(&self, heap: Guard<'_, Heap>, deadline: Nanos) {
-        if deadline < self.next_deadline() {
-            self.bound.store(deadline, Relaxed);
-            drop(heap);
-            if let Some(scheduler) = self.scheduler.upgrade() {
-                scheduler.alert(deadline);
-            }
+    /// Unlocks, and then tells the scheduler of the new bound.
+    #[cold]
+    fn lower_bound(&self, heap: Guard<'_, Heap>, deadline: Nanos) {
+        self.bound.store(deadline, Relaxed);
+        drop(heap);
+        if let Some(scheduler) = self.scheduler.upgrade() {
+            scheduler.alert(deadline);
         }
     }
 }
