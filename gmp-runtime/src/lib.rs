@@ -44,11 +44,11 @@ mod sys;
 
 pub use builder::Builder;
 pub use ctx::{CancelCause, Cancelled, Ctx, Done, Until, WithCtx};
-pub use g::{JoinError, JoinHandle};
+pub use g::{GKind, JoinError, JoinHandle, WaitReason};
 pub use gmp_core::Preemption;
 pub use runtime::Runtime;
 pub use sched::{
-    Handle, Scope, ScopedJoinHandle, ShutdownReport, blocking, go, go_stackful, scope,
+    Handle, Named, Scope, ScopedJoinHandle, ShutdownReport, blocking, go, go_stackful, named, scope,
 };
 pub use stats::{ProcStats, Stats};
 pub use task::{block_on, run, spawn, spawn_blocking, yield_now};

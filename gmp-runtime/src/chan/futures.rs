@@ -3,7 +3,7 @@
 use super::channel::{Channel, NotReady, Selector};
 use super::error::SendError;
 use super::waiters::{Key, Side};
-use crate::g::budget;
+use crate::g::{WaitReason, budget, noted};
 use std::borrow::BorrowMut;
 use std::fmt;
 use std::pin::Pin;
@@ -11,6 +11,8 @@ use std::task::{Context, Poll, Waker, ready};
 
 /// A channel operation, which can be taken back. None of these steps spends budget.
 pub trait Operation: Future + Unpin {
+    const REASON: WaitReason;
+
     /// Ends the operation if it need not wait. It must not be queued.
     fn attempt(&mut self) -> Result<Self::Output, NotReady>;
 
@@ -32,6 +34,8 @@ pub struct RecvFuture<'a, T> {
 }
 
 impl<T> Operation for RecvFuture<'_, T> {
+    const REASON: WaitReason = WaitReason::Receive;
+
     #[inline]
     fn attempt(&mut self) -> Result<Option<T>, NotReady> {
         let mut slot = None;
@@ -58,7 +62,7 @@ impl<T> Future for RecvFuture<'_, T> {
         if self.key.is_none() {
             ready!(budget::spend(cx));
         }
-        self.offer(cx.waker(), None)
+        noted(self.offer(cx.waker(), None), cx.waker(), Self::REASON)
     }
 }
 
@@ -92,6 +96,8 @@ impl<T, S: BorrowMut<Option<T>>> SendFuture<'_, T, S> {
 }
 
 impl<T, S: BorrowMut<Option<T>>> Operation for SendFuture<'_, T, S> {
+    const REASON: WaitReason = WaitReason::Send;
+
     #[inline]
     fn attempt(&mut self) -> Result<Self::Output, NotReady> {
         self.channel.attempt(Side::Send, self.slot.borrow_mut()).map(|()| self.outcome())
@@ -119,7 +125,7 @@ impl<T, S: BorrowMut<Option<T>>> Future for SendFuture<'_, T, S> {
         if self.key.is_none() {
             ready!(budget::spend(cx));
         }
-        self.offer(cx.waker(), None)
+        noted(self.offer(cx.waker(), None), cx.waker(), Self::REASON)
     }
 }
 

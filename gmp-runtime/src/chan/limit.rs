@@ -2,7 +2,7 @@
 
 use super::error::SendError;
 use super::futures::{Operation, RecvFuture, SendFuture};
-use crate::g::budget;
+use crate::g::{budget, noted};
 use crate::prelude::{Timeout, Until};
 use crate::time::TimedOut;
 use crate::{Cancelled, Ctx};
@@ -42,7 +42,8 @@ impl<O: Operation, E, L: Future<Output = Result<Infallible, E>>> Future for Limi
             limit = this.limit.as_mut().poll(cx);
         }
         if limit.is_pending()
-            && let Poll::Ready(output) = this.operation.offer(cx.waker(), None)
+            && let Poll::Ready(output) =
+                noted(this.operation.offer(cx.waker(), None), cx.waker(), O::REASON)
         {
             return Poll::Ready(Ok(output));
         }

@@ -2,6 +2,7 @@
 //! sees that it should stop.
 
 use super::{CancelCause, Cancelled, Ctx};
+use crate::g::{WaitReason, noted};
 use crate::sync::raw::wait_list::Ticket;
 use crate::time::Timer;
 use pin_project_lite::pin_project;
@@ -23,7 +24,8 @@ impl Done {
     }
 
     pub(crate) fn poll_cancelled(&mut self, cx: &Context<'_>) -> Poll<Cancelled> {
-        self.cause_or_register(cx).map_or(Poll::Pending, |cause| Poll::Ready(Cancelled(cause)))
+        let poll = self.cause_or_register(cx).map_or(Poll::Pending, Poll::Ready);
+        noted(poll, cx.waker(), WaitReason::Ctx).map(Cancelled)
     }
 
     fn cause_or_register(&mut self, cx: &Context<'_>) -> Option<CancelCause> {

@@ -1,23 +1,22 @@
 //! The layout of a G, and the only code that knows its future's type.
 
+use super::label::{GKind, Label, LabelWord};
 use super::pool::Shape;
 use super::state::{State, Then};
 use super::{CellCache, Home, JoinError, JoinHandle, Runnable, Site, ThreadState, unwind};
 use std::alloc::Layout;
 use std::cell::UnsafeCell;
 use std::mem::{self, ManuallyDrop};
-use std::panic::{self, AssertUnwindSafe, Location};
+use std::panic::{self, AssertUnwindSafe};
 use std::pin::Pin;
-use std::ptr::{self, NonNull};
-use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::Relaxed;
+use std::ptr::NonNull;
 use std::task::{Context, Poll, Waker};
 
 /// The start of every cell, free or not. All zeroes is a free one.
 #[repr(C)]
 pub(super) struct Prefix {
     pub state: State,
-    site: AtomicPtr<Location<'static>>,
+    pub label: LabelWord,
 }
 
 #[repr(C)]
@@ -51,6 +50,8 @@ pub(super) struct Vtable {
 
 /// How a future of type `F` may be treated.
 pub(crate) trait Kind<F> {
+    const KIND: GKind;
+
     /// Whether it may be dropped unfinished. If not, it ignores an abort and is leaked at shutdown.
     fn can_drop(future: &F) -> bool;
 }
@@ -59,6 +60,8 @@ pub(crate) trait Kind<F> {
 pub(crate) struct Plain;
 
 impl<F> Kind<F> for Plain {
+    const KIND: GKind = GKind::Async;
+
     fn can_drop(_: &F) -> bool {
         true
     }
@@ -70,13 +73,23 @@ pub(super) struct RawG(pub NonNull<Header>);
 
 impl Prefix {
     pub fn vacant() -> Self {
-        Self { state: State::vacant(), site: AtomicPtr::default() }
+        Self { state: State::vacant(), label: LabelWord::default() }
+    }
+}
+
+/// The address of a G's cell. It tells live Gs apart, and is used again once the G is gone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct GId(pub usize);
+
+impl GId {
+    #[inline]
+    pub(super) fn of<T>(cell: NonNull<T>) -> Self {
+        Self(cell.addr().get())
     }
 
-    /// The spawn site of the last G in this cell.
-    pub fn site(&self) -> Option<Site> {
-        // SAFETY: the word is null or was stored from a `Site`.
-        unsafe { self.site.load(Relaxed).as_ref() }
+    /// One of `places`, evenly whatever the size of the cells.
+    pub fn spread(self, places: usize) -> usize {
+        ((self.0 as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as usize % places
     }
 }
 
@@ -166,7 +179,7 @@ where
         (&raw mut (*cell).header.joiner).write(UnsafeCell::new(None));
         (&raw mut (*cell).stage).cast::<F>().write(future);
         let prefix = &(*cell).header.prefix;
-        prefix.site.store(ptr::from_ref(site).cast_mut(), Relaxed);
+        prefix.label.set(Label::new(site, K::KIND));
         prefix.state.spawn();
         let g = RawG(memory.cast());
         (Runnable::new(g), JoinHandle::new(g))

@@ -3,7 +3,7 @@
 //! The closure can come back from a switch on another thread. So no code here, or in anything that
 //! can be inlined into the closure, keeps the address of a thread-local across one.
 
-use super::{Site, Stack, ThreadState};
+use super::{Site, Stack, ThreadState, forget_waits};
 use crate::sys;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 use std::any::Any;
@@ -111,6 +111,7 @@ impl Drop for StayPut {
 /// A call of its own, so that the future looks up its thread-locals afresh for each poll.
 #[inline(never)]
 fn poll_apart<R>(poll: &mut impl FnMut(&mut Context<'_>) -> Poll<R>, waker: &Waker) -> Poll<R> {
+    forget_waits(waker);
     poll(&mut Context::from_waker(waker))
 }
 

@@ -1,9 +1,10 @@
 //! What a G knows of its runtime: where its memory is from, and who queues it.
 
-use super::cell::RawG;
+use super::cell::{Prefix, RawG};
+use super::names::Names;
 use super::pool::{Class, Memory, Pool, Shape};
 use super::state::{Activity, Then};
-use super::{Runnable, Site};
+use super::{GId, Label, Runnable};
 use crate::lock::Lock;
 use crate::sys::Mapping;
 use std::mem;
@@ -25,6 +26,7 @@ pub(crate) trait Schedule: Send + Sync {
 pub(crate) struct Home {
     scheduler: Weak<dyn Schedule>,
     cells: Lock<Cells>,
+    pub(super) names: Names,
 }
 
 #[derive(Default)]
@@ -38,13 +40,21 @@ struct Cells {
 /// What was found in one live G.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Sighting {
-    pub site: Site,
+    pub id: GId,
+    pub label: Label,
     pub activity: Activity,
+}
+
+impl Sighting {
+    fn of(prefix: &Prefix) -> Option<Self> {
+        let activity = prefix.state.activity()?;
+        Some(Self { id: GId::of(NonNull::from(prefix)), label: prefix.label.get(), activity })
+    }
 }
 
 impl Home {
     pub fn new(scheduler: Weak<dyn Schedule>) -> Self {
-        Self { scheduler, cells: Lock::default() }
+        Self { scheduler, cells: Lock::default(), names: Names::default() }
     }
 
     /// The pointer that cells keep.
@@ -126,14 +136,19 @@ impl Home {
         released
     }
 
+    /// The name of a live G. It takes a lock, so ask the G's label first whether it has one.
+    pub fn name_of(&self, g: GId) -> Option<Arc<str>> {
+        self.names.get(g)
+    }
+
     /// Aborts every live G. It lists them, and returns those that it falls to the caller to queue.
     pub fn abort_all(&self) -> (Vec<Sighting>, Vec<Runnable>) {
         let (mut live, mut woken) = (Vec::new(), Vec::new());
         for cell in self.cells.lock().pool.lent_cells() {
             // SAFETY: the lock keeps the memory mapped, and a prefix is always atomic (rule 6).
             let prefix = unsafe { cell.as_ref() };
-            let Some(activity) = prefix.state.activity() else { continue };
-            live.extend(prefix.site().map(|site| Sighting { site, activity }));
+            let Some(sighting) = Sighting::of(prefix) else { continue };
+            live.push(sighting);
             if !prefix.state.is_aborted() && prefix.state.abort() == Then::Schedule {
                 // SAFETY: we made the G queued (rule 2).
                 woken.push(unsafe { Runnable::new(RawG(cell.cast())) });

@@ -1,7 +1,7 @@
 //! The handle through which a G's output is received.
 
 use super::cell::RawG;
-use super::{JoinError, budget};
+use super::{JoinError, WaitReason, budget, note_wait};
 use std::fmt;
 use std::marker::PhantomData;
 use std::panic::{RefUnwindSafe, UnwindSafe};
@@ -61,6 +61,7 @@ impl<T> Future for JoinHandle<T> {
         let g = self.g.expect("a JoinHandle was polled after it returned its output");
         // SAFETY: we are the handle, and `&mut self` excludes its other uses.
         if !self.is_finished() && unsafe { try_join(g, cx.waker()) } {
+            note_wait(cx.waker(), WaitReason::Join);
             return Poll::Pending;
         }
         ready!(budget::spend(cx));

@@ -1,8 +1,8 @@
 //! What Gs need to know about the thread that they are on.
 
-use super::CellCache;
 use super::budget::Budget;
 use super::fiber::{Bounds, Exit};
+use super::{CellCache, Doing};
 use std::cell::Cell;
 use std::{hint, ptr};
 
@@ -11,6 +11,7 @@ thread_local! {
         ThreadState {
             cache: Cell::new(ptr::null()),
             worker: Cell::new(ptr::null()),
+            doing: Cell::new(ptr::null()),
             budget: Budget::new(),
             exit: Cell::new(ptr::null()),
             stack: Cell::new(None),
@@ -23,6 +24,7 @@ thread_local! {
 pub(crate) struct ThreadState {
     cache: Cell<*const CellCache>,
     worker: Cell<*const ()>,
+    doing: Cell<*const Doing>,
     pub(super) budget: Budget,
     /// Set while a wait may switch away from the running fiber.
     pub(super) exit: Cell<*const Exit>,
@@ -50,16 +52,34 @@ impl ThreadState {
         self.worker.get()
     }
 
+    /// Where this thread publishes what it does, or null.
+    #[inline]
+    pub(super) fn doing(&self) -> *const Doing {
+        self.doing.get()
+    }
+
     /// Runs `f` with this thread working for the runtime that `cache` serves.
-    pub fn working_as<R>(&self, worker: *const (), cache: &CellCache, f: impl FnOnce() -> R) -> R {
-        struct Restore<'a>(&'a ThreadState, *const (), *const CellCache);
+    pub fn working_as<R>(
+        &self,
+        worker: *const (),
+        cache: &CellCache,
+        doing: &Doing,
+        f: impl FnOnce() -> R,
+    ) -> R {
+        struct Restore<'a>(&'a ThreadState, *const (), *const CellCache, *const Doing);
         impl Drop for Restore<'_> {
             fn drop(&mut self) {
                 self.0.worker.set(self.1);
                 self.0.cache.set(self.2);
+                self.0.doing.set(self.3);
             }
         }
-        let _restore = Restore(self, self.worker.replace(worker), self.cache.replace(cache));
+        let _restore = Restore(
+            self,
+            self.worker.replace(worker),
+            self.cache.replace(cache),
+            self.doing.replace(doing),
+        );
         f()
     }
 }

@@ -1,4 +1,4 @@
-//! The G: one cell behind one thin pointer, holding a state word, a spawn site, a future and then
+//! The G: one cell behind one thin pointer, holding a state word, a label, a future and then
 //! its output.
 //!
 //! # Who may touch what
@@ -13,18 +13,23 @@
 //!    handle; if there is none, it is dropped before `LIVE` is cleared.
 //! 5. The joiner's waker belongs to the handle while `JOINING` is clear. While that is set, the
 //!    handle may take it back only if the G is `LIVE`, and otherwise the finishing thread takes it.
-//! 6. The state word and the spawn site are only ever accessed atomically, even in a free cell, so
+//! 6. The state word and the label are only ever accessed atomically, even in a free cell, so
 //!    that the [`Home`] can list its live Gs by reading its own memory. No G is registered anywhere.
 //! 7. An allocated cell keeps its [`Home`], and so its scheduler, allocated.
+
+#![allow(dead_code, unused_imports, reason = "the reports that read these come next")]
 
 pub(crate) mod budget;
 mod cache;
 mod cell;
+mod doing;
 mod error;
 mod fiber;
 mod home;
 mod join;
+mod label;
 mod local;
+mod names;
 mod pool;
 mod runnable;
 mod stack;
@@ -33,11 +38,14 @@ pub(crate) mod unwind;
 mod waker;
 
 pub(crate) use cache::CellCache;
-pub(crate) use cell::{Kind, Plain, create};
+pub(crate) use cell::{GId, Kind, Plain, create};
+pub(crate) use doing::{Away, Doing, forget_waits, note_wait, noted};
 pub use error::JoinError;
 pub(crate) use fiber::{Fiber, StayPut, watch_for_overflow};
 pub(crate) use home::{Home, Schedule, Sighting};
 pub use join::JoinHandle;
+pub use label::{GKind, WaitReason};
+pub(crate) use label::{Label, Waits};
 pub(crate) use local::ThreadState;
 pub(crate) use runnable::Phase;
 pub use runnable::Runnable;

@@ -1,14 +1,15 @@
 //! The right to run a G once.
 
-use super::cell::RawG;
+use super::cell::{Header, RawG};
 use super::state::{Finish, Then};
-use super::{ThreadState, unwind, waker};
+use super::{Doing, GId, Label, ThreadState, unwind, waker};
 use gmp_core::{Goroutine, MachineId};
 use gmp_queues::ThinPtr;
 use std::fmt;
 use std::mem::ManuallyDrop;
 use std::num::NonZero;
 use std::ptr::NonNull;
+use std::sync::Arc;
 use std::task::Context;
 
 /// A G as a run queue sees it: an opaque item, one pointer wide. Dropping it cancels the G.
@@ -38,16 +39,47 @@ impl Runnable {
         Self(g.0.cast())
     }
 
+    /// `None` for the stand-in of a G that is pinned to an M.
+    #[inline]
+    fn header(&self) -> Option<&Header> {
+        // SAFETY: a G with a `Runnable` is live.
+        self.pinned_to().is_none().then(|| unsafe { RawG(self.0.cast()).header() })
+    }
+
+    #[inline]
+    pub(crate) fn id(&self) -> GId {
+        GId::of(self.0)
+    }
+
+    /// Its spawn site, kind and notes. A pinned G's stand-in has none.
+    #[inline]
+    pub(crate) fn label(&self) -> Option<Label> {
+        self.header().map(|header| header.prefix.label.get())
+    }
+
+    pub(crate) fn set_name(&mut self, name: Arc<str>) {
+        if let Some(header) = self.header() {
+            // SAFETY: a cell keeps its home allocated (rule 7).
+            unsafe { header.home.as_ref() }.names.insert(self.id(), name);
+            header.prefix.label.note_name();
+        }
+    }
+
+    /// Makes its label say, until it next runs, that its wait is being timed.
+    pub(crate) fn note_timing(&mut self) {
+        self.header().inspect(|header| header.prefix.label.note_timing());
+    }
+
     /// Polls the G, or drops it if it was aborted. It comes back if it was woken as it ran. No
     /// panic escapes.
     #[inline]
-    pub(crate) fn run(self, thread: &ThreadState, phase: Phase) -> Option<Self> {
-        ManuallyDrop::new(self).run_in_place(thread, phase)
+    pub(crate) fn run(self, thread: &ThreadState, doing: &Doing, phase: Phase) -> Option<Self> {
+        ManuallyDrop::new(self).run_in_place(thread, doing, phase)
     }
 
     /// The caller must not use or drop `self` afterwards.
     #[inline]
-    fn run_in_place(&mut self, thread: &ThreadState, phase: Phase) -> Option<Self> {
+    fn run_in_place(&mut self, thread: &ThreadState, doing: &Doing, phase: Phase) -> Option<Self> {
         if self.pinned_to().is_some() {
             return None;
         }
@@ -56,10 +88,13 @@ impl Runnable {
         // Each branch stops using the cell at the step that may release our hold.
         unsafe {
             let (state, vtable) = (g.state(), g.header().vtable);
+            let label = g.header().prefix.label.begin_poll();
+            doing.begin(g);
             let finished = if (state.start() | (phase != Phase::Open)) && (vtable.can_drop)(g) {
                 (vtable.advance)(g, None)
             } else if phase == Phase::Stopped {
                 // It stays live for good, which keeps its stack.
+                doing.end();
                 let _never_queued = state.pause();
                 return None;
             } else {
@@ -67,8 +102,12 @@ impl Runnable {
                 thread.budget.begin_run(&waker);
                 (vtable.advance)(g, Some(&mut Context::from_waker(&waker)))
             };
+            doing.end();
             if !finished {
                 return (state.pause() == Then::Schedule).then(|| Self::new(g));
+            }
+            if label.is_named() {
+                g.header().home.as_ref().names.remove(GId::of(g.0));
             }
             match state.finish() {
                 Finish::Handed => {}
@@ -92,7 +131,7 @@ impl Runnable {
 impl Drop for Runnable {
     #[cold]
     fn drop(&mut self) {
-        ThreadState::with(|thread| self.run_in_place(thread, Phase::Stopped));
+        ThreadState::with(|thread| self.run_in_place(thread, &Doing::default(), Phase::Stopped));
     }
 }
 

@@ -2,8 +2,9 @@
 
 use super::ThreadState;
 use super::cell::RawG;
+use super::label::LabelWord;
 use std::mem::ManuallyDrop;
-use std::ptr::NonNull;
+use std::ptr::{self, NonNull};
 use std::task::{RawWaker, RawWakerVTable, Waker};
 
 static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake, wake_by_ref, release);
@@ -16,6 +17,13 @@ static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake, wake_by_ref, re
 pub(super) unsafe fn borrow(g: RawG) -> ManuallyDrop<Waker> {
     // SAFETY: the functions below are thread-safe, and need only a held cell.
     ManuallyDrop::new(unsafe { Waker::new(g.0.as_ptr().cast(), &VTABLE) })
+}
+
+/// The label of the G that `waker` wakes, if it is a G's own.
+#[inline]
+pub(super) fn label(waker: &Waker) -> Option<&LabelWord> {
+    // SAFETY: a waker with this table holds its cell.
+    ptr::eq(waker.vtable(), &VTABLE).then(|| unsafe { &cell(waker.data()).header().prefix.label })
 }
 
 /// # Safety

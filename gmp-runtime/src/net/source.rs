@@ -2,7 +2,7 @@
 
 use crate::Handle;
 use crate::driver::{Direction, Ended, Place, Readiness, Token};
-use crate::g::{budget, unwind};
+use crate::g::{WaitReason, budget, noted, unwind};
 use crate::lock::Lock;
 use std::future::poll_fn;
 use std::io::{self, ErrorKind};
@@ -106,7 +106,11 @@ impl<T: AsFd> Source<T> {
     ) -> Poll<io::Result<R>> {
         loop {
             // Waiting is free, or a G that watches many idle sockets would never come to rest.
-            let tick = ready!(self.readiness.poll(place, cx.waker()));
+            let tick = ready!(noted(
+                self.readiness.poll(place, cx.waker()),
+                cx.waker(),
+                WaitReason::Socket
+            ));
             ready!(budget::spend(cx));
             let tick = tick?;
             // Until this has succeeded nothing is cleared, so nobody waits.

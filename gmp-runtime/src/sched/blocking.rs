@@ -1,7 +1,7 @@
 //! Declaring that a call blocks.
 
 use super::Worker;
-use crate::g::StayPut;
+use crate::g::{Away, StayPut};
 use gmp_core::ProcId;
 
 /// Runs `f` in place, after passing this thread's P on so that other Gs run meanwhile.
@@ -17,6 +17,7 @@ use gmp_core::ProcId;
 pub fn blocking<R>(f: impl FnOnce() -> R) -> R {
     let _stay = StayPut::new();
     Worker::with_current(|worker| {
+        let _away = worker.map(|worker| worker.machine.doing.away(Away::Blocking));
         let _call = worker.filter(|worker| !worker.blocking.get()).map(BlockingCall::begin);
         f()
     })

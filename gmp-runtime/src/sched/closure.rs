@@ -4,7 +4,7 @@
 //! `max_threads - procs` closures may have started at once, and the others wait aside.
 
 use super::{Handle, Worker};
-use crate::g::{JoinHandle, Plain, unwind};
+use crate::g::{self, GKind, JoinHandle, Kind, WaitReason, unwind};
 use crate::lock::Lock;
 use crate::sys;
 use std::collections::BTreeMap;
@@ -23,14 +23,14 @@ use std::task::{Context, Poll, Waker};
 /// As [`Handle::current`] does.
 #[track_caller]
 pub fn go<T: Send + 'static>(f: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
-    Handle::spawn_on_current::<_, Plain>(Closure::new(f), Location::caller())
+    Handle::spawn_on_current::<_, KeepsThread>(Closure::new(f), Location::caller())
 }
 
 impl Handle {
     /// [`go`] on this runtime.
     #[track_caller]
     pub fn go<T: Send + 'static>(&self, f: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
-        self.spawn(Closure::new(f))
+        self.spawn_as::<_, KeepsThread>(Closure::new(f), Location::caller())
     }
 }
 
@@ -62,6 +62,17 @@ impl Gate {
 pub(super) struct Closure<F> {
     f: Option<F>,
     aside: Option<Box<Ticket>>,
+}
+
+pub(super) struct KeepsThread;
+
+impl<F> Kind<Closure<F>> for KeepsThread {
+    const KIND: GKind = GKind::Closure;
+
+    /// It is between polls only before it has started.
+    fn can_drop(_: &Closure<F>) -> bool {
+        true
+    }
 }
 
 /// A place in line. Once it is out of the line, it has been given a place to start.
@@ -98,7 +109,7 @@ impl<F: FnOnce() -> T, T> Future for Closure<F> {
 
     /// Only its own G polls this, so the waker never changes.
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
-        Worker::with_current(|worker| {
+        let poll = Worker::with_current(|worker| {
             let worker = worker.expect("only an M polls a G");
             let _place = match &self.aside {
                 Some(ticket) => {
@@ -117,7 +128,8 @@ impl<F: FnOnce() -> T, T> Future for Closure<F> {
                 },
             };
             Poll::Ready(self.f.take().expect("polled after its end")())
-        })
+        });
+        g::noted(poll, cx.waker(), WaitReason::Thread)
     }
 }
 

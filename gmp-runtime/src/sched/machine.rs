@@ -1,6 +1,7 @@
 //! The part of an M that other threads can reach. Go: `m`.
 
 use super::parker::Parker;
+use crate::g::Doing;
 use crate::lock::Lock;
 use crate::sys::{CpuAlarm, OsThread};
 use gmp_core::{MachineId, Nanos, Tenure};
@@ -13,6 +14,7 @@ use std::time::Duration;
 #[repr(align(128))]
 pub(super) struct Machine {
     pub tenure: Tenure<AtomicU64>,
+    pub doing: Doing,
     pub parker: Parker,
     /// Whether sysmon has set the alarm or changed the kernel slice.
     disturbed: AtomicBool,

@@ -1,6 +1,7 @@
 //! How a thread in the middle of a G gives up its P and gets one back.
 
 use super::Worker;
+use crate::g::Away;
 use crate::lock::Shield;
 use crate::sys;
 use gmp_core::{Claim, Nanos, ProcId};
@@ -71,6 +72,7 @@ impl Worker<'_> {
         if !status.suspend_wanted() || self.shared.is_closing() {
             return tenure.leave(status);
         }
+        let _away = self.machine.doing.away(Away::Suspended);
         let proc = self.await_proc(self.engine.suspend(self.id, status.proc()), true);
         let resumed = status.next_run().with_proc(proc);
         if proc.is_some() {

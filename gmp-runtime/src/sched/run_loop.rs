@@ -109,7 +109,8 @@ impl<'a, Q: RunQueue<Runnable>> RunLoop<'a, Q> {
     #[inline]
     fn execute(&mut self, status: Status, g: Runnable) -> Status {
         let phase = self.worker.shared.phase();
-        let (status, again) = self.in_user_code(status, |this| g.run(this.thread, phase));
+        let (status, again) =
+            self.in_user_code(status, |this| g.run(this.thread, &this.worker.machine.doing, phase));
         match (again, status.proc()) {
             (None, _) => status,
             (Some(g), Some(proc)) => {

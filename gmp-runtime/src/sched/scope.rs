@@ -5,7 +5,7 @@
 
 use super::wait::{Limit, park_until};
 use super::{Handle, go};
-use crate::g::{JoinError, StayPut, unwind};
+use crate::g::{self, JoinError, StayPut, WaitReason, unwind};
 use crate::lock::Lock;
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -113,7 +113,11 @@ impl<T> ScopedJoinHandle<'_, T> {
         let result = park_until(Limit::Waive, |cx| {
             let mut state = self.outcome.state.lock();
             state.1 = Some(cx.waker().clone());
-            state.0.take().map_or(Poll::Pending, Poll::Ready)
+            g::noted(
+                state.0.take().map_or(Poll::Pending, Poll::Ready),
+                cx.waker(),
+                WaitReason::Join,
+            )
         });
         result.map_err(JoinError::panicked)
     }
@@ -195,6 +199,7 @@ impl Children {
                 let mut family = self.0.lock();
                 if family.unstarted.is_empty() && family.running > 0 {
                     family.parent = Some(cx.waker().clone());
+                    g::note_wait(cx.waker(), WaitReason::Join);
                     return Poll::Pending;
                 }
                 Poll::Ready(!family.unstarted.is_empty())

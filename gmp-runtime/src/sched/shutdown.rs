@@ -66,7 +66,7 @@ impl Handle {
                 .threads
                 .join(stuck, sys::now() + if stuck > own { PATIENCE } else { 10 * PATIENCE });
             let left = if left.is_empty() { left } else { self.abort_all() };
-            ShutdownReport { left_behind: left.iter().map(|g| g.site).collect() }
+            ShutdownReport { left_behind: left.iter().map(|g| g.label.site()).collect() }
         })
     }
 

@@ -1,7 +1,7 @@
 //! Gs that have a stack of their own.
 
 use super::{Handle, Worker};
-use crate::g::{self, Fiber, JoinHandle, Kind, Site, Stack};
+use crate::g::{self, Fiber, GKind, JoinHandle, Kind, Site, Stack};
 use crate::sys;
 use std::panic::{self, Location};
 use std::pin::Pin;
@@ -97,7 +97,7 @@ impl Handle {
 }
 
 /// The stack is taken on the first run, so a queue of new Gs costs none.
-enum Stackful<F, T> {
+pub(super) enum Stackful<F, T> {
     New(F, Site),
     Started(Fiber<T>),
     Ended,
@@ -109,9 +109,11 @@ unsafe impl<F: Send, T: Send> Send for Stackful<F, T> {}
 
 impl<F, T> Unpin for Stackful<F, T> {}
 
-struct KeepsStack;
+pub(super) struct KeepsStack;
 
 impl<F, T> Kind<Stackful<F, T>> for KeepsStack {
+    const KIND: GKind = GKind::Stackful;
+
     /// Its frames may be lent to other threads, and unwinding them could be caught.
     fn can_drop(g: &Stackful<F, T>) -> bool {
         !matches!(g, Stackful::Started(_))

@@ -2,7 +2,7 @@
 
 use super::Worker;
 use super::parker::Parker;
-use crate::g::{StayPut, budget};
+use crate::g::{self, Away, StayPut, budget};
 use crate::sys;
 use gmp_core::{NEVER, Nanos};
 use std::cell::Cell;
@@ -77,6 +77,7 @@ pub(super) fn park_until<R>(limit: Limit, mut poll: impl FnMut(&mut Context<'_>)
     let output = Worker::with_current(|worker| {
         let _budget = worker.filter(|worker| worker.is_machine()).map(|_| budget::lend(&waker));
         loop {
+            g::forget_waits(&waker);
             match (poll(&mut Context::from_waker(&waker)), worker) {
                 (Poll::Ready(output), _) => return output,
                 (Poll::Pending, Some(worker)) => worker.sleep(&parker, limit),
@@ -99,6 +100,7 @@ impl Worker<'_> {
             self.next_yield.set(now + YIELD_INTERVAL);
         }
         let asleep = (!woken && self.is_machine()).then(|| self.count_asleep(limit));
+        let _away = self.machine.doing.away(Away::Waiting);
         let old = self.release_proc();
         while !woken && !parker.park(NEVER) {}
         if asleep.is_some() {

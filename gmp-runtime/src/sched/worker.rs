@@ -58,7 +58,9 @@ impl Worker<'_> {
         worker.machine.attach(OsThread::current(), !guest && shared.settings.short_slices);
         worker.machine.tenure.leave(if guest { Status::GUEST } else { Status::default() });
         let address = ptr::from_ref(&worker).cast();
-        ThreadState::with(|thread| thread.working_as(address, &worker.cache, || f(&worker)))
+        ThreadState::with(|thread| {
+            thread.working_as(address, &worker.cache, &worker.machine.doing, || f(&worker))
+        })
     }
 
     /// Lends the calling thread's worker, if it has one. `f` must not move to another thread.

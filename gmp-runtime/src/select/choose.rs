@@ -6,7 +6,7 @@
 use super::arms::{Arms, Step};
 use super::local;
 use crate::chan::{Claim, Selector};
-use crate::g::budget;
+use crate::g::{WaitReason, budget, noted};
 use std::array;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -131,15 +131,16 @@ impl<A: Arms + Unpin, const N: usize> Future for Select<A, N> {
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<A::Output> {
         if self.has_begun {
-            return self.resume(cx);
+            return noted(self.resume(cx), cx.waker(), WaitReason::Select);
         }
         ready!(budget::spend(cx));
         self.has_begun = true;
-        match self.look(cx, true) {
+        let poll = match self.look(cx, true) {
             Ok(chosen) => Poll::Ready(chosen),
             Err(versions) if self.has_default => Poll::Ready(self.confirm_default(cx, versions)),
             Err(_) if A::CHANNELS == 0 => Poll::Pending,
             Err(_) => self.offer(cx),
-        }
+        };
+        noted(poll, cx.waker(), WaitReason::Select)
     }
 }

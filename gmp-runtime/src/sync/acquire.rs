@@ -4,7 +4,7 @@ use super::raw::counter::Counter;
 use super::raw::mutex::RawMutex;
 use super::raw::permits::Permits;
 use super::raw::wait_list::Ticket;
-use crate::g::budget;
+use crate::g::{WaitReason, budget, note_wait};
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker, ready};
 use std::time::{Duration, Instant};
@@ -14,6 +14,8 @@ const PATIENCE: Duration = Duration::from_millis(1);
 
 /// Something to wait for.
 pub(super) trait Want: Unpin {
+    const REASON: WaitReason = WaitReason::Lock;
+
     /// The fast path, for a caller with no ticket.
     fn try_now(&self) -> bool;
 
@@ -42,7 +44,11 @@ impl<W: Want> Future for Acquire<W> {
                 return Poll::Ready(());
             }
         }
-        if want.get_or_wait(ticket, cx.waker()) { Poll::Ready(()) } else { Poll::Pending }
+        if want.get_or_wait(ticket, cx.waker()) {
+            return Poll::Ready(());
+        }
+        note_wait(cx.waker(), W::REASON);
+        Poll::Pending
     }
 }
 
@@ -112,6 +118,8 @@ impl Want for Share<'_> {
 }
 
 impl Want for &Counter {
+    const REASON: WaitReason = WaitReason::WaitGroup;
+
     fn try_now(&self) -> bool {
         self.get() == 0
     }

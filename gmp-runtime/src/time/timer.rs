@@ -2,6 +2,7 @@
 
 use crate::Handle;
 use crate::driver::{TimerKey, Timers};
+use crate::g::{WaitReason, note_wait};
 use crate::sched::Worker;
 use crate::sys;
 use gmp_core::Nanos;
@@ -52,6 +53,7 @@ impl Timer {
     #[inline]
     pub fn poll_elapsed(&mut self, cx: &Context<'_>) -> Poll<()> {
         if mem::take(&mut self.fresh) {
+            note_wait(cx.waker(), WaitReason::Timer);
             self.arm(cx.waker().clone());
             return Poll::Pending;
         }
@@ -65,6 +67,7 @@ impl Timer {
             self.disarm();
             return Poll::Ready(now - self.deadline);
         }
+        note_wait(cx.waker(), WaitReason::Timer);
         let (Some(home), Some(armed)) = (&self.home, &mut self.armed) else {
             self.arm(cx.waker().clone());
             return Poll::Pending;

@@ -1,0 +1,83 @@
+//! Starting a G that has a name.
+
+use super::Handle;
+use super::closure::{Closure, KeepsThread};
+use super::stackful::{KeepsStack, Stackful};
+use crate::g::{self, JoinHandle, Kind, Plain};
+use std::panic::Location;
+use std::sync::Arc;
+
+/// Begins a G that dumps, stall reports and traces show under `name`, which may be any text.
+///
+/// ```
+/// use gmp_runtime::{named, prelude::*};
+///
+/// assert_eq!(named("answer").spawn(async { 6 * 7 }).wait().unwrap(), 42);
+/// ```
+pub fn named(name: impl Into<Arc<str>>) -> Named {
+    Named { name: name.into(), runtime: None }
+}
+
+impl Handle {
+    /// [`named`] on this runtime.
+    pub fn named(&self, name: impl Into<Arc<str>>) -> Named {
+        Named { name: name.into(), runtime: Some(self.clone()) }
+    }
+}
+
+/// A name for a G that is about to start. See [`named`].
+#[derive(Clone, Debug)]
+#[must_use = "this starts nothing until `spawn` or `go` is called"]
+pub struct Named {
+    name: Arc<str>,
+    /// `None` for the current or default runtime.
+    runtime: Option<Handle>,
+}
+
+impl Named {
+    /// As [`spawn`](crate::spawn).
+    #[track_caller]
+    pub fn spawn<F>(self, future: F) -> JoinHandle<F::Output>
+    where
+        F: Future<Output: Send + 'static> + Send + 'static,
+    {
+        self.start::<F, Plain>(future)
+    }
+
+    /// As [`go`](crate::go).
+    #[track_caller]
+    pub fn go<T: Send + 'static>(self, f: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
+        self.start::<_, KeepsThread>(Closure::new(f))
+    }
+
+    /// As [`go_stackful`](crate::go_stackful).
+    ///
+    /// # Safety
+    /// As for [`go_stackful`](crate::go_stackful).
+    #[track_caller]
+    pub unsafe fn go_stackful<T: Send + 'static>(
+        self,
+        f: impl FnOnce() -> T + Send + 'static,
+    ) -> JoinHandle<T> {
+        self.start::<_, KeepsStack>(Stackful::New(f, Location::caller()))
+    }
+
+    #[track_caller]
+    fn start<F, K: Kind<F>>(self, future: F) -> JoinHandle<F::Output>
+    where
+        F: Future<Output: Send + 'static> + Send + 'static,
+    {
+        let (site, runtime) = (Location::caller(), self.runtime.unwrap_or_else(Handle::current));
+        let engine = runtime.engine();
+        runtime.with_own_worker(|worker| {
+            let cache = worker.map(|worker| &worker.cache);
+            let (mut g, handle) = g::create::<F, K>(future, site, engine.home(), cache);
+            g.set_name(self.name);
+            match worker {
+                Some(worker) => engine.enqueue_spawned(worker, g),
+                None => engine.enqueue_global(g),
+            }
+            handle
+        })
+    }
+}
