@@ -7,8 +7,12 @@ use clap::builder::PossibleValuesParser;
 use xshell::{Cmd, Shell, cmd};
 
 /// The package and test target of each set of models.
-const SUITES: &[(&str, &str)] =
-    &[("gmp-queues", "loom"), ("gmp-queues", "loom_policy"), ("gmp-runtime", "loom_readiness")];
+const SUITES: &[(&str, &str)] = &[
+    ("gmp-queues", "loom"),
+    ("gmp-queues", "loom_policy"),
+    ("gmp-runtime", "loom_readiness"),
+    ("gmp-runtime", "loom_sync"),
+];
 
 /// A backend's models have its name, in snake case, as a module in their path.
 const BACKENDS: [&str; 4] = ["fifo-ring", "lifo", "chase-lev", "global-only"];

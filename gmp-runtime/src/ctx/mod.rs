@@ -2,6 +2,7 @@
 
 mod error;
 mod futures;
+mod signal;
 mod tree;
 
 pub use error::{CancelCause, Cancelled};

@@ -1,0 +1,80 @@
+//! Catching SIGINT and SIGTERM.
+//!
+//! The handler counts the signal and wakes a futex. It takes no lock and allocates nothing, and there
+//! is no descriptor to leak into another program.
+
+use super::handler::{Chained, install_chained};
+use super::{futex, unblock_signal};
+use libc::{c_int, c_void};
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::SeqCst;
+use std::{io, process};
+
+const SIGNALS: [c_int; 2] = [libc::SIGINT, libc::SIGTERM];
+
+static REPLACED: [OnceLock<Chained<()>>; 2] = [const { OnceLock::new() }; 2];
+
+/// The process that listens. A forked child inherits the handlers, but not the listening thread.
+static LISTENER: AtomicU32 = AtomicU32::new(0);
+
+static RECEIVED: AtomicU32 = AtomicU32::new(0);
+
+/// Makes the first signal end [`await_shutdown_signal`], and the second kill the process. Once it
+/// has succeeded, calling it again in the same process does nothing. Calls must not overlap.
+///
+/// `listen` must start the thread that waits. If it fails, signals act as they did before.
+pub(crate) fn catch_shutdown_signals(listen: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+    static INSTALLED: [OnceLock<()>; 2] = [const { OnceLock::new() }; 2];
+
+    if LISTENER.load(SeqCst) != process::id() {
+        RECEIVED.store(0, SeqCst);
+        listen()?;
+        LISTENER.store(process::id(), SeqCst);
+    }
+    for (at, signal) in SIGNALS.into_iter().enumerate() {
+        if INSTALLED[at].get().is_none() && !install_chained(signal, handle, 0, &REPLACED[at], ()) {
+            return Err(io::Error::last_os_error());
+        }
+        INSTALLED[at].get_or_init(|| ());
+    }
+    Ok(())
+}
+
+/// Sleeps until the first signal. It is for one thread only.
+pub(crate) fn await_shutdown_signal() {
+    while RECEIVED.load(SeqCst) == 0 {
+        futex::wait(&RECEIVED, 0, None);
+    }
+}
+
+extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    let replaced = REPLACED[usize::from(signal == SIGNALS[1])].get();
+    // SAFETY: `errno` is this thread's, and the arguments are the kernel's.
+    unsafe {
+        let errno = *libc::__errno_location();
+        // The program's handler goes first, so that it runs before the program can exit.
+        let forwarded = replaced.is_some_and(|replaced| replaced.forward(signal, info, context));
+        if LISTENER.load(SeqCst) == process::id() {
+            match RECEIVED.fetch_add(1, SeqCst) {
+                0 => futex::wake(&RECEIVED),
+                _ => die_of(signal),
+            }
+        } else if !forwarded {
+            die_of(signal);
+        }
+        *libc::__errno_location() = errno;
+    }
+}
+
+/// Ends the process so that its parent sees which signal did it.
+fn die_of(signal: c_int) -> ! {
+    // SAFETY: these calls take only numbers, and are all allowed in a signal handler.
+    unsafe {
+        libc::signal(signal, libc::SIG_DFL);
+        unblock_signal(signal);
+        libc::raise(signal);
+        // The first process of a container is immune to default actions.
+        libc::_exit(128 + signal)
+    }
+}

@@ -1,0 +1,117 @@
+use crate::harness::{bounded, exhaustive};
+use crate::mutex::RawMutex;
+use crate::{AtomicUsize, Waiter, race, wait_list};
+use loom::cell::Cell;
+use std::rc::Rc;
+use std::sync::atomic::Ordering::Relaxed;
+
+struct Guarded {
+    mutex: RawMutex,
+    turns: Cell<usize>,
+    /// Whether a waiter starves as soon as it has lost once.
+    impatient: bool,
+}
+
+impl Guarded {
+    fn new(impatient: bool) -> Rc<Self> {
+        let mutex = RawMutex { state: AtomicUsize::new(0), waiters: wait_list() };
+        Rc::new(Self { mutex, turns: Cell::new(0), impatient })
+    }
+
+    fn held(impatient: bool) -> Rc<Self> {
+        let guarded = Self::new(impatient);
+        assert!(guarded.mutex.try_lock());
+        guarded
+    }
+
+    /// A waiter that has found the mutex held.
+    fn queue(&self) -> Waiter {
+        let mut waiter = Waiter::new();
+        let starving = self.impatient;
+        assert!(!waiter.poll(|ticket, waker| self.mutex.lock_or_wait(ticket, waker, starving)));
+        waiter
+    }
+
+    fn take_turn(&self) {
+        if self.mutex.try_lock() { self.end_turn() } else { self.take_turn_as(Waiter::new()) }
+    }
+
+    fn take_turn_as(&self, waiter: Waiter) {
+        waiter.finish(|ticket, waker| {
+            let starving = self.impatient && ticket.is_some();
+            self.mutex.lock_or_wait(ticket, waker, starving)
+        });
+        self.end_turn();
+    }
+
+    fn end_turn(&self) {
+        self.turns.set(self.turns.get() + 1);
+        self.mutex.unlock();
+    }
+
+    fn assert_idle_after(&self, turns: usize) {
+        assert_eq!((self.turns.get(), self.mutex.state.load(Relaxed)), (turns, 0));
+        assert!(self.mutex.waiters.open().is_empty());
+    }
+}
+
+#[test]
+fn a_waiter_races_a_holder_that_relocks() {
+    for impatient in [false, true] {
+        exhaustive(move || {
+            let guarded = Guarded::held(impatient);
+            race(&guarded, vec![Box::new(Guarded::take_turn)], |guarded| {
+                guarded.end_turn();
+                guarded.take_turn();
+            });
+            guarded.assert_idle_after(3);
+        });
+    }
+}
+
+#[test]
+fn three_threads_each_get_a_turn() {
+    for impatient in [false, true] {
+        bounded(2, move || {
+            let guarded = Guarded::new(impatient);
+            let rival = Box::new(Guarded::take_turn);
+            race(&guarded, vec![rival.clone(), rival], Guarded::take_turn);
+            guarded.assert_idle_after(3);
+        });
+    }
+}
+
+#[test]
+fn a_waiter_that_gives_up_passes_on_its_wake_and_reservation() {
+    for impatient in [false, true] {
+        bounded(3, move || {
+            let guarded = Guarded::held(impatient);
+            let (quitter, patient) = (guarded.queue(), guarded.queue());
+            let quit = move |guarded: &Guarded| {
+                guarded.mutex.give_up(quitter.ticket.unwrap());
+                guarded.take_turn_as(patient);
+            };
+            race(&guarded, vec![Box::new(quit)], |guarded| {
+                guarded.end_turn();
+                guarded.take_turn();
+            });
+            guarded.assert_idle_after(3);
+        });
+    }
+}
+
+#[test]
+fn nobody_overtakes_a_starving_waiter() {
+    exhaustive(|| {
+        let guarded = Guarded::held(true);
+        let starving = guarded.queue();
+        race(&guarded, vec![Box::new(|guarded| guarded.take_turn_as(starving))], |guarded| {
+            guarded.mutex.unlock();
+            if guarded.mutex.try_lock() {
+                assert_eq!(guarded.turns.get(), 1);
+                guarded.mutex.unlock();
+            }
+        });
+        guarded.assert_idle_after(1);
+    });
+}
