@@ -10,6 +10,7 @@
 //! | the global queue | one G every [`FAIR_INTERVAL`] picks, and a batch every nudge if there is room, or else one G every other |
 //! | this P's timers | every [`FAIR_INTERVAL`] picks, and every nudge |
 //! | sockets, and the timers of a stuck P | every nudge |
+//! | the Gs and timers of a P for which no thread can be had | every nudge |
 //! | suspended Gs | one every [`NUDGES_PER_RESUME`] nudges |
 //!
 //! Sysmon nudges each busy P about once a millisecond, so picking reads no clock.
@@ -77,11 +78,12 @@ pub struct Local<M: Machine> {
 struct Chores {
     own_timers: bool,
     stuck_timers: Option<ProcId>,
+    stuck_queue: Option<ProcId>,
     network: bool,
     by_time: bool,
 }
 
-/// A nudge, with the P whose timers are overdue if there is one. Zero means no nudge.
+/// A nudge, with a P that cannot see to its own work if there is one. Zero means no nudge.
 pub(crate) fn encode_nudge(stuck: Option<ProcId>) -> u64 {
     stuck.map_or(1, |proc| proc as u64 + 2)
 }
@@ -189,6 +191,14 @@ impl<M: Machine> Scheduler<M> {
             let (g, _) = self.take_global(local, 1)?;
             return Some(self.dispatch(seeker, local, g));
         }
+        if let Some(victim) = chores.stuck_queue
+            && self.procs[victim].holder.load(Relaxed) == 0
+            && let Some((g, count)) = self.steal_from(local, victim, self.machines.now())
+        {
+            self.procs[local.id].host.record(Event::Stole { victim, count });
+            self.push(local, g);
+            self.announce_work();
+        }
         if local.runnext_streak > 0 {
             local.runnext_streak += RUNNEXT_LIMIT / 4;
         }
@@ -228,7 +238,13 @@ impl<M: Machine> Scheduler<M> {
         // A nudge that this overwrites is repeated a millisecond later.
         word.store(0, Relaxed);
         let stuck_timers = nudge.checked_sub(2).map(|proc| proc as ProcId);
-        Chores { own_timers: true, stuck_timers, network: true, by_time: true }
+        Chores {
+            own_timers: true,
+            stuck_timers,
+            stuck_queue: stuck_timers,
+            network: true,
+            by_time: true,
+        }
     }
 
     fn next_errand(&self, chores: &mut Chores, own: ProcId) -> Option<Next<M::G>> {

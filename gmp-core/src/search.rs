@@ -143,7 +143,7 @@ impl<M: Machine> Scheduler<M> {
 
     /// Takes half of `victim`'s queue, or else a `runnext` that it has left waiting.
     /// Go: `runqsteal`.
-    fn steal_from(
+    pub(crate) fn steal_from(
         &self,
         local: &mut Local<M>,
         victim: ProcId,

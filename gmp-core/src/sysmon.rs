@@ -43,6 +43,8 @@ pub struct Sysmon {
     nudged_at: Nanos,
     busy_at: Nanos,
     unserved_since: Nanos,
+    /// The same, except that serving a P with a pinned M does not reset it.
+    short_handed_since: Nanos,
     closing: bool,
 }
 
@@ -76,6 +78,7 @@ impl Sysmon {
             nudged_at: 0,
             busy_at: 0,
             unserved_since: NEVER,
+            short_handed_since: NEVER,
             closing: false,
         }
     }
@@ -134,6 +137,9 @@ impl<M: Monitored> Scheduler<M> {
                 self.retake(sysmon, proc, self.demand(proc, urgent), now);
             }
         }
+        if now.saturating_sub(sysmon.short_handed_since) >= UNSERVED_LIMIT {
+            overdue = overdue.or_else(|| self.neglected_proc(now));
+        }
         // Rounds wake a little late or early, which must not cost every other nudge.
         if now - sysmon.nudged_at >= ROUND / 2 {
             sysmon.nudged_at = now;
@@ -144,7 +150,10 @@ impl<M: Monitored> Scheduler<M> {
         if sysmon.closing {
             self.release_suspended();
         }
-        if self.unserved() == 0 {
+        let all_served = self.unserved() == 0;
+        sysmon.short_handed_since =
+            if all_served { NEVER } else { sysmon.short_handed_since.min(now) };
+        if all_served {
             sysmon.unserved_since = NEVER;
         } else if now.saturating_sub(sysmon.unserved_since) >= UNSERVED_LIMIT {
             sysmon.unserved_since = now;
@@ -152,6 +161,14 @@ impl<M: Monitored> Scheduler<M> {
         } else {
             sysmon.unserved_since = sysmon.unserved_since.min(now);
         }
+    }
+
+    /// A P that has work and no M. Busy Ps must help it, since none may ever run dry and steal.
+    fn neglected_proc(&self, now: Nanos) -> Option<ProcId> {
+        (0..self.procs()).find(|&proc| {
+            let has_work = self.queued(proc) > 0 || self.procs[proc].host.next_timer() <= now;
+            has_work && self.procs[proc].holder.load(Relaxed) == 0
+        })
     }
 
     /// Updates `run`, and says whether the P is held in the same run as in the last round.
