@@ -118,6 +118,8 @@ impl<Q: RunQueue<Runnable>> Engine for Core<Q> {
     }
 
     fn proc_counters(&self, proc: ProcId) -> (usize, &Counters) {
+        // A user's backend may take a lock here that sysmon and the signal handler need.
+        let _shield = Shield::new();
         (self.scheduler.queued(proc), &self.scheduler.processor(proc).counters)
     }
 
@@ -128,6 +130,9 @@ impl<Q: RunQueue<Runnable>> Engine for Core<Q> {
 
     #[inline(never)]
     fn enqueue_global(&self, g: Runnable) {
+        if self.shared().is_stopped() {
+            return super::shutdown::cancel(g);
+        }
         let shield = Shield::new();
         self.scheduler.ready_global(g);
         drop(shield);
@@ -180,7 +185,7 @@ impl<Q: RunQueue<Runnable>> Engine for Core<Q> {
     #[inline(never)]
     fn drain_if_stopped(&self) {
         thread_local! {
-            /// The runtime that this thread is draining. A destructor that spawns must not recurse.
+            /// The runtime that this thread is draining. A destructor that waits must not recurse.
             static DRAINING: Cell<*const ()> = const { Cell::new(ptr::null()) };
         }
         // Either this sees the flag, or the drain that follows `stop` sees what the caller queued.

@@ -1,8 +1,9 @@
 //! Starting a runtime's threads, and the two that run no Gs.
 //!
 //! *Sysmon* makes the policy's rounds, and nothing else. The *keeper* does what may block or
-//! allocate: it creates Ms and gives memory back. Since every later M is the keeper's child, none
-//! inherits a signal mask or an affinity that some G has set.
+//! allocate: it creates Ms, gives memory back, and drops the Gs that are still queued at the end.
+//! Since every later M is the keeper's child, none inherits a signal mask or an affinity that some
+//! G has set.
 
 use super::core::Core;
 use super::engine::Engine;
@@ -61,6 +62,7 @@ fn spawn_machine<Q: RunQueue<Runnable>>(core: &Arc<Core<Q>>) -> io::Result<()> {
                 unwind::abort_on_panic(|| RunLoop::new(&core, worker, thread).run());
             });
             worker.blocking.set(true);
+            core.drain_if_stopped();
             call(&shared.settings.on_thread_stop);
         });
         shared.threads.departed(!shared.is_stopped());
@@ -99,6 +101,8 @@ fn keep<Q: RunQueue<Runnable>>(core: &Arc<Core<Q>>) {
             shared.threads.keeper.park(retry.min(next_trim));
         }
     }
+    // The Gs that found no M. Their destructors may block, which shutdown's caller must not.
+    Worker::enlist(&Handle(core.clone()), true, |_| core.drain_if_stopped());
 }
 
 #[derive(Default)]

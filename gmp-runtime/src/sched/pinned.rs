@@ -21,10 +21,12 @@ impl Worker<'_> {
         let status = tenure.enter();
         tenure.leave(status.next_run().with_proc(None));
         self.machine.settle();
-        let proc = status.proc()?;
-        self.engine.handoff(proc);
+        if let Some(proc) = status.proc() {
+            self.engine.handoff(proc);
+        }
+        // Even with no P: sysmon's last round may have taken it, with Gs that no M will come for.
         self.engine.drain_if_stopped();
-        Some(proc)
+        status.proc()
     }
 
     /// Waits for a P, `old` if possible, after `release_proc`. Go: `exitsyscall`.

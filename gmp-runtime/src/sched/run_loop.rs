@@ -34,7 +34,10 @@ impl<'a, Q: RunQueue<Runnable>> RunLoop<'a, Q> {
                 Rest::Resume(proc) => self.serve(proc),
                 // There was no P to deliver them on, so their Gs go to the global queue.
                 _ if !self.events.is_empty() => {
+                    // The roster lists this M as idle, so a waker that waits must not ask for a P.
+                    self.worker.blocking.set(true);
                     self.wake_events();
+                    self.worker.blocking.set(false);
                     Arrival::Empty
                 }
                 Rest::Park { until, poll } => self.park(until, poll),

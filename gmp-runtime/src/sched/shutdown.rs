@@ -5,11 +5,13 @@
 
 use super::parker::Parker;
 use super::{Handle, blocking};
-use crate::g::{Activity, Sighting, Site};
+use crate::g::{Activity, Runnable, Sighting, Site, StayPut};
 use crate::sys;
 use gmp_core::Nanos;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::fmt;
+use std::mem::{self, ManuallyDrop};
 use std::panic::Location;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
@@ -56,12 +58,14 @@ impl Handle {
             shared.flags.closing.store(true, SeqCst);
             shared.threads.sysmon.unpark();
             shared.close_sockets();
-            self.await_gs(own, deadline);
+            let left = self.await_gs(deadline, |live| live.len() <= own);
             engine.stop();
-            engine.drain_if_stopped();
             shared.close_timers();
-            let left = self.abort_all();
-            let stuck = left.iter().filter(|g| g.activity == Activity::Running).count();
+            // The keeper drops those that are still queued.
+            let unqueued = left.len() - count(&left, Activity::Runnable);
+            let left = self
+                .await_gs(0, |live| live.len() <= unqueued && count(live, Activity::Runnable) == 0);
+            let stuck = count(&left, Activity::Running);
             shared
                 .threads
                 .join(stuck, sys::now() + if stuck > own { PATIENCE } else { 10 * PATIENCE });
@@ -70,20 +74,21 @@ impl Handle {
         })
     }
 
-    /// Waits until only `own` Gs are live, or the deadline has passed and none is ending.
-    fn await_gs(&self, own: usize, deadline: Nanos) {
+    /// Returns the live Gs once they are `few_enough`, or the deadline has passed and none is ending.
+    fn await_gs(&self, deadline: Nanos, few_enough: impl Fn(&[Sighting]) -> bool) -> Vec<Sighting> {
         let (mut fewest, mut progress_at) = (usize::MAX, 0);
         let (sleeper, mut pause) = (Parker::default(), 20_000);
         loop {
             // The scan is repeated because it can miss a G that is being spawned.
             let began = sys::now();
-            let live = self.abort_all().len();
+            let live = self.abort_all();
             let now = sys::now();
-            if live < fewest {
-                (fewest, progress_at) = (live, now);
+            if live.len() < fewest {
+                (fewest, progress_at) = (live.len(), now);
             }
-            if live <= own || (began >= deadline && began.saturating_sub(progress_at) >= PATIENCE) {
-                return;
+            let stalled = began >= deadline && began.saturating_sub(progress_at) >= PATIENCE;
+            if stalled || few_enough(&live) {
+                return live;
             }
             sleeper.park(now + pause);
             pause = (2 * pause).min(PATIENCE / 10);
@@ -95,4 +100,34 @@ impl Handle {
         woken.into_iter().for_each(|g| self.engine().enqueue_global(g));
         live
     }
+}
+
+fn count(gs: &[Sighting], activity: Activity) -> usize {
+    gs.iter().filter(|g| g.activity == activity).count()
+}
+
+/// Drops a G that is spawned or woken after the scheduler has stopped. It does so at once, since
+/// the caller may go on to wait for it, unless destructors that spawn are already nested deeply.
+#[cold]
+pub(super) fn cancel(g: Runnable) {
+    const DEEPEST: u32 = 8;
+    // Neither has a destructor, so both work in those of other thread-locals.
+    thread_local! {
+        static DEPTH: Cell<u32> = const { Cell::new(0) };
+        static PUT_OFF: RefCell<ManuallyDrop<Vec<Runnable>>> =
+            const { RefCell::new(ManuallyDrop::new(Vec::new())) };
+    }
+    let depth = DEPTH.get();
+    if depth == DEEPEST {
+        return PUT_OFF.with_borrow_mut(|gs| gs.push(g));
+    }
+    let _stay = StayPut::new();
+    DEPTH.set(depth + 1);
+    drop(g);
+    while let gs = PUT_OFF.with_borrow_mut(|gs| mem::take(&mut **gs))
+        && !gs.is_empty()
+    {
+        drop(gs);
+    }
+    DEPTH.set(depth);
 }

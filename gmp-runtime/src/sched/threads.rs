@@ -92,7 +92,8 @@ impl Threads {
                 // A thread's own panics are contained, so there is no error to report.
                 let _ = ended.join();
             }
-            if running.len() <= stuck || sys::now() >= deadline {
+            // The keeper may have made one more before it ended.
+            if running.len() + self.handles.lock().len() <= stuck || sys::now() >= deadline {
                 return;
             }
             pause.park(sys::now() + 50_000);

@@ -95,7 +95,7 @@ impl Worker<'_> {
     /// Whether this is a guest that should take an idle P in order to spawn.
     #[inline]
     pub(super) fn is_eager_guest(&self, status: Status) -> bool {
-        status.is_guest() && !self.blocking.get()
+        status.is_guest() && !self.blocking.get() && !self.shared.is_closing()
     }
 }
 
