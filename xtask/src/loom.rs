@@ -12,6 +12,7 @@ const SUITES: &[(&str, &str)] = &[
     ("gmp-queues", "loom_policy"),
     ("gmp-runtime", "loom_readiness"),
     ("gmp-runtime", "loom_sync"),
+    ("gmp-runtime", "loom_g"),
 ];
 
 /// A backend's models have its name, in snake case, as a module in their path.

@@ -1,0 +1,162 @@
+//! Loom models of a G's state word, which `cargo xtask loom` runs.
+//!
+//! Two threads are searched with any number of preemptions, and three with at most two. Each
+//! model ends with the cell freed exactly once, after its future, output and joiner are gone.
+
+#![cfg(gmp_loom)]
+
+mod cell;
+#[path = "../../src/g/state.rs"]
+mod state;
+
+use cell::{G, Output};
+use loom::sync::atomic;
+use std::ops::Deref;
+use std::rc::Rc;
+use std::sync::atomic::Ordering;
+
+/// Loom's, except that a store is a swap. Loom leaves a plain store unordered against a racing
+/// read-modify-write, so the storing thread could go on to read a value that it had overwritten.
+struct AtomicU64(atomic::AtomicU64);
+
+impl AtomicU64 {
+    fn new(value: u64) -> Self {
+        Self(atomic::AtomicU64::new(value))
+    }
+
+    fn store(&self, value: u64, order: Ordering) {
+        self.0.swap(value, order);
+    }
+}
+
+impl Deref for AtomicU64 {
+    type Target = atomic::AtomicU64;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+type Side = fn(&G);
+
+/// Races `sides` on the G that `make` returns, and then calls `after`. Loom can miss orders, so
+/// each side gets to go first.
+fn model<const N: usize>(make: fn() -> G, mut sides: [Side; N], after: Side) {
+    let mut search = loom::model::Builder::new();
+    search.preemption_bound = (N > 2).then_some(2);
+    for _ in 0..N {
+        sides.rotate_left(1);
+        search.check(move || {
+            let g = Rc::new(make());
+            let start = |&side: &Side| {
+                let g = Rc::clone(&g);
+                loom::thread::spawn(move || side(&g))
+            };
+            let rivals: Vec<_> = sides[1..].iter().map(start).collect();
+            sides[0](&g);
+            rivals.into_iter().for_each(|rival| rival.join().unwrap());
+            after(&g);
+            g.assert_freed();
+        });
+    }
+}
+
+fn detached(events: usize, wakers: usize) -> G {
+    let g = G::spawn(events, wakers);
+    g.drop_handle();
+    g
+}
+
+fn polled(g: G) -> G {
+    g.run();
+    g
+}
+
+fn nothing(_: &G) {}
+
+#[test]
+fn a_wake_during_a_poll_is_not_lost() {
+    model(|| detached(1, 1), [G::run, |g| g.wake(0)], nothing);
+    model(|| detached(1, 1), [G::run, |g| g.wake_from_outside(0)], nothing);
+}
+
+#[test]
+fn two_wakes_never_run_the_g_twice_at_once() {
+    model(|| polled(detached(2, 2)), [|g| g.wake(0), |g| g.wake_from_outside(1)], nothing);
+    model(|| detached(2, 2), [G::run, |g| g.wake(0), |g| g.wake(1)], nothing);
+}
+
+#[test]
+fn the_last_holder_frees_the_cell() {
+    model(|| G::spawn(0, 1), [G::run, G::drop_handle, G::drop_waker], nothing);
+    model(|| G::spawn(0, 1), [G::run, G::drop_handle, |g| g.wake(0)], nothing);
+}
+
+#[test]
+fn a_cloned_waker_holds_the_cell() {
+    let clone_and_drop: Side = |g| {
+        g.clone_waker();
+        g.drop_waker();
+        g.wake(0);
+    };
+    model(|| detached(0, 1), [G::run, clone_and_drop], nothing);
+}
+
+#[test]
+fn a_pending_join_is_woken_through_its_latest_waker() {
+    let join_twice: Side = |g| {
+        if let Some(output) = g.join(1).or_else(|| g.join(2)) {
+            return assert_eq!(output, Output::Returned);
+        }
+        while g.woken.get().is_none() {
+            loom::thread::yield_now();
+        }
+        assert_eq!(g.woken.get(), Some(2));
+        // A real wake orders the next poll after the finish, which that flag does not.
+        while g.join(2).is_none() {
+            loom::thread::yield_now();
+        }
+    };
+    model(|| G::spawn(0, 0), [G::run, join_twice], nothing);
+}
+
+#[test]
+fn a_handle_can_be_dropped_while_it_joins() {
+    let join_and_drop: Side = |g| {
+        if g.join(1).is_none() {
+            g.drop_handle();
+        }
+    };
+    model(|| G::spawn(0, 0), [G::run, join_and_drop], nothing);
+    model(|| G::spawn(0, 1), [G::run, join_and_drop, G::drop_waker], nothing);
+}
+
+#[test]
+fn an_abort_ends_a_g_that_would_wait_for_ever() {
+    let is_cancelled: Side = |g| assert_eq!(g.join(1), Some(Output::Cancelled));
+    model(|| G::spawn(1, 0), [G::run, G::abort], is_cancelled);
+    model(|| G::spawn(2, 1), [G::run, G::abort, |g| g.wake(0)], is_cancelled);
+}
+
+#[test]
+fn an_abort_can_race_with_the_finish() {
+    let abort_and_drop: Side = |g| {
+        g.abort();
+        g.drop_handle();
+    };
+    model(|| G::spawn(0, 0), [G::run, abort_and_drop], nothing);
+    model(|| polled(G::spawn(1, 1)), [|g| g.wake(0), abort_and_drop], nothing);
+}
+
+#[test]
+fn a_repeated_scan_ends_a_g_that_nobody_holds() {
+    model(|| polled(detached(1, 1)), [G::drop_waker, G::scan], nothing);
+    model(|| G::spawn(1, 0), [G::run, G::scan], |g| assert_eq!(g.join(1), Some(Output::Cancelled)));
+    model(|| detached(1, 0), [G::run, G::scan], G::scan);
+}
+
+#[test]
+fn a_scan_leaves_a_freed_cell_alone() {
+    model(|| detached(0, 0), [G::run, G::scan], nothing);
+    model(|| G::spawn(0, 0), [G::run, G::drop_handle, G::scan], nothing);
+}
