@@ -2,7 +2,9 @@
 
 #![allow(dead_code, reason = "each test binary uses a part")]
 
-use gmp_runtime::{Builder, Runtime, queues};
+pub mod probes;
+
+use gmp_runtime::{Builder, Handle, JoinHandle, Runtime, queues};
 use std::io::Write;
 use std::process::{self, Command, Output};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -91,6 +93,38 @@ pub fn isolated(test: impl FnOnce(Builder)) -> Vec<String> {
         stderr
     };
     names.into_iter().zip(outputs).map(check).collect()
+}
+
+/// Spawns the futures that `make` returns for the numbers below `count`.
+pub fn spawn_many<F>(
+    rt: &Handle,
+    count: usize,
+    mut make: impl FnMut(usize) -> F,
+) -> Vec<JoinHandle<F::Output>>
+where
+    F: Future<Output: Send + 'static> + Send + 'static,
+{
+    (0..count).map(|n| rt.spawn(make(n))).collect()
+}
+
+/// The outputs of Gs that must all return.
+pub fn join_all<T>(rt: &Handle, handles: Vec<JoinHandle<T>>) -> Vec<T> {
+    handles.into_iter().map(|handle| rt.block_on(handle).unwrap()).collect()
+}
+
+/// Runs `future` as a G, and returns its output.
+pub fn in_g<F>(rt: &Handle, future: F) -> F::Output
+where
+    F: Future<Output: Send + 'static> + Send + 'static,
+{
+    rt.block_on(rt.spawn(future)).unwrap()
+}
+
+/// Shuts down a runtime whose Gs must all end.
+#[track_caller]
+pub fn shut_down_cleanly(rt: Runtime) {
+    let report = rt.shutdown(Duration::MAX);
+    assert!(report.is_clean(), "{report}");
 }
 
 /// Waits for a state that sends no event. The watchdog ends the wait if it never comes.

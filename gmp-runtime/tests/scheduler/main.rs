@@ -3,4 +3,11 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod endings;
+mod memory;
+mod nesting;
+mod order;
+mod own_backend;
+mod settings;
+mod shutdown;
 mod spawning;
