@@ -1,0 +1,166 @@
+//! Running out of threads, and giving spare ones back.
+
+use crate::common::probes::{Count, Gate, threads_named};
+use crate::common::{eventually, in_g, isolated, join_all, shut_down_cleanly, spawn_many};
+use crate::hogs::{Hogs, brisk};
+use gmp_runtime::{Handle, JoinHandle, Preemption, blocking, yield_now};
+use libc::{c_int, c_void, pthread_attr_t, pthread_t};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+use std::{mem, thread};
+
+/// How many more threads this process may create. Only a test in a process of its own lowers it.
+static ALLOWED: AtomicUsize = AtomicUsize::new(usize::MAX);
+static REFUSED: AtomicUsize = AtomicUsize::new(0);
+
+type Start = extern "C" fn(*mut c_void) -> *mut c_void;
+
+/// Takes the place of libc's for the whole test binary.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn pthread_create(
+    thread: *mut pthread_t,
+    attr: *const pthread_attr_t,
+    start: Start,
+    arg: *mut c_void,
+) -> c_int {
+    type Create =
+        unsafe extern "C" fn(*mut pthread_t, *const pthread_attr_t, Start, *mut c_void) -> c_int;
+    if ALLOWED.fetch_update(SeqCst, SeqCst, |left| left.checked_sub(1)).is_err() {
+        REFUSED.fetch_add(1, SeqCst);
+        return libc::EAGAIN;
+    }
+    // SAFETY: the next definition is libc's, which has this signature and gets the same arguments.
+    unsafe {
+        let real = libc::dlsym(libc::RTLD_NEXT, c"pthread_create".as_ptr());
+        mem::transmute::<*mut c_void, Create>(real)(thread, attr, start, arg)
+    }
+}
+
+/// Spawns 100 Gs that block briefly, every other one without saying so, once `gate` is open.
+fn brief_blockers(rt: &Handle, gate: &Gate) -> Vec<JoinHandle<usize>> {
+    spawn_many(rt, 100, |n| {
+        let gate = gate.clone();
+        async move {
+            let block = || {
+                gate.pass();
+                thread::sleep(Duration::from_millis(1));
+            };
+            if n % 2 == 0 {
+                block()
+            } else {
+                blocking(block)
+            }
+            n
+        }
+    })
+}
+
+fn assert_one_warning(printed: Vec<String>, naming: &str) {
+    for stderr in printed {
+        assert!(stderr.lines().count() == 1 && stderr.contains(naming), "{stderr}");
+    }
+}
+
+#[test]
+fn work_waits_when_the_os_refuses_threads_and_goes_on_when_it_relents() {
+    let printed = isolated(|builder| {
+        let (rt, gate) = (builder.procs(2).build().unwrap(), Gate::default());
+        ALLOWED.store(3, SeqCst);
+        let blockers = brief_blockers(&rt, &gate);
+        eventually(|| REFUSED.load(SeqCst) >= 3 && gate.arrivals.get() == 4);
+        gate.open();
+        assert!(join_all(&rt, blockers).into_iter().eq(0..100));
+
+        let (gate, refused) = (Gate::default(), REFUSED.load(SeqCst));
+        let blockers = brief_blockers(&rt, &gate);
+        eventually(|| REFUSED.load(SeqCst) > refused);
+        ALLOWED.store(usize::MAX, SeqCst);
+        gate.arrivals.wait_for(100);
+        gate.open();
+        join_all(&rt, blockers);
+        shut_down_cleanly(rt);
+    });
+    assert_one_warning(printed, "the OS refused a new thread");
+}
+
+#[test]
+fn a_refused_first_thread_fails_the_build_and_leaves_none_behind() {
+    isolated(|builder| {
+        for allowed in 0..3 {
+            ALLOWED.store(allowed, SeqCst);
+            let error = builder.clone().build().unwrap_err();
+            assert_eq!(error.kind(), std::io::ErrorKind::WouldBlock, "{error}");
+            eventually(|| threads_named("gmp-") == 0);
+        }
+    });
+}
+
+#[test]
+fn work_waits_at_max_threads() {
+    let printed = isolated(|builder| {
+        let (started, gate) = (Count::default(), Gate::default());
+        let starts = started.clone();
+        let builder = builder.procs(2).max_threads(4).on_thread_start(move || _ = starts.add());
+        let rt = builder.build().unwrap();
+        let blockers = brief_blockers(&rt, &gate);
+        eventually(|| gate.arrivals.get() == 4 && rt.stats().total().handoffs >= 4);
+        gate.open();
+        assert!(join_all(&rt, blockers).into_iter().eq(0..100));
+        shut_down_cleanly(rt);
+        assert_eq!(started.get(), 4);
+    });
+    assert_one_warning(printed, "max_threads (4)");
+}
+
+#[test]
+fn suspended_hogs_go_on_when_no_thread_is_left_to_resume_them() {
+    isolated(|builder| {
+        let rt = brisk(&builder.max_threads(3), 1, Preemption::Suspend);
+        let hogs = Hogs::spawn(&rt, 3, |_| {});
+        (0..3).for_each(|_| hogs.wait_for_progress());
+        hogs.finish(&rt);
+    });
+}
+
+#[test]
+fn a_thread_that_only_yields_serves_the_procs_that_have_none() {
+    isolated(|builder| {
+        let (rt, laps) = (brisk(&builder.max_threads(1), 2, Preemption::Off), Count::default());
+        let lapping = laps.clone();
+        drop(rt.spawn(async move {
+            loop {
+                lapping.add();
+                yield_now().await;
+            }
+        }));
+        laps.wait_for(100);
+        // This thread borrows the other P to spawn, and leaves the Gs and a timer on it.
+        rt.block_on(async {
+            let children = spawn_many(&rt, 10, |_| async {});
+            gmp_runtime::time::sleep(Duration::from_millis(1)).await;
+            for child in children {
+                child.await.unwrap();
+            }
+        });
+    });
+}
+
+#[test]
+fn spare_threads_retire_and_come_back() {
+    let printed = isolated(|builder| {
+        let rt = builder.procs(2).thread_keep_alive(Duration::from_millis(5)).build().unwrap();
+        for _ in 0..2 {
+            let gate = Gate::default();
+            let blockers = brief_blockers(&rt, &gate);
+            gate.arrivals.wait_for(100);
+            assert!(threads_named("gmp-worker") >= 100);
+            gate.open();
+            join_all(&rt, blockers);
+            // One stays for each P, and perhaps another that waits for timers and sockets.
+            eventually(|| rt.stats().threads <= 3 && threads_named("gmp-worker") <= 3);
+        }
+        in_g(&rt, yield_now());
+    });
+    assert_eq!(printed.concat(), "");
+}
