@@ -157,6 +157,11 @@ impl<M: Machine> Scheduler<M> {
         usize::from(proc.next.slot.is_occupied()) + proc.stealer.len()
     }
 
+    /// About how many Gs wait in the global queue.
+    pub fn queued_globally(&self) -> usize {
+        self.global.len()
+    }
+
     /// Counts the Ps, Ms and Gs.
     pub fn census(&self) -> Census {
         Census {
@@ -164,7 +169,7 @@ impl<M: Machine> Scheduler<M> {
             spinning: self.spinning(),
             idle_machines: self.roster.with(|roster| roster.idle_machines()),
             suspended: self.signals.suspended.load(Relaxed) as usize,
-            global_queue: self.global.len(),
+            global_queue: self.queued_globally(),
         }
     }
 

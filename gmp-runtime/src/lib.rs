@@ -21,6 +21,7 @@
 
 // Imports point one way: each group uses only the groups after it.
 mod builder;
+mod diagnostics;
 mod runtime;
 mod stats;
 
@@ -44,6 +45,7 @@ mod sys;
 
 pub use builder::Builder;
 pub use ctx::{CancelCause, Cancelled, Ctx, Done, Until, WithCtx};
+pub use diagnostics::trace::{Trace, TraceSummary};
 pub use g::{GKind, JoinError, JoinHandle, WaitReason};
 pub use gmp_core::Preemption;
 pub use runtime::Runtime;

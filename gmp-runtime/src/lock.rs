@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, compiler_fence};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
 thread_local! {
     /// Atomic only because a signal handler reads it.
@@ -61,6 +61,17 @@ impl<T> Lock<T> {
     pub fn lock(&self) -> Guard<'_, T> {
         let _shield = Shield::new();
         Guard { guard: self.0.lock().unwrap_or_else(PoisonError::into_inner), _shield }
+    }
+
+    #[inline]
+    pub fn try_lock(&self) -> Option<Guard<'_, T>> {
+        let _shield = Shield::new();
+        let guard = match self.0.try_lock() {
+            Ok(guard) => guard,
+            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
+            Err(TryLockError::WouldBlock) => return None,
+        };
+        Some(Guard { guard, _shield })
     }
 }
 

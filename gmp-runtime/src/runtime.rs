@@ -1,5 +1,6 @@
 //! The owner of a running scheduler.
 
+use crate::diagnostics::trace::finish_trace_of;
 use crate::{Builder, Handle, ShutdownReport};
 use std::io;
 use std::ops::Deref;
@@ -75,5 +76,6 @@ impl Drop for Runtime {
         if let Some(timeout) = self.drop_timeout {
             self.handle.shut_down(timeout);
         }
+        finish_trace_of(&self.handle);
     }
 }

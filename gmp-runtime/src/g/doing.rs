@@ -4,7 +4,7 @@
 
 use super::cell::{Header, RawG};
 use super::label::Waits;
-use super::{GId, ThreadState, WaitReason, waker};
+use super::{GId, Label, ThreadState, WaitReason, waker};
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU16, AtomicU64};
@@ -119,6 +119,15 @@ pub(crate) fn forget_waits(waker: &Waker) {
         Some(label) => _ = label.begin_poll(),
         None => note_on_thread(None),
     }
+}
+
+/// The G that this thread is in the middle of. A signal handler can ask.
+pub(crate) fn running_here() -> Option<(GId, Label)> {
+    // SAFETY: the pointer is set only while `working_as`, further up this stack, borrows it.
+    let g =
+        NonNull::new(unsafe { ThreadState::with(ThreadState::doing).as_ref() }?.g.load(Relaxed))?;
+    // SAFETY: this thread runs that G, and `Runnable::run` withdraws it before letting it go.
+    Some((GId::of(g), unsafe { RawG(g).header() }.prefix.label.get()))
 }
 
 /// Adds to the notes of this thread's G, or else to its own. `None` clears them.

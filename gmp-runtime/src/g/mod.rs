@@ -39,7 +39,7 @@ mod waker;
 
 pub(crate) use cache::CellCache;
 pub(crate) use cell::{GId, Kind, Plain, create};
-pub(crate) use doing::{Away, Doing, forget_waits, note_wait, noted};
+pub(crate) use doing::{Away, Doing, forget_waits, note_wait, noted, running_here};
 pub use error::JoinError;
 pub(crate) use fiber::{Fiber, StayPut, watch_for_overflow};
 pub(crate) use home::{Home, Schedule, Sighting};

@@ -5,6 +5,7 @@ use super::host::{Counters, Host, Proc};
 use super::worker::Delivery;
 use super::{Settings, Worker};
 use crate::driver::Alert;
+use crate::driver::trace::Chore;
 use crate::g::unwind::abort_on_panic;
 use crate::g::{Home, Runnable, Schedule};
 use crate::lock::Shield;
@@ -31,7 +32,7 @@ impl<Q: RunQueue<Runnable>> Core<Q> {
         Arc::new_cyclic(|this: &Weak<Self>| {
             let config = settings.policy;
             let shared = Shared::new(Home::new(this.clone()), this.clone(), settings, procs);
-            let procs = shared.timers.iter().map(Proc::new).collect();
+            let procs = (0..procs).map(|id| Proc::new(&shared, id)).collect();
             let (scheduler, locals) = Scheduler::new(Host::new(shared), procs, config);
             Self { scheduler, locals: Locals(locals.into_iter().map(UnsafeCell::new).collect()) }
         })
@@ -62,11 +63,15 @@ impl<Q: RunQueue<Runnable>> Core<Q> {
         let mut status = tenure.enter();
         if status.proc().is_none() && may_take_proc && worker.is_eager_guest(status) {
             status = status.next_run().with_proc(self.scheduler.try_acquire(worker.id));
+            self.trace_chore(status.proc(), Chore::Guest);
         }
         let Some(proc) = status.proc() else {
             tenure.leave(status);
             return self.enqueue_global(g);
         };
+        if self.shared().is_unusual() {
+            self.trace_wake(Some(proc), g.id());
+        }
         let ready = |local: &mut _| match worker.delivery.get() {
             Delivery::No => self.scheduler.ready(local, g),
             delivery => {
@@ -132,6 +137,9 @@ impl<Q: RunQueue<Runnable>> Engine for Core<Q> {
     fn enqueue_global(&self, g: Runnable) {
         if self.shared().is_stopped() {
             return super::shutdown::cancel(g);
+        }
+        if self.shared().is_unusual() {
+            self.trace_wake(None, g.id());
         }
         let shield = Shield::new();
         self.scheduler.ready_global(g);

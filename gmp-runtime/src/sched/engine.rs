@@ -5,11 +5,12 @@ use super::host::Counters;
 use super::machine::{Machine, MachineTable};
 use super::threads::Threads;
 use super::{Settings, Worker};
+use crate::driver::trace::Tracks;
 use crate::driver::{Alert, Netpoll, Timers};
 use crate::g::{Home, Phase, Runnable, Schedule, StackPool, unwind};
 use gmp_core::{Census, Claim, MachineId, Nanos, ProcId};
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 use std::sync::{Arc, Weak};
 use std::task::Waker;
 
@@ -51,6 +52,7 @@ pub(crate) struct Shared {
     /// One for each P.
     pub timers: Box<[Arc<Timers>]>,
     pub netpoll: Netpoll,
+    pub tracks: Tracks,
     pub(super) stacks: StackPool,
     pub(super) gate: Gate,
     pub(super) machines: MachineTable,
@@ -60,13 +62,17 @@ pub(crate) struct Shared {
     pub(super) heartbeat: AtomicU64,
 }
 
-/// Read before every poll and written once, so they get a cache line of their own.
+/// Shutdown has begun: Gs are dropped rather than polled.
+const CLOSING: u8 = 1;
+const TRACING: u8 = 2;
+
+/// Read before every poll and seldom written, so they get a cache line of their own.
 #[derive(Debug, Default)]
 #[repr(align(128))]
 pub(super) struct Flags {
-    /// Shutdown has begun: Gs are dropped rather than polled.
-    pub closing: AtomicBool,
-    /// No M may be left to do that, so whoever queues a G drops it.
+    /// `CLOSING` and `TRACING`, in one byte so that a poll tests for both with one branch.
+    unusual: AtomicU8,
+    /// No M may be left to drop Gs, so whoever queues one drops it.
     pub stopped: AtomicBool,
 }
 
@@ -85,6 +91,7 @@ impl Shared {
             threads: Threads::default(),
             timers: (0..procs).map(|_| Arc::new(Timers::new(alert.clone()))).collect(),
             netpoll: Netpoll::default(),
+            tracks: Tracks::new(procs),
             machines: MachineTable::default(),
             no_machine: Machine::default(),
             flags: Flags::default(),
@@ -104,7 +111,24 @@ impl Shared {
 
     #[inline]
     pub fn is_closing(&self) -> bool {
-        self.flags.closing.load(Relaxed)
+        self.flags.unusual.load(Relaxed) & CLOSING != 0
+    }
+
+    pub(super) fn begin_closing(&self) {
+        self.flags.unusual.fetch_or(CLOSING, SeqCst);
+    }
+
+    /// Whether the runtime may be closing or tracing.
+    #[inline]
+    pub(super) fn is_unusual(&self) -> bool {
+        self.flags.unusual.load(Relaxed) != 0
+    }
+
+    pub fn set_tracing(&self, on: bool) {
+        match on {
+            true => self.flags.unusual.fetch_or(TRACING, SeqCst),
+            false => self.flags.unusual.fetch_and(!TRACING, SeqCst),
+        };
     }
 
     #[inline]

@@ -4,10 +4,11 @@ use super::engine::Shared;
 use super::machine::Machine;
 use super::pinned;
 use crate::driver::Timers;
+use crate::driver::trace::{Track, What};
 use crate::g::Runnable;
 use crate::lock::Lock;
 use crate::sys;
-use gmp_core::{Event, MachineId, Monitored, Nanos, Processor, RunQueue, Tenure};
+use gmp_core::{Event, MachineId, Monitored, Nanos, ProcId, Processor, RunQueue, Tenure};
 use gmp_queues::{Global, Slot};
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -24,6 +25,7 @@ pub(super) struct Host<Q> {
 pub(super) struct Proc<Q> {
     pub counters: Counters,
     timers: Arc<Timers>,
+    track: Arc<Track>,
     backend: PhantomData<fn() -> Q>,
 }
 
@@ -51,8 +53,13 @@ impl<Q> Host<Q> {
 }
 
 impl<Q> Proc<Q> {
-    pub fn new(timers: &Arc<Timers>) -> Self {
-        Self { counters: Counters::default(), timers: Arc::clone(timers), backend: PhantomData }
+    pub fn new(shared: &Shared, id: ProcId) -> Self {
+        Self {
+            counters: Counters::default(),
+            timers: Arc::clone(&shared.timers[id]),
+            track: Arc::clone(&shared.tracks.procs[id]),
+            backend: PhantomData,
+        }
     }
 }
 
@@ -80,6 +87,10 @@ impl<Q: RunQueue<Runnable>> Processor<Runnable> for Proc<Q> {
             Event::HandedOff => add(&counters.handoffs, 1),
             Event::Preempted => add(&counters.preemptions, 1),
             _ => {}
+        }
+        // The M's loop records a run, since it knows the G.
+        if event != Event::Ran {
+            self.track.record(|| What::Policy(event));
         }
     }
 }

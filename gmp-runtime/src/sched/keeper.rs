@@ -39,7 +39,10 @@ pub(crate) fn start<Q: RunQueue<Runnable>>(procs: usize, settings: Settings) -> 
         .and_then(|()| service("gmp-keeper", keep));
     let handle = Handle(core);
     match started {
-        Ok(()) => Ok(handle),
+        Ok(()) => {
+            crate::diagnostics::trace::start_from_environment(&handle);
+            Ok(handle)
+        }
         Err(error) => {
             handle.shut_down(Duration::ZERO);
             Err(io::Error::new(error.kind(), format!("cannot start a thread: {error}")))

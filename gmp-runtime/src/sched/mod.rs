@@ -22,6 +22,7 @@ mod settings;
 mod shutdown;
 mod stackful;
 mod threads;
+mod tracing;
 mod wait;
 mod worker;
 

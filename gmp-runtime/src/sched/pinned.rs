@@ -44,7 +44,10 @@ impl Worker<'_> {
     fn await_proc(&self, mut claim: Claim, suspended: bool) -> Option<ProcId> {
         loop {
             match claim {
-                Claim::Granted(proc) => return Some(proc),
+                Claim::Granted(proc) => {
+                    self.trace_resume(proc);
+                    return Some(proc);
+                }
                 Claim::Released => return None,
                 Claim::Wait if !suspended => {
                     self.machine.parker.park(gmp_core::NEVER);

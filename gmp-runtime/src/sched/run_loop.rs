@@ -4,7 +4,8 @@ use super::Worker;
 use super::core::Core;
 use super::engine::Engine;
 use super::worker::Delivery;
-use crate::g::{Runnable, ThreadState, unwind};
+use crate::driver::trace::Chore;
+use crate::g::{Phase, Runnable, ThreadState, unwind};
 use crate::sys;
 use gmp_core::{Arrival, Nanos, Next, ProcId, Rest, RunQueue, Seeker, Status};
 use std::hint;
@@ -64,6 +65,9 @@ impl<'a, Q: RunQueue<Runnable>> RunLoop<'a, Q> {
     fn serve(&mut self, proc: ProcId) -> Arrival {
         let (machine, scheduler) = (self.worker.machine, &self.core.scheduler);
         let entered = machine.tenure.enter().with_proc(Some(proc));
+        let core = self.core;
+        let begin = |proc, chore| core.trace_chore(Some(proc), chore);
+        begin(proc, if self.events.is_empty() { Chore::Spinning } else { Chore::Netpoll });
         let mut status = self.deliver(entered, |_| {});
         let last = loop {
             let Some(proc) = status.proc() else { break None };
@@ -74,16 +78,25 @@ impl<'a, Q: RunQueue<Runnable>> RunLoop<'a, Q> {
             match next {
                 Next::Run(g) => status = self.execute(status, g),
                 Next::RunTimers(owner) => {
+                    begin(proc, Chore::Timers);
                     let timers = &self.worker.shared.timers[owner];
                     status = self.deliver(status, |events| timers.take_due(sys::now(), events));
                 }
                 Next::PollNetwork => {
+                    begin(proc, Chore::Netpoll);
                     let netpoll = &self.worker.shared.netpoll;
                     status = self.deliver(status, |events| netpoll.poll(events));
                 }
-                Next::Pause(nanos) => pause(nanos),
-                Next::HandOver(target) if scheduler.hand_over(proc, target) => break None,
-                Next::HandOver(_) => {}
+                Next::Pause(nanos) => {
+                    begin(proc, Chore::Spinning);
+                    pause(nanos);
+                }
+                Next::HandOver(target) => {
+                    begin(proc, Chore::HandOver);
+                    if scheduler.hand_over(proc, target) {
+                        break None;
+                    }
+                }
                 Next::GiveUp => {
                     gmp_queues::flush_deferred();
                     self.worker.release_stacks(0);
@@ -111,7 +124,10 @@ impl<'a, Q: RunQueue<Runnable>> RunLoop<'a, Q> {
 
     #[inline]
     fn execute(&mut self, status: Status, g: Runnable) -> Status {
-        let phase = self.worker.shared.phase();
+        let phase = match self.core.shared().is_unusual() {
+            false => Phase::Open,
+            true => self.core.begin_unusual_run(status, self.worker.id, g.id(), g.label()),
+        };
         let (status, again) =
             self.in_user_code(status, |this| g.run(this.thread, &this.worker.machine.doing, phase));
         match (again, status.proc()) {

@@ -13,7 +13,6 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::mem::{self, ManuallyDrop};
 use std::panic::Location;
-use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 /// Past the timeout, how long Gs are given to show that they are still ending.
@@ -55,7 +54,7 @@ impl Handle {
             usize::from(worker.is_some_and(|worker| worker.is_machine()))
         });
         blocking(|| {
-            shared.flags.closing.store(true, SeqCst);
+            shared.begin_closing();
             shared.threads.sysmon.unpark();
             shared.close_sockets();
             let left = self.await_gs(deadline, |live| live.len() <= own);

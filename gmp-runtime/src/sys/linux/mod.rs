@@ -6,18 +6,22 @@ pub(crate) mod futex;
 mod guard;
 mod handler;
 mod memory;
+mod process;
 mod shutdown;
 mod signal;
 pub(crate) mod socket;
 mod thread;
+mod ticks;
 
 pub(crate) use cpus::usable_cpus;
 pub(crate) use epoll::{Events, Selector};
 pub(crate) use guard::{install_guard, page_size, watch_faults};
 pub(crate) use memory::Mapping;
+pub(crate) use process::{at_exit, try_lock_file, unlock_file};
 pub(crate) use shutdown::{await_shutdown_signal, catch_shutdown_signals};
 pub(crate) use signal::{CpuAlarm, DEFAULT_SIGNAL, is_usable_signal, unblock_signal};
 pub(crate) use thread::{OsThread, tighten_timer_slack};
+pub(crate) use ticks::{Ticks, choose_ticks, ticks};
 
 use std::io::{Cursor, Write};
 use std::time::Duration;

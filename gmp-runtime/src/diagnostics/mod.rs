@@ -1,0 +1,3 @@
+//! Ways to see inside a running scheduler.
+
+pub(crate) mod trace;

@@ -1,0 +1,71 @@
+//! The file of a trace. After each write it is a whole document, whose end the next one replaces.
+
+use super::json;
+use super::timeline::Timeline;
+use crate::sys;
+use gmp_core::Nanos;
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+pub(super) struct Output {
+    file: File,
+    /// How many bytes are final. A pipe or device has `None`, and gets its end only once.
+    settled: Option<u64>,
+}
+
+impl Output {
+    pub fn create(path: &Path) -> io::Result<Self> {
+        let file = File::options().write(true).create(true).truncate(false).open(path)?;
+        if !file.metadata()?.is_file() {
+            return Ok(Self { file, settled: None });
+        }
+        if !sys::try_lock_file(&file) {
+            return Err(io::Error::new(io::ErrorKind::ResourceBusy, "another trace is writing it"));
+        }
+        let output = Self { file, settled: Some(0) };
+        output.file.set_len(0)?;
+        Ok(output)
+    }
+
+    /// Moves the timeline's text to the file, and ends the document as it would end at `time`.
+    pub fn append(&mut self, timeline: &mut Timeline, time: Nanos) -> io::Result<()> {
+        match self.settled {
+            Some(_) => self.finish(timeline, time),
+            None => self.write(timeline, 0),
+        }
+    }
+
+    pub fn finish(&mut self, timeline: &mut Timeline, time: Nanos) -> io::Result<()> {
+        let lasting = timeline.text.len();
+        timeline.draw_end(time);
+        self.write(timeline, lasting)
+    }
+
+    /// The next write begins after the first `lasting` bytes of this one.
+    fn write(&mut self, timeline: &mut Timeline, lasting: usize) -> io::Result<()> {
+        let text = timeline.text.as_bytes();
+        let result = match self.settled {
+            None => self.file.write_all(text),
+            Some(at) => self.replace_from(at, text).inspect_err(|_| {
+                // This is shorter than the end that it replaces, so it fits on a full disk.
+                let _ = self.replace_from(at, if at == 0 { b"" } else { json::CUT_SHORT });
+            }),
+        };
+        self.settled = self.settled.map(|at| at + lasting as u64);
+        timeline.text.clear();
+        result
+    }
+
+    fn replace_from(&self, at: u64, text: &[u8]) -> io::Result<()> {
+        self.file.write_all_at(text, at)?;
+        self.file.set_len(at + text.len() as u64)
+    }
+}
+
+impl Drop for Output {
+    fn drop(&mut self) {
+        sys::unlock_file(&self.file);
+    }
+}

@@ -1,0 +1,282 @@
+//! Makes slices, marks, counters and arrows of records that arrive in the order of their times.
+
+use super::TraceSummary;
+use super::json::Json;
+use crate::driver::trace::{Chore, What};
+use crate::g::{GId, Label};
+use gmp_core::{Event, MachineId, Nanos};
+use rustc_hash::FxHashMap;
+use std::ptr;
+use std::sync::Arc;
+
+/// A counter shows at most one value in this time, apart from values that last as long.
+const COUNTER_STEP: Nanos = 10_000;
+
+pub(super) struct Timeline {
+    /// What has been drawn and not yet written.
+    pub text: String,
+    /// One for each P, and then one for threads with no P, whose counter is the global queue's.
+    lanes: Box<[Lane]>,
+    /// The track and time of each wake whose G has yet to run.
+    wakes: FxHashMap<GId, (usize, Nanos)>,
+    /// The G that each M last ran, if it has a name.
+    names: FxHashMap<MachineId, (GId, Arc<str>)>,
+    sites: Sites,
+    /// How many tracks are dropping events. No arrow can be trusted meanwhile.
+    dropping: usize,
+    arrows: u64,
+    summary: TraceSummary,
+    /// The summary at the last end of the document, if no slice was open then.
+    at_rest: Option<TraceSummary>,
+}
+
+struct Lane {
+    open: Option<(Nanos, Slice)>,
+    queue: Counter,
+}
+
+enum Slice {
+    G {
+        g: GId,
+        label: Label,
+        name: Option<Arc<str>>,
+        machine: MachineId,
+    },
+    /// The rest of a foreign waker that lost its P.
+    Waker,
+    Chore(Chore),
+    Dropped(u64),
+}
+
+struct Counter {
+    name: String,
+    /// When the value last changed, and to what.
+    latest: (Nanos, u32),
+    shown: Option<(Nanos, u32)>,
+}
+
+/// Spawn sites as JSON strings, by their addresses.
+#[derive(Default)]
+struct Sites(FxHashMap<usize, String>);
+
+impl Timeline {
+    pub fn new(procs: usize, backend: &str) -> Self {
+        let mut text = String::new();
+        Json(&mut text).begin_document(&format!("gmp ({backend})"));
+        let mut lane = |track| {
+            let (title, name) = match track < procs {
+                true => (format!("P{track}"), format!("P{track} queue")),
+                false => ("no P".to_owned(), "global queue".to_owned()),
+            };
+            (Json(&mut text).event("M", track, 0))
+                .raw(r#","name":"thread_name","args":{"name":"#)
+                .text(&title)
+                .raw("}}")
+                .event("M", track, 0)
+                .raw(r#","name":"thread_sort_index","args":{"sort_index":"#)
+                .number(track as u64)
+                .raw("}}");
+            Lane { open: None, queue: Counter { name, latest: (0, 0), shown: None } }
+        };
+        Self {
+            lanes: (0..=procs).map(&mut lane).collect(),
+            text,
+            wakes: FxHashMap::default(),
+            names: FxHashMap::default(),
+            sites: Sites::default(),
+            dropping: 0,
+            arrows: 0,
+            summary: TraceSummary::default(),
+            at_rest: None,
+        }
+    }
+
+    pub fn summary(&self) -> TraceSummary {
+        self.summary
+    }
+
+    /// Whether the document would differ from when it was last ended.
+    pub fn has_news(&self) -> bool {
+        self.at_rest != Some(self.summary)
+    }
+
+    pub fn draw(&mut self, track: usize, time: Nanos, what: What) {
+        self.summary.written += u64::from(!matches!(what, What::Dropped(_) | What::Recovered));
+        match what {
+            What::Run { g, label, name, machine, queued: [local, global] } => {
+                let machine = machine as MachineId;
+                match &name {
+                    Some(name) => drop(self.names.insert(machine, (g, Arc::clone(name)))),
+                    None => drop(self.names.remove(&machine)),
+                }
+                self.switch(track, time, Some(Slice::G { g, label, name, machine }));
+                self.arrow_to(g, track, time);
+                self.count(track, time, local);
+                self.count(self.lanes.len() - 1, time, global);
+            }
+            What::Resume { g, machine } => {
+                let slice = g.map_or(Slice::Waker, |(g, label)| {
+                    let known = self.names.get(&machine).filter(|(last, _)| *last == g);
+                    Slice::G { g, label, name: known.map(|(_, name)| Arc::clone(name)), machine }
+                });
+                self.switch(track, time, Some(slice));
+            }
+            What::Chore(chore) => self.begin_chore(track, time, chore),
+            What::Wake(g) => self.wake(track, time, g),
+            What::Policy(event) => self.policy(track, time, event),
+            What::Dropped(count) => {
+                self.summary.dropped += count;
+                self.dropping += 1;
+                self.wakes.clear();
+                self.names.clear();
+                self.switch(track, time, Some(Slice::Dropped(count)));
+            }
+            What::Recovered => {
+                self.dropping -= 1;
+                self.switch(track, time, None);
+            }
+        }
+    }
+
+    /// Draws the end that the document would have at `time`. Drawing can go on in its place.
+    pub fn draw_end(&mut self, time: Nanos) {
+        self.at_rest = Some(self.summary);
+        for (track, lane) in self.lanes.iter().enumerate() {
+            if let Some((from, slice)) = &lane.open {
+                slice.draw(Json(&mut self.text).slice(track, *from, time), &mut self.sites);
+                self.at_rest = None;
+            }
+            if lane.queue.is_behind() {
+                lane.queue.draw(&mut self.text, track);
+            }
+        }
+        Json(&mut self.text).end_document(self.summary);
+    }
+
+    /// Ends the track's slice, and begins the `next`.
+    fn switch(&mut self, track: usize, time: Nanos, next: Option<Slice>) {
+        let open = &mut self.lanes[track].open;
+        if let Some((from, slice)) = std::mem::replace(open, next.map(|slice| (time, slice))) {
+            slice.draw(Json(&mut self.text).slice(track, from, time), &mut self.sites);
+        }
+    }
+
+    fn begin_chore(&mut self, track: usize, time: Nanos, chore: Chore) {
+        if !matches!(self.lanes[track].open, Some((_, Slice::Chore(open))) if open == chore) {
+            self.switch(track, time, Some(Slice::Chore(chore)));
+        }
+    }
+
+    fn policy(&mut self, track: usize, time: Nanos, event: Event) {
+        match event {
+            Event::Stole { victim, count } => {
+                self.begin_chore(track, time, Chore::Spinning);
+                let mark = self.mark(track, time, "steal").raw(r#","args":{"from_p":"#);
+                mark.number(victim as u64).field("count", count as u64).raw("}}");
+            }
+            Event::Overflowed => _ = self.mark(track, time, "overflow").raw("}"),
+            Event::Parked => {
+                self.switch(track, time, None);
+                self.count(track, time, 0);
+            }
+            Event::HandedOff | Event::Preempted => {
+                self.switch(track, time, None);
+                let name = if event == Event::Preempted { "preempt" } else { "hand-off" };
+                self.mark(track, time, name).raw("}");
+            }
+            _ => {}
+        }
+    }
+
+    fn mark(&mut self, track: usize, time: Nanos, name: &str) -> Json<'_> {
+        Json(&mut self.text).event("i", track, time).titled("sched", name).raw(r#","s":"t""#)
+    }
+
+    fn wake(&mut self, track: usize, time: Nanos, g: GId) {
+        if self.lanes[track].open.is_none() {
+            // A viewer draws an arrow only from a slice.
+            Json(&mut self.text).slice(track, time, time + 2).titled("sched", "wake").raw("}");
+        }
+        if self.dropping == 0 {
+            self.wakes.insert(g, (track, time));
+        }
+    }
+
+    /// The head binds to the track's next slice, which is the one that has just begun.
+    fn arrow_to(&mut self, g: GId, track: usize, time: Nanos) {
+        let Some(tail) = self.wakes.remove(&g) else { return };
+        self.arrows += 1;
+        for (phase, (track, time)) in [("s", tail), ("f", (track, time))] {
+            let end = Json(&mut self.text).event(phase, track, time).titled("wake", "wake");
+            end.field("id", self.arrows).raw("}");
+        }
+    }
+
+    fn count(&mut self, track: usize, time: Nanos, value: u32) {
+        let counter = &mut self.lanes[track].queue;
+        if value == counter.latest.1 {
+            return;
+        }
+        if counter.is_behind() && counter.shown.is_none_or(|(at, _)| time - at >= COUNTER_STEP) {
+            counter.draw(&mut self.text, track);
+            counter.shown = Some(counter.latest);
+        }
+        counter.latest = (time, value);
+    }
+}
+
+impl Slice {
+    /// Completes the event that `json` has opened.
+    fn draw(&self, json: Json<'_>, sites: &mut Sites) {
+        match self {
+            Self::G { g, label, name, machine } => {
+                let site = sites.of(*label);
+                let json = json.raw(r#","cat":"g","name":"#);
+                let json = match name {
+                    Some(name) => json.text(name),
+                    None => json.raw(site),
+                };
+                let json = json.raw(r#","args":{"site":"#).raw(site);
+                json.field("g", g.0 as u64).field("m", *machine as u64).raw("}}")
+            }
+            Self::Waker => json.titled("sched", "waker").raw("}"),
+            Self::Chore(chore) => {
+                let name = match chore {
+                    Chore::Spinning => "spinning",
+                    Chore::Timers => "timers",
+                    Chore::Netpoll => "netpoll",
+                    Chore::HandOver => "hand-over",
+                    Chore::Guest => "block_on",
+                };
+                json.titled("sched", name).raw("}")
+            }
+            Self::Dropped(count) => {
+                let json = json.titled("sched", "events dropped");
+                json.raw(r#","args":{"count":"#).number(*count).raw("}}")
+            }
+        };
+    }
+}
+
+impl Counter {
+    fn is_behind(&self) -> bool {
+        self.shown.is_none_or(|(_, value)| value != self.latest.1)
+    }
+
+    fn draw(&self, text: &mut String, track: usize) {
+        let (time, value) = self.latest;
+        let json = Json(text).event("C", track, time).titled("queue", &self.name);
+        json.raw(r#","args":{"Gs":"#).number(value.into()).raw("}}");
+    }
+}
+
+impl Sites {
+    fn of(&mut self, label: Label) -> &str {
+        let site = label.site();
+        self.0.entry(ptr::from_ref(site).addr()).or_insert_with(|| {
+            let mut json = String::new();
+            Json(&mut json).text(&site.to_string());
+            json
+        })
+    }
+}

@@ -1,0 +1,137 @@
+//! Empties the tracks, and feeds their records to the timeline in the order of their times.
+
+use super::TraceSummary;
+use super::output::Output;
+use super::timeline::Timeline;
+use crate::Handle;
+use crate::driver::trace::{Record, Track};
+use crate::sys::{self, Ticks};
+use gmp_core::Nanos;
+use std::io;
+
+/// The most records that a track holds between two rounds.
+const TRACK_CAPACITY: usize = 1 << 16;
+
+/// The most that all tracks hold together, which is the tighter bound from 16 Ps on.
+const TOTAL_CAPACITY: usize = 1 << 20;
+
+/// The file is brought up to date when this much text has built up, or this much time has passed.
+const FLUSH_BYTES: usize = 256 << 10;
+const FLUSH_INTERVAL: Nanos = 100_000_000;
+
+pub(super) struct Writer {
+    /// Declared first, so that recording stops before the file is let go.
+    recording: Recording,
+    output: Output,
+    timeline: Timeline,
+    spare: Vec<Record>,
+    /// Records that have been collected and not yet drawn, each with the number of its track.
+    pending: Vec<(usize, Record)>,
+    began: Nanos,
+    /// Everything before this has been drawn.
+    drawn: Moment,
+    next_flush: Nanos,
+}
+
+/// The runtime records for as long as this lasts.
+struct Recording(Handle);
+
+/// One time on both clocks.
+#[derive(Clone, Copy)]
+struct Moment {
+    ticks: Ticks,
+    nanos: Nanos,
+}
+
+impl Writer {
+    pub fn start(runtime: Handle, output: Output) -> Self {
+        sys::choose_ticks();
+        let drawn = Moment::now();
+        let capacity = TRACK_CAPACITY.min(TOTAL_CAPACITY / (runtime.procs() + 1));
+        Self {
+            timeline: Timeline::new(runtime.procs(), runtime.queue_name()),
+            recording: Recording::start(runtime, capacity),
+            output,
+            spare: Vec::with_capacity(capacity),
+            pending: Vec::new(),
+            began: drawn.nanos,
+            drawn,
+            next_flush: 0,
+        }
+    }
+
+    /// Draws what has been recorded. Returns whether that was so much that the next round is urgent.
+    pub fn round(&mut self) -> io::Result<bool> {
+        // The time comes first: every earlier record, on every track, is then collected.
+        let now = Moment::now();
+        for (number, track) in self.recording.tracks().enumerate() {
+            track.collect(&mut self.spare, |record| self.pending.push((number, record)));
+        }
+        let is_busy = self.pending.len() > self.spare.capacity() / 4;
+        self.draw_until(now)?;
+        if now.nanos >= self.next_flush && self.timeline.has_news() {
+            self.next_flush = now.nanos + FLUSH_INTERVAL;
+            self.output.append(&mut self.timeline, now.nanos - self.began)?;
+        }
+        Ok(is_busy)
+    }
+
+    pub fn finish(mut self) -> io::Result<TraceSummary> {
+        for (number, track) in self.recording.tracks().enumerate() {
+            track.close(|record| self.pending.push((number, record)));
+        }
+        let now = Moment::now();
+        self.draw_until(now)?;
+        self.output.finish(&mut self.timeline, now.nanos - self.began)?;
+        Ok(self.timeline.summary())
+    }
+
+    fn draw_until(&mut self, now: Moment) -> io::Result<()> {
+        // Stable, and quick on what is a few sorted runs.
+        self.pending.sort_by_key(|(_, record)| record.at);
+        let due = self.pending.partition_point(|(_, record)| record.at <= now.ticks);
+        let from = std::mem::replace(&mut self.drawn, now);
+        let rate =
+            (now.nanos - from.nanos) as f64 / now.ticks.saturating_sub(from.ticks).max(1) as f64;
+        for (track, Record { at, what }) in self.pending.drain(..due) {
+            let nanos = from.nanos + (at.saturating_sub(from.ticks) as f64 * rate) as Nanos;
+            let time = nanos.min(now.nanos) - self.began;
+            self.timeline.draw(track, time, what);
+            if self.timeline.text.len() >= FLUSH_BYTES {
+                self.output.append(&mut self.timeline, time)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Recording {
+    fn start(runtime: Handle, capacity: usize) -> Self {
+        let recording = Self(runtime);
+        recording.tracks().for_each(|track| track.open(capacity));
+        recording.0.engine().shared().set_tracing(true);
+        recording
+    }
+
+    fn tracks(&self) -> impl Iterator<Item = &Track> {
+        self.0.engine().shared().tracks.all()
+    }
+}
+
+impl Drop for Recording {
+    fn drop(&mut self) {
+        self.0.engine().shared().set_tracing(false);
+        self.tracks().for_each(|track| track.close(drop));
+    }
+}
+
+impl Moment {
+    /// The closest of a few readings, since the thread may lose its core in the middle of one.
+    fn now() -> Self {
+        let read = || {
+            let (before, nanos, ticks) = (sys::ticks(), sys::now(), sys::ticks());
+            (ticks.wrapping_sub(before), Self { ticks, nanos })
+        };
+        [read(), read()].into_iter().fold(read(), |a, b| if b.0 < a.0 { b } else { a }).1
+    }
+}

@@ -1,0 +1,27 @@
+//! What a file that is written in the background needs: an owner, and a last word at exit.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
+
+/// Has `hook` called when `main` returns or `process::exit` is called.
+pub(crate) fn at_exit(hook: extern "C" fn()) {
+    // SAFETY: `hook` is a safe function. This fails only for want of memory, and is then a no-op.
+    unsafe { libc::atexit(hook) };
+}
+
+/// Takes the advisory lock on `file`, unless another has it. Where the file system has no locks,
+/// this says that it succeeded.
+pub(crate) fn try_lock_file(file: &File) -> bool {
+    !flock(file, libc::LOCK_EX).is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
+}
+
+/// Closing the file is not enough while a child that has yet to `exec` shares it.
+pub(crate) fn unlock_file(file: &File) {
+    let _ = flock(file, libc::LOCK_UN);
+}
+
+fn flock(file: &File, operation: libc::c_int) -> io::Result<libc::c_int> {
+    // SAFETY: the descriptor is open, and the call touches no memory.
+    super::checked(unsafe { libc::flock(file.as_raw_fd(), operation | libc::LOCK_NB) })
+}

@@ -1,0 +1,35 @@
+//! The cheapest clock that all cores agree on. Its unit is unknown.
+
+use std::sync::Once;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+pub(crate) type Ticks = u64;
+
+static USE_TSC: AtomicBool = AtomicBool::new(false);
+
+/// Call this before the first [`ticks`]. The time-stamp counter is used only where the kernel keeps
+/// time by it, and so has found it steady and the same on every core.
+pub(crate) fn choose_ticks() {
+    const SOURCE: &str = "/sys/devices/system/clocksource/clocksource0/current_clocksource";
+    static CHOSEN: Once = Once::new();
+    CHOSEN.call_once(|| {
+        let is_tsc = !cfg!(miri) && std::fs::read(SOURCE).is_ok_and(|source| source == b"tsc\n");
+        USE_TSC.store(is_tsc, Relaxed);
+    });
+}
+
+#[inline]
+pub(crate) fn ticks() -> Ticks {
+    #[cfg(target_arch = "x86_64")]
+    if USE_TSC.load(Relaxed) {
+        use std::arch::x86_64::{_mm_lfence, _rdtsc};
+        // SAFETY: every x86-64 has both instructions, and neither touches memory.
+        return unsafe {
+            // Or a run could be stamped before the wake that led to it.
+            _mm_lfence();
+            _rdtsc()
+        };
+    }
+    crate::sys::now()
+}

@@ -1,0 +1,11 @@
+//! Traces, read back from their files.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod document;
+mod environment;
+mod failures;
+mod lifetime;
+mod scheduling;
+mod slices;
