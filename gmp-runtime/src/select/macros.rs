@@ -34,6 +34,21 @@
 ///
 /// # Panics
 /// If every arm is disabled and there is no `default`.
+///
+/// # What does not compile
+/// A pattern that could fail to match, which would lose the value:
+///
+/// ```compile_fail,E0005
+/// let (_tx, rx) = gmp_runtime::chan::bounded::<u32>(1);
+/// gmp_runtime::select_wait! { Some(value) = rx.recv() => println!("{value}") }
+/// ```
+///
+/// An unsafe call without an `unsafe` of its own:
+///
+/// ```compile_fail,E0133
+/// async unsafe fn risky() {}
+/// gmp_runtime::select_wait! { () = risky() => {} }
+/// ```
 #[macro_export]
 macro_rules! select {
     ($($arms:tt)*) => { $crate::__select_arms!(@parse async [] [] $($arms)*) };
@@ -81,7 +96,8 @@ macro_rules! __select_arms {
             $crate::__select_arms!(@is_given $($default)?),
         ));
         match choice {
-            $($choice => {
+            $(#[allow(unused_braces)]
+            $choice => {
                 let $pattern = $output;
                 $body
             })*
@@ -100,6 +116,11 @@ macro_rules! __select_arms {
     };
     (@parse $style:tt [] $arms:tt default => $body:expr $(, $($rest:tt)*)?) => {
         $crate::__select_arms!(@parse $style [$body] $arms $($($rest)*)?)
+    };
+    (@parse $style:tt $default:tt $arms:tt
+        $pattern:pat = $future:expr $(, if $guard:expr)? => $body:block else $($rest:tt)*
+    ) => {
+        $crate::__select_arms!(@parse $style $default $arms else)
     };
     (@parse $style:tt $default:tt $arms:tt else $($rest:tt)*) => {
         ::core::compile_error!("a select has no `else` arm: `default => body` runs if none is ready")

@@ -1,0 +1,24 @@
+//! The shipped channel, on loom's types.
+
+#[path = "../../src/chan/channel.rs"]
+mod channel;
+#[path = "../../src/chan/claim.rs"]
+mod claim;
+#[path = "../../src/chan/ends.rs"]
+mod ends;
+#[path = "../../src/chan/error.rs"]
+mod error;
+#[path = "../../src/chan/futures.rs"]
+mod futures;
+#[path = "../../src/chan/state.rs"]
+mod state;
+#[path = "../../src/chan/waiters.rs"]
+mod waiters;
+
+pub use channel::{NotReady, Selector};
+pub use claim::Claim;
+pub use ends::{Receiver, bounded};
+pub use error::TryRecvError;
+pub use futures::{Operation, RecvFuture, SendFuture};
+
+use loom::sync::atomic::AtomicU8;

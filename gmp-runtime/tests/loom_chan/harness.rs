@@ -1,0 +1,81 @@
+//! Running a model, and waiting inside one. A lost wake-up shows as a deadlock.
+
+use crate::chan::Receiver;
+use loom::sync::{Condvar, Mutex};
+use loom::thread::{self, JoinHandle};
+use std::cell::Cell;
+use std::iter;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake, Waker};
+
+const PREEMPTIONS: usize = 3;
+
+thread_local! {
+    static RIVALS_FIRST: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Explores `model` twice, since loom can miss orders unless each side gets to go first.
+pub fn check(model: impl Fn() + Copy + Send + Sync + 'static) {
+    let mut builder = loom::model::Builder::new();
+    (builder.max_duration, builder.max_permutations, builder.checkpoint_file) = (None, None, None);
+    builder.preemption_bound = Some(PREEMPTIONS);
+    for rivals_first in [false, true] {
+        RIVALS_FIRST.set(rivals_first);
+        builder.check(model);
+    }
+}
+
+/// Like [`check`], for a rendezvous and for a buffered channel.
+pub fn check_capacities(model: fn(usize)) {
+    for capacity in [0, 1] {
+        check(move || model(capacity));
+    }
+}
+
+pub fn rival<R: 'static>(body: impl FnOnce() -> R + 'static) -> JoinHandle<R> {
+    let rival = thread::spawn(body);
+    if RIVALS_FIRST.get() {
+        thread::yield_now();
+    }
+    rival
+}
+
+/// Wakes only for its waker, so that no spurious poll can hide a lost wake-up.
+#[derive(Default)]
+struct Signal(Mutex<bool>, Condvar);
+
+impl Wake for Signal {
+    fn wake(self: Arc<Self>) {
+        *self.0.lock().unwrap() = true;
+        self.1.notify_one();
+    }
+}
+
+pub fn block_on<F: Future>(future: F) -> F::Output {
+    let (mut future, signal) = (pin!(future), Arc::new(Signal::default()));
+    let waker = Waker::from(Arc::clone(&signal));
+    loop {
+        if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
+            return output;
+        }
+        let mut woken = signal.0.lock().unwrap();
+        while !*woken {
+            woken = signal.1.wait(woken).unwrap();
+        }
+        *woken = false;
+    }
+}
+
+/// Polls with a waker that does nothing.
+pub fn poll_once<F: Future + Unpin>(future: &mut F) -> Poll<F::Output> {
+    Pin::new(future).poll(&mut Context::from_waker(Waker::noop()))
+}
+
+pub fn begin(future: &mut (impl Future + Unpin)) {
+    assert!(poll_once(future).is_pending());
+}
+
+pub fn drain(rx: &Receiver<u8>) -> Vec<u8> {
+    iter::from_fn(|| rx.try_recv().ok()).collect()
+}
