@@ -1,10 +1,14 @@
 //! The runtime's mutex. A thread that holds one is never suspended, so the wait for it is short.
 
+use std::hint;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, compiler_fence};
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
+
+/// A few microseconds in all, which is less than it costs to sleep and be woken.
+const BACK_OFF_PAUSES: [u32; 4] = [64, 64, 128, 128];
 
 thread_local! {
     /// Atomic only because a signal handler reads it.
@@ -73,6 +77,33 @@ impl<T> Lock<T> {
         };
         Some(Guard { guard, _shield })
     }
+
+    /// Like `lock`, for one that several threads take in tight loops. Staying away for a while lets
+    /// the holder take it many times over, where taking turns would move its cache lines each time.
+    #[inline(always)]
+    pub fn lock_politely(&self) -> Guard<'_, T> {
+        let _shield = Shield::new();
+        let mut attempts = 0;
+        let guard = loop {
+            if let Ok(guard) = self.0.try_lock() {
+                break guard;
+            }
+            if !back_off(attempts) {
+                break self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            }
+            attempts += 1;
+        };
+        Guard { guard, _shield }
+    }
+}
+
+/// Pauses, unless it is time to sleep instead.
+#[cold]
+#[inline(never)]
+fn back_off(attempts: usize) -> bool {
+    let Some(&pauses) = BACK_OFF_PAUSES.get(attempts) else { return false };
+    (0..pauses).for_each(|_| hint::spin_loop());
+    true
 }
 
 impl<T> gmp_core::Lock<T> for Lock<T> {

@@ -10,6 +10,7 @@ use xshell::{Cmd, Shell, cmd};
 const SUITES: &[(&str, &str)] = &[
     ("gmp-queues", "loom"),
     ("gmp-queues", "loom_policy"),
+    ("gmp-runtime", "loom_chan"),
     ("gmp-runtime", "loom_readiness"),
     ("gmp-runtime", "loom_sync"),
     ("gmp-runtime", "loom_g"),

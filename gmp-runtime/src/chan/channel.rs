@@ -1,15 +1,22 @@
 //! The steps of an operation, each under the channel's lock. Wakers are called and dropped, and
 //! values dropped, only after it is released.
 
+use super::AtomicU8;
 use super::claim::Claim;
 use super::state::State;
 use super::waiters::{Key, Side};
 use crate::lock::Lock;
 use std::mem;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Poll, Waker};
 
-pub(crate) struct Channel<T>(Lock<State<T>>);
+pub(crate) struct Channel<T> {
+    state: Lock<State<T>>,
+    /// A bit for each side on which an attempt has failed since the state last changed. It is
+    /// written under the lock, and is only a hint: nobody waits or gives up because of it.
+    idle: AtomicU8,
+}
 
 /// A waiting select, as its channels see it.
 #[derive(Debug)]
@@ -25,20 +32,36 @@ pub struct NotReady(pub(crate) u64);
 
 impl<T> Channel<T> {
     pub fn new(capacity: usize) -> Self {
-        Self(Lock::new(State::new(capacity)))
+        Self { state: Lock::new(State::new(capacity)), idle: AtomicU8::new(0) }
+    }
+
+    /// Locks the state in order to change it.
+    #[inline(always)]
+    fn lock(&self) -> Locked<'_, T> {
+        let state = self.state.lock_politely();
+        self.idle.store(0, Relaxed);
+        state
+    }
+
+    /// Whether an attempt is likely to fail.
+    #[inline]
+    pub fn looks_idle(&self, side: Side) -> bool {
+        self.idle.load(Relaxed) & (1 << side as u8) != 0
     }
 
     pub(super) fn inspect<R>(&self, read: impl FnOnce(&State<T>) -> R) -> R {
-        read(&self.0.lock())
+        read(&self.state.lock_politely())
     }
 
     /// Ends an operation if it need not wait.
     #[inline(always)]
     pub fn attempt(&self, side: Side, slot: &mut Option<T>) -> Result<(), NotReady> {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock_politely();
         let Poll::Ready(peer) = state.attempt(side, slot, None) else {
+            self.idle.store(self.idle.load(Relaxed) | 1 << side as u8, Relaxed);
             return Err(NotReady(state.version));
         };
+        self.idle.store(0, Relaxed);
         drop(state);
         wake(peer);
         Ok(())
@@ -57,7 +80,7 @@ impl<T> Channel<T> {
         if let Some(queued) = *key {
             return self.offer_again(side, queued, key, slot, waker, select);
         }
-        let mut state = self.0.lock();
+        let mut state = self.lock();
         if let Poll::Ready(peer) = attempt_as(&mut state, side, slot, select.as_deref_mut()) {
             drop(state);
             wake(peer);
@@ -83,7 +106,7 @@ impl<T> Channel<T> {
         waker: &Waker,
         select: Option<&mut Selector<'_>>,
     ) -> Poll<()> {
-        let mut state = self.0.lock();
+        let mut state = self.lock();
         if state.waiters[queued].is_completed() {
             *key = None;
             self.leave(state, side, queued, slot);
@@ -109,7 +132,7 @@ impl<T> Channel<T> {
     /// Ends a wait, with the entry's value in `slot`. Returns whether a peer had completed it.
     #[inline]
     pub fn withdraw(&self, side: Side, key: Key, slot: &mut Option<T>) -> bool {
-        self.leave(self.0.lock(), side, key, slot)
+        self.leave(self.lock(), side, key, slot)
     }
 
     #[inline(always)]
@@ -118,7 +141,7 @@ impl<T> Channel<T> {
         let took_last_value = completed && side == Side::Recv && state.is_drained();
         drop(state);
         if took_last_value {
-            self.announce_end(self.0.lock());
+            self.announce_end(self.lock());
         }
         completed
     }
@@ -126,7 +149,7 @@ impl<T> Channel<T> {
     /// Ends the wait of a receiver that wants no value, and passes on any that it was given.
     pub fn abandon(&self, key: Key) {
         let mut slot = None;
-        let mut state = self.0.lock();
+        let mut state = self.lock();
         let (_, _stale) = state.leave(Side::Recv, key, &mut slot);
         let heir = state.give_back(slot);
         drop(state);
@@ -135,7 +158,7 @@ impl<T> Channel<T> {
 
     /// Returns whether it was open.
     pub fn close(&self) -> bool {
-        let mut state = self.0.lock();
+        let mut state = self.lock();
         let was_open = !mem::replace(&mut state.closed, true);
         if was_open {
             self.announce_end(state);
@@ -156,13 +179,13 @@ impl<T> Channel<T> {
     }
 
     pub fn add_end(&self, side: Side) {
-        self.0.lock().ends[side as usize] += 1;
+        self.lock().ends[side as usize] += 1;
     }
 
     /// Closes the channel when a side's last end goes. Values that nobody can receive are dropped
     /// at once, since they may hold the senders of other channels.
     pub fn remove_end(&self, side: Side) {
-        let mut state = self.0.lock();
+        let mut state = self.lock();
         state.ends[side as usize] -= 1;
         if state.ends[side as usize] == 0 {
             state.closed = true;

@@ -13,6 +13,9 @@ use std::task::{Context, Poll, Waker, ready};
 pub trait Operation: Future + Unpin {
     const REASON: WaitReason;
 
+    /// Whether `attempt` is likely to fail. This takes no lock.
+    fn looks_idle(&self) -> bool;
+
     /// Ends the operation if it need not wait. It must not be queued.
     fn attempt(&mut self) -> Result<Self::Output, NotReady>;
 
@@ -35,6 +38,11 @@ pub struct RecvFuture<'a, T> {
 
 impl<T> Operation for RecvFuture<'_, T> {
     const REASON: WaitReason = WaitReason::Receive;
+
+    #[inline]
+    fn looks_idle(&self) -> bool {
+        self.channel.looks_idle(Side::Recv)
+    }
 
     #[inline]
     fn attempt(&mut self) -> Result<Option<T>, NotReady> {
@@ -97,6 +105,11 @@ impl<T, S: BorrowMut<Option<T>>> SendFuture<'_, T, S> {
 
 impl<T, S: BorrowMut<Option<T>>> Operation for SendFuture<'_, T, S> {
     const REASON: WaitReason = WaitReason::Send;
+
+    #[inline]
+    fn looks_idle(&self) -> bool {
+        self.channel.looks_idle(Side::Send)
+    }
 
     #[inline]
     fn attempt(&mut self) -> Result<Self::Output, NotReady> {

@@ -26,6 +26,11 @@ pub trait Arm {
     /// Whether it is a channel operation.
     const IS_CHANNEL: bool;
 
+    /// Whether trying it is likely to be in vain.
+    fn looks_idle(&self) -> bool {
+        false
+    }
+
     /// Returns the output if the arm has ended.
     fn step(&mut self, step: Step<'_, '_>, cx: &mut Context<'_>) -> Option<Self::Output>;
 }
@@ -37,6 +42,11 @@ pub struct ChannelArm<'a, O>(&'a mut O);
 impl<O: Operation> Arm for ChannelArm<'_, O> {
     type Output = O::Output;
     const IS_CHANNEL: bool = true;
+
+    #[inline]
+    fn looks_idle(&self) -> bool {
+        self.0.looks_idle()
+    }
 
     #[inline(always)]
     fn step(&mut self, step: Step<'_, '_>, cx: &mut Context<'_>) -> Option<O::Output> {
@@ -123,6 +133,9 @@ pub trait Arms {
     /// The choice of no arm.
     fn default_choice() -> Self::Output;
 
+    /// Whether an arm is disabled or looks idle.
+    fn looks_idle(&self, arm: usize) -> bool;
+
     /// Takes a step of one arm, unless it is disabled.
     fn step(
         &mut self,
@@ -162,6 +175,11 @@ impl Arms for NoArms {
     fn default_choice() {}
 
     #[inline]
+    fn looks_idle(&self, _: usize) -> bool {
+        true
+    }
+
+    #[inline]
     fn step(&mut self, _: usize, _: Step<'_, '_>, _: &mut Context<'_>) -> Option<()> {
         None
     }
@@ -174,6 +192,15 @@ impl<E: Arms, L: Arm> Arms for And<E, L> {
 
     fn default_choice() -> Self::Output {
         Choice::Earlier(E::default_choice())
+    }
+
+    #[inline(always)]
+    fn looks_idle(&self, arm: usize) -> bool {
+        if arm == E::COUNT {
+            self.1.as_ref().is_none_or(L::looks_idle)
+        } else {
+            self.0.looks_idle(arm)
+        }
     }
 
     #[inline(always)]

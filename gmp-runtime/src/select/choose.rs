@@ -33,24 +33,22 @@ impl<A: Arms, const N: usize> Select<A, N> {
         Self { arms, has_default, has_begun: false, claim: None }
     }
 
-    /// Visits the arms in a uniformly random order, until one ends. Starting from a random arm
-    /// would favour those that follow idle ones.
     #[inline(always)]
-    fn shuffled(mut visit: impl FnMut(usize) -> Option<A::Output>) -> Option<A::Output> {
-        let mut unvisited: [usize; N] = array::from_fn(|arm| arm);
-        (0..N).rev().find_map(|last| {
-            let pick = if last == 0 { 0 } else { local::random_below(last + 1) };
-            let arm = unvisited[pick];
-            unvisited[pick] = unvisited[last];
-            visit(arm)
-        })
+    fn shuffled(visit: impl FnMut(usize) -> Option<A::Output>) -> Option<A::Output> {
+        find_in_random_order(&mut array::from_fn::<_, N, _>(|arm| arm), visit)
     }
 
     /// Tries each arm without queueing. If none ends, gives the sum of the channels' versions.
     #[inline]
     fn look(&mut self, cx: &mut Context<'_>, with_futures: bool) -> Result<A::Output, u64> {
+        // Without `default`, an arm that only looks idle gets its turn when the select queues.
+        let (mut worth_trying, mut count) = ([0; N], 0);
+        for arm in 0..N {
+            worth_trying[count] = arm;
+            count += usize::from(self.has_default | !self.arms.looks_idle(arm));
+        }
         let mut versions = 0;
-        let chosen = Self::shuffled(|arm| {
+        let chosen = find_in_random_order(&mut worth_trying[..count], |arm| {
             let attempt = self.arms.step(arm, Step::Attempt(&mut versions), cx);
             attempt.or_else(|| with_futures.then(|| self.arms.step(arm, Step::Poll, cx))?)
         });
@@ -143,4 +141,19 @@ impl<A: Arms + Unpin, const N: usize> Future for Select<A, N> {
         };
         noted(poll, cx.waker(), WaitReason::Select)
     }
+}
+
+/// Visits `arms` in a uniformly random order, until one ends. Merely starting from a random arm would
+/// favour those that follow idle ones.
+#[inline(always)]
+fn find_in_random_order<R>(
+    arms: &mut [usize],
+    mut visit: impl FnMut(usize) -> Option<R>,
+) -> Option<R> {
+    (0..arms.len()).rev().find_map(|last| {
+        let pick = if last == 0 { 0 } else { local::random_below(last + 1) };
+        let arm = arms[pick];
+        arms[pick] = arms[last];
+        visit(arm)
+    })
 }

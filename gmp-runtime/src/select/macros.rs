@@ -117,13 +117,13 @@ macro_rules! __select_arms {
     (@parse $style:tt [] $arms:tt default => $body:expr $(, $($rest:tt)*)?) => {
         $crate::__select_arms!(@parse $style [$body] $arms $($($rest)*)?)
     };
+    (@parse $style:tt $default:tt $arms:tt else $($rest:tt)*) => {
+        ::core::compile_error!("a select has no `else` arm: `default => body` runs if none is ready")
+    };
     (@parse $style:tt $default:tt $arms:tt
         $pattern:pat = $future:expr $(, if $guard:expr)? => $body:block else $($rest:tt)*
     ) => {
         $crate::__select_arms!(@parse $style $default $arms else)
-    };
-    (@parse $style:tt $default:tt $arms:tt else $($rest:tt)*) => {
-        ::core::compile_error!("a select has no `else` arm: `default => body` runs if none is ready")
     };
     (@parse $style:tt $default:tt $arms:tt biased; $($rest:tt)*) => {
         ::core::compile_error!("a select is always fair: for priority, nest another in `default`")

@@ -57,6 +57,17 @@ fn ready_arms_win_equally_often() {
 }
 
 #[test]
+fn an_arm_that_was_idle_gets_its_share_once_it_is_ready() {
+    let (tx, rx) = chan::bounded(1);
+    let wins = (0..2000).filter(|_| {
+        drain(&rx);
+        tx.send(()).wait().unwrap();
+        select_wait! { _ = rx.recv() => true, () = ready(()) => false }
+    });
+    assert!(wins.count().abs_diff(1000) < 200);
+}
+
+#[test]
 fn a_sleeper_wakes_beside_a_ping_pong_pair() {
     on_one_cooperative_proc(|rt, kind| {
         for nap in [Duration::from_micros(1), Duration::from_millis(5)] {

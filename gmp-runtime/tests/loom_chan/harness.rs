@@ -9,17 +9,20 @@ use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 
-const PREEMPTIONS: usize = 3;
-
 thread_local! {
     static RIVALS_FIRST: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Explores `model` twice, since loom can miss orders unless each side gets to go first.
+/// Explores the executions that have at most three preemptions.
 pub fn check(model: impl Fn() + Copy + Send + Sync + 'static) {
+    check_within(3, model);
+}
+
+/// Explores `model` twice, since loom can miss orders unless each side gets to go first.
+pub fn check_within(preemptions: usize, model: impl Fn() + Copy + Send + Sync + 'static) {
     let mut builder = loom::model::Builder::new();
     (builder.max_duration, builder.max_permutations, builder.checkpoint_file) = (None, None, None);
-    builder.preemption_bound = Some(PREEMPTIONS);
+    builder.preemption_bound = Some(preemptions);
     for rivals_first in [false, true] {
         RIVALS_FIRST.set(rivals_first);
         builder.check(model);

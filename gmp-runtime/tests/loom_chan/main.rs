@@ -24,14 +24,26 @@ mod lock {
             Self(loom::sync::Mutex::new(value))
         }
 
-        pub fn lock(&self) -> Guard<'_, T> {
+        pub fn lock_politely(&self) -> Guard<'_, T> {
             self.0.lock().unwrap()
         }
     }
 }
 
-/// There is no G, so nothing is charged.
+/// There is no G, so nothing is charged or noted.
 mod g {
+    use std::task::Waker;
+
+    pub enum WaitReason {
+        Send,
+        Receive,
+        Select,
+    }
+
+    pub fn noted<P>(poll: P, _: &Waker, _: WaitReason) -> P {
+        poll
+    }
+
     pub mod budget {
         use std::task::{Context, Poll};
 

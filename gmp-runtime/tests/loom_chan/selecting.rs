@@ -1,7 +1,7 @@
 //! Selects against plain operations and against each other.
 
 use crate::chan::bounded;
-use crate::harness::{begin, check, check_capacities, drain, poll_once, rival};
+use crate::harness::{begin, check, check_capacities, check_within, drain, poll_once, rival};
 use crate::prelude::Wait;
 use crate::{select, select_wait};
 use std::future::pending;
@@ -22,7 +22,8 @@ fn of_two_senders_exactly_one_is_received() {
 
 #[test]
 fn two_selects_that_cross_agree_on_one_exchange() {
-    check(|| {
+    // It takes four preemptions for each to meet the other's held claim.
+    check_within(4, || {
         let ((a_tx, a), (b_tx, b)) = (bounded(0), bounded(0));
         let _open = (a_tx.clone(), b.clone());
         let other = rival(move || {
@@ -61,7 +62,7 @@ fn a_sender_that_meets_a_held_claim_is_found_and_not_overtaken() {
 }
 
 #[test]
-fn selects_that_turn_each_other_away_look_again() {
+fn selects_on_the_same_two_channels_agree_on_one() {
     check(|| {
         let ((a_tx, a), (b_tx, b)) = (bounded(0), bounded(0));
         let _open = (a_tx.clone(), b_tx.clone());
