@@ -43,6 +43,21 @@ var workloads = map[string]workload{
 	"timers":              inGoroutine(manySleeps),
 	"timeout":             inGoroutine(timeouts),
 	"echo":                inGoroutine(echo),
+	"pingpong":            inGoroutine(pingpong),
+	"mpmc":                inGoroutine(mpmc),
+	"select":              inGoroutine(selectAmongSenders),
+	"mutex":               inGoroutine(mutex),
+	"pipeline":            inGoroutine(pipeline),
+	"wake":                inGoroutine(wake),
+	"parked":              inGoroutine(parked),
+	"parked_stackful":     inGoroutine(parked),
+	"spawn_stackful":      inGoroutine(spawn),
+	"yield_stackful":      inGoroutine(yield),
+	"pingpong_stackful":   inGoroutine(pingpong),
+	"skynet_stackful":     inGoroutine(skynet),
+	"echo_stackful":       inGoroutine(echo),
+	"spawn_closure":       inGoroutine(spawn),
+	"pingpong_closure":    inGoroutine(pingpong),
 	"idle":                inGoroutine(idle),
 	"sysmon":              inGoroutine(sysmon),
 }
@@ -84,9 +99,12 @@ func main() {
 	}
 
 	runtime.GOMAXPROCS(*procs)
-	run(max(*size/warmUpDivisor, 1))
+	// Memory left over from a warm-up would be used again, and escape the count.
+	if !strings.HasPrefix(os.Args[1], "parked") {
+		run(max(*size/warmUpDivisor, 1))
+	}
 	result := run(*size)
-	if bytes, ok := peakMemory(); ok {
+	if bytes, err := statusBytes("VmHWM"); err == nil {
 		result["peak_memory"] = bytes
 	}
 	for _, name := range slices.Sorted(maps.Keys(result)) {

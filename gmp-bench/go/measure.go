@@ -53,14 +53,19 @@ func processCPUTime() time.Duration {
 	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
 }
 
-// peakMemory gives the most bytes that this process has had resident.
-func peakMemory() (bytes float64, ok bool) {
+// statusBytes gives one of the kernel's figures for this process's memory.
+func statusBytes(field string) (float64, error) {
 	status, err := os.ReadFile("/proc/self/status")
 	if err != nil {
-		return 0, false
+		return 0, err
 	}
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	_, rest, _ := strings.Cut(string(status), field+":")
 	var kibibytes float64
 	_, err = fmt.Sscan(rest, &kibibytes)
-	return kibibytes * 1024, err == nil
+	return kibibytes * 1024, err
+}
+
+// footprint gives the bytes that this process has resident now, and those of its page tables.
+func footprint() float64 {
+	return must(statusBytes("VmRSS")) + must(statusBytes("VmPTE"))
 }

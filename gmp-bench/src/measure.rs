@@ -3,6 +3,8 @@
 use std::time::{Duration, Instant};
 use std::{fmt, fs};
 
+use anyhow::{Context, Result};
+
 use crate::threads::status_field;
 
 /// The result of one sample. `Display` gives the lines that `bench-matrix` reads.
@@ -110,6 +112,13 @@ fn process_cpu_time() -> Duration {
 pub(crate) fn peak_memory() -> Option<f64> {
     let status = fs::read_to_string("/proc/self/status").ok()?;
     Some(status_field(&status, "VmHWM")? as f64 * 1024.0)
+}
+
+/// The bytes that this process has resident now, and those of its page tables.
+pub(crate) fn footprint() -> Result<u64> {
+    let status = fs::read_to_string("/proc/self/status")?;
+    let parts = ["VmRSS", "VmPTE"].map(|name| status_field(&status, name));
+    Ok(parts.into_iter().sum::<Option<u64>>().context("the kernel gives no memory figures")? * 1024)
 }
 
 #[cfg(test)]

@@ -32,7 +32,10 @@ pub struct Request {
 impl Request {
     /// Calls `workload` with a small size to warm up, and again with the full one.
     pub fn warm_up_and_run(&self, workload: impl Fn(u64) -> Result<Outcome>) -> Result<Outcome> {
-        workload((self.size / WARM_UP_DIVISOR).max(1))?;
+        // Memory left over from a warm-up would be used again, and escape the count.
+        if !self.row.starts_with("parked") {
+            workload((self.size / WARM_UP_DIVISOR).max(1))?;
+        }
         workload(self.size)
     }
 

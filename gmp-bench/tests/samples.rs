@@ -2,6 +2,7 @@
 
 #![cfg(any(
     feature = "gmp",
+    feature = "may",
     feature = "queues",
     feature = "queue-peers",
     feature = "smol",
@@ -17,7 +18,7 @@ use wait_timeout::ChildExt;
 
 const WATCHDOG: Duration = Duration::from_secs(60);
 
-const MAY_BE_ZERO: [&str; 2] = ["wakeups", "sysmon_cpu"];
+const MAY_BE_ZERO: [&str; 3] = ["memory_per_g", "wakeups", "sysmon_cpu"];
 
 /// What the program printed: its figures if it succeeded, or else its error.
 fn sample(executable: &str, args: &str) -> Result<String, String> {
@@ -56,9 +57,18 @@ fn look_up(name: &str) -> (Suite, Vec<String>) {
 fn may_lack_figures(program: &str, row: &str, mark: &str) -> bool {
     match mark {
         "starved" => ["hog", "block", "burst"].iter().any(|family| row.starts_with(family)),
-        "unsupported" => row == "sysmon" && program != "gmp",
+        "unsupported" => program != "gmp" && (row == "sysmon" || !is_asked_of(program, row)),
         _ => false,
     }
+}
+
+/// Whether the matrix expects figures for `row` from the peer `program`.
+fn is_asked_of(program: &str, row: &str) -> bool {
+    let catalogue: Table = include_str!("../catalogue.toml").parse().unwrap();
+    let mut rows = catalogue["rows"].as_array().unwrap().iter();
+    let entry = rows.find(|entry| entry["name"].as_str() == Some(row)).unwrap();
+    let is_named = |peers: &toml::Value| peers.as_array().unwrap().contains(&program.into());
+    entry.get("peers").is_none_or(is_named) && (program, row) != ("may", "select")
 }
 
 fn check_every_row(name: &str, executable: &str) {
@@ -124,10 +134,12 @@ macro_rules! test_programs {
 
 test_programs! {
     gmp: "gmp",
+    may: "may",
     queues: "queues",
     queue_peers: "queue-peers",
     smol: "smol",
     tokio: "tokio",
+    tokio_async_channel: "tokio-async-channel",
     tokio_mimalloc: "tokio-mimalloc",
 }
 

@@ -1,27 +1,35 @@
 //! gmp, with its default settings.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{io, net};
 
 use anyhow::Result;
+use gmp_runtime::chan::{self, Receiver, Sender};
 use gmp_runtime::prelude::Timeout;
+use gmp_runtime::sync::Mutex;
 use gmp_runtime::{JoinHandle, queues, time};
 
-use super::{Drivers, Runtime, expect_joined};
+use super::primitives::{Channel, Counter, Select, SharedChannel, add_one};
+use super::waiting::{Closure, Stackful, Waiting};
+use super::{AsyncRuntime, Drivers, Runtime, Style, expect_joined};
+use crate::measure::Outcome;
 use crate::sample::unknown;
+use crate::workloads::run_in_any_style;
 
 /// The names that [`Gmp::start`] accepts.
 pub const BACKENDS: [&str; 4] = ["fifo-ring", "lifo", "chase-lev", "global-only"];
 
 /// gmp on one of its backends.
-#[derive(Debug)]
-pub struct Gmp(gmp_runtime::Runtime);
+#[derive(Clone, Debug)]
+pub struct Gmp(Arc<gmp_runtime::Runtime>);
 
 impl Runtime for Gmp {
     type Handle<T: Send + 'static> = JoinHandle<T>;
     type Stream = gmp_runtime::net::TcpStream;
-
-    const MONITOR_THREAD: Option<&str> = Some("gmp-sysmon");
+    type Channel = Chan;
+    type SharedChannel = Chan;
+    type Counter = Mutex<u64>;
 
     fn start(procs: usize, backend: Option<&str>, _: Drivers) -> Result<Self> {
         let builder = gmp_runtime::Runtime::builder().procs(procs);
@@ -34,7 +42,7 @@ impl Runtime for Gmp {
             Some(other) => return Err(unknown("backend", other, BACKENDS.into_iter())),
         }?;
         assert!(backend.is_none_or(|name| name == runtime.queue_name()), "wrong backend");
-        Ok(Self(runtime))
+        Ok(Self(Arc::new(runtime)))
     }
 
     fn block_on<T>(&self, future: impl Future<Output = T>) -> T {
@@ -57,6 +65,22 @@ impl Runtime for Gmp {
         gmp_runtime::yield_now()
     }
 
+    fn adopt(stream: net::TcpStream) -> io::Result<Self::Stream> {
+        Self::Stream::from_std(stream)
+    }
+
+    async fn read(stream: &mut Self::Stream, buffer: &mut [u8]) -> io::Result<usize> {
+        stream.read(buffer).await
+    }
+
+    async fn write_all(stream: &mut Self::Stream, bytes: &[u8]) -> io::Result<()> {
+        stream.write_all(bytes).await
+    }
+}
+
+impl AsyncRuntime for Gmp {
+    const MONITOR_THREAD: Option<&str> = Some("gmp-sysmon");
+
     fn sleep_until(deadline: Instant) -> impl Future + Send {
         time::sleep_until(deadline)
     }
@@ -69,15 +93,59 @@ impl Runtime for Gmp {
         gmp_runtime::blocking(call);
     }
 
-    fn adopt(stream: net::TcpStream) -> io::Result<Self::Stream> {
-        Self::Stream::from_std(stream)
+    fn run_in(&self, style: Style, row: &str, procs: usize, size: u64) -> Result<Option<Outcome>> {
+        match style {
+            Style::Stackful => run_in_any_style(&Waiting::<Stackful>::on(self), row, procs, size),
+            Style::Closure => run_in_any_style(&Waiting::<Closure>::on(self), row, procs, size),
+        }
+    }
+}
+
+/// gmp's channel.
+#[derive(Debug)]
+pub struct Chan;
+
+impl Channel for Chan {
+    type Sender = Sender<u64>;
+    type Receiver = Receiver<u64>;
+    type Closed = chan::SendError<u64>;
+
+    fn bounded(capacity: usize) -> (Sender<u64>, Receiver<u64>) {
+        chan::bounded(capacity)
     }
 
-    async fn read(stream: &mut Self::Stream, buffer: &mut [u8]) -> io::Result<usize> {
-        stream.read(buffer).await
+    fn send(to: &mut Sender<u64>, value: u64) -> impl Future<Output = Result<(), Self::Closed>> {
+        to.send(value)
     }
 
-    async fn write_all(stream: &mut Self::Stream, bytes: &[u8]) -> io::Result<()> {
-        stream.write_all(bytes).await
+    fn recv(receiver: &mut Receiver<u64>) -> impl Future<Output = Option<u64>> {
+        receiver.recv()
+    }
+}
+
+impl Select for Chan {
+    async fn select([a, b, c, d]: &mut [Receiver<u64>; 4]) -> Option<u64> {
+        gmp_runtime::select! {
+            value = a.recv() => value,
+            value = b.recv() => value,
+            value = c.recv() => value,
+            value = d.recv() => value,
+        }
+    }
+}
+
+impl Counter for Mutex<u64> {
+    fn zero() -> Self {
+        Self::new(0)
+    }
+
+    async fn increment(&self) -> u64 {
+        add_one(&mut *self.lock().await)
+    }
+}
+
+impl SharedChannel for Chan {
+    fn recv_shared(receiver: &Receiver<u64>) -> impl Future<Output = Option<u64>> {
+        receiver.recv()
     }
 }

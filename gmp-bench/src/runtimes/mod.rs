@@ -2,10 +2,17 @@
 
 #[cfg(feature = "gmp")]
 pub mod gmp;
+#[cfg(feature = "may")]
+pub mod may;
+#[cfg(feature = "portable")]
+pub mod portable;
+pub mod primitives;
 #[cfg(feature = "smol")]
 pub mod smol;
 #[cfg(feature = "tokio")]
 pub mod tokio;
+#[cfg(feature = "gmp")]
+mod waiting;
 
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -14,7 +21,9 @@ use std::{io, net};
 use anyhow::Result;
 
 use crate::catalogue::Suite;
+use crate::measure::Outcome;
 use crate::{sample, workloads};
+use primitives::{Channel, Counter, Select, SharedChannel};
 
 /// What a workload waits on besides other Gs. A peer is quicker without a driver that it need not
 /// poll. gmp has no such switch.
@@ -33,6 +42,9 @@ pub enum Drivers {
 ///
 /// The functions without `self` use the current runtime. A G therefore carries no handle, and the
 /// trait costs nothing over calling the runtime directly.
+///
+/// In a blocking-style runtime each operation waits inside its future's first poll. A workload then
+/// runs straight through, as the same code would without `async` and `.await`.
 pub trait Runtime: Sized + 'static {
     /// What [`spawn`](Self::spawn) returns.
     type Handle<T: Send + 'static>: Send + 'static;
@@ -40,8 +52,14 @@ pub trait Runtime: Sized + 'static {
     /// A TCP connection.
     type Stream: Send + 'static;
 
-    /// The name of the thread that watches over the others, if there is one.
-    const MONITOR_THREAD: Option<&str> = None;
+    /// The quickest channel from one G to another.
+    type Channel: Channel;
+
+    /// The quickest channel among many Gs.
+    type SharedChannel: SharedChannel;
+
+    /// A number behind the runtime's mutex.
+    type Counter: Counter;
 
     /// Starts a runtime that runs Gs on `procs` threads.
     fn start(procs: usize, backend: Option<&str>, drivers: Drivers) -> Result<Self>;
@@ -66,20 +84,13 @@ pub trait Runtime: Sized + 'static {
     /// Waits for a G's output, and panics if it has none.
     fn join<T: Send + 'static>(handle: Self::Handle<T>) -> impl Future<Output = T> + Send;
 
+    /// Waits for a future that is not one of the runtime's own operations.
+    fn wait(future: impl Future<Output = ()> + Send) -> impl Future<Output = ()> + Send {
+        future
+    }
+
     /// Lets other Gs run.
     fn yield_now() -> impl Future<Output = ()> + Send;
-
-    /// Waits until `deadline`.
-    fn sleep_until(deadline: Instant) -> impl Future + Send;
-
-    /// The output of `future`, unless it takes longer than `limit`.
-    fn timeout<T>(
-        limit: Duration,
-        future: impl Future<Output = T> + Send,
-    ) -> impl Future<Output = Option<T>> + Send;
-
-    /// Makes a call that blocks, and tells the runtime so.
-    fn blocking(call: impl FnOnce() + Send + 'static) -> impl Future<Output = ()> + Send;
 
     /// Takes over a connection that is in non-blocking mode.
     fn adopt(stream: net::TcpStream) -> io::Result<Self::Stream>;
@@ -102,8 +113,41 @@ pub trait Runtime: Sized + 'static {
     }
 }
 
+/// A kind of blocking-style G.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Style {
+    /// It has a stack of its own.
+    Stackful,
+    /// It keeps a thread while it waits.
+    Closure,
+}
+
+/// What only the async runtimes are asked to do.
+pub trait AsyncRuntime: Runtime<Channel: Select> {
+    /// The name of the thread that watches over the others, if there is one.
+    const MONITOR_THREAD: Option<&str> = None;
+
+    /// Waits until `deadline`.
+    fn sleep_until(deadline: Instant) -> impl Future + Send;
+
+    /// The output of `future`, unless it takes longer than `limit`.
+    fn timeout<T>(
+        limit: Duration,
+        future: impl Future<Output = T> + Send,
+    ) -> impl Future<Output = Option<T>> + Send;
+
+    /// Makes a call that blocks, and tells the runtime so.
+    fn blocking(call: impl FnOnce() + Send + 'static) -> impl Future<Output = ()> + Send;
+
+    /// Runs `row` with blocking-style Gs, if the runtime has them.
+    fn run_in(&self, _: Style, _row: &str, _procs: usize, _size: u64) -> Result<Option<Outcome>> {
+        Ok(Some(Outcome::Unsupported))
+    }
+}
+
 /// The `main` of the sample program for `R`.
-pub fn sample_main<R: Runtime>() -> ExitCode {
+pub fn sample_main<R: AsyncRuntime>() -> ExitCode {
     sample::main(Suite::Runtime, |request| {
         let drivers = workloads::drivers(&request.row);
         let runtime = R::start(request.procs, request.backend.as_deref(), drivers)?;
@@ -120,4 +164,16 @@ fn expect_joined<T, E: std::fmt::Debug>(
     std::future::poll_fn(move |cx| {
         std::pin::Pin::new(&mut handle).poll(cx).map(|output| output.expect("the G finishes"))
     })
+}
+
+/// Runs a blocking-style G's future, which is never pending.
+#[cfg(any(feature = "gmp", feature = "may"))]
+#[inline]
+fn run_straight<T>(future: impl Future<Output = T>) -> T {
+    use std::task::{Context, Poll, Waker};
+
+    match std::pin::pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(output) => output,
+        Poll::Pending => panic!("a workload awaited a future without `Runtime::wait`"),
+    }
 }

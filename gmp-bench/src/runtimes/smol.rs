@@ -8,7 +8,8 @@ use async_executor::{StaticExecutor, Task};
 use async_io::{Async, Timer};
 use futures_lite::{AsyncReadExt, AsyncWriteExt, future};
 
-use super::{Drivers, Runtime};
+use super::portable::AsyncChannel;
+use super::{AsyncRuntime, Drivers, Runtime};
 
 /// The static form keeps no list of its tasks, which saves a lock at each spawn and exit.
 static EXECUTOR: StaticExecutor = StaticExecutor::new();
@@ -21,6 +22,9 @@ pub struct Smol(());
 impl Runtime for Smol {
     type Handle<T: Send + 'static> = Task<T>;
     type Stream = Async<net::TcpStream>;
+    type Channel = AsyncChannel;
+    type SharedChannel = AsyncChannel;
+    type Counter = async_lock::Mutex<u64>;
 
     fn start(procs: usize, backend: Option<&str>, drivers: Drivers) -> Result<Self> {
         ensure!(backend.is_none(), "smol has no backends");
@@ -60,6 +64,20 @@ impl Runtime for Smol {
         future::yield_now()
     }
 
+    fn adopt(stream: net::TcpStream) -> io::Result<Self::Stream> {
+        Async::new_nonblocking(stream)
+    }
+
+    async fn read(stream: &mut Self::Stream, buffer: &mut [u8]) -> io::Result<usize> {
+        stream.read(buffer).await
+    }
+
+    async fn write_all(stream: &mut Self::Stream, bytes: &[u8]) -> io::Result<()> {
+        stream.write_all(bytes).await
+    }
+}
+
+impl AsyncRuntime for Smol {
     fn sleep_until(deadline: Instant) -> impl Future + Send {
         Timer::at(deadline)
     }
@@ -74,17 +92,5 @@ impl Runtime for Smol {
 
     async fn blocking(call: impl FnOnce() + Send + 'static) {
         blocking::unblock(call).await;
-    }
-
-    fn adopt(stream: net::TcpStream) -> io::Result<Self::Stream> {
-        Async::new_nonblocking(stream)
-    }
-
-    async fn read(stream: &mut Self::Stream, buffer: &mut [u8]) -> io::Result<usize> {
-        stream.read(buffer).await
-    }
-
-    async fn write_all(stream: &mut Self::Stream, bytes: &[u8]) -> io::Result<()> {
-        stream.write_all(bytes).await
     }
 }

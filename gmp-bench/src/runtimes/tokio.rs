@@ -1,21 +1,30 @@
 //! tokio's multi-threaded scheduler.
 
+use std::marker::PhantomData;
 use std::time::{Duration, Instant};
 use std::{io, net};
 
 use anyhow::{Result, bail};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::runtime::Builder;
+use tokio::sync::Mutex;
+use tokio::sync::mpsc::{self, Receiver, Sender};
 
-use super::{Drivers, Runtime, expect_joined};
+use super::portable::AsyncChannel;
+use super::primitives::{Channel, Counter, Select, add_one};
+use super::{AsyncRuntime, Drivers, Runtime, expect_joined};
 
 /// tokio with only the driver that the workload needs. A backend is one of its unstable options.
+/// `C` is its channel for one receiver, and `M` its mutex.
 #[derive(Debug)]
-pub struct Tokio(tokio::runtime::Runtime);
+pub struct Tokio<C = Mpsc, M = Mutex<u64>>(tokio::runtime::Runtime, PhantomData<(C, M)>);
 
-impl Runtime for Tokio {
+impl<C: Channel, M: Counter> Runtime for Tokio<C, M> {
     type Handle<T: Send + 'static> = tokio::task::JoinHandle<T>;
     type Stream = tokio::net::TcpStream;
+    type Channel = C;
+    type SharedChannel = AsyncChannel;
+    type Counter = M;
 
     fn start(procs: usize, backend: Option<&str>, drivers: Drivers) -> Result<Self> {
         let mut builder = Builder::new_multi_thread();
@@ -35,7 +44,7 @@ impl Runtime for Tokio {
                  and tokio-alt-timer"
             ),
         };
-        Ok(Self(builder.worker_threads(procs).build()?))
+        Ok(Self(builder.worker_threads(procs).build()?, PhantomData))
     }
 
     fn block_on<T>(&self, future: impl Future<Output = T>) -> T {
@@ -62,6 +71,20 @@ impl Runtime for Tokio {
         futures_lite::future::yield_now()
     }
 
+    fn adopt(stream: net::TcpStream) -> io::Result<Self::Stream> {
+        Self::Stream::from_std(stream)
+    }
+
+    async fn read(stream: &mut Self::Stream, buffer: &mut [u8]) -> io::Result<usize> {
+        stream.read(buffer).await
+    }
+
+    async fn write_all(stream: &mut Self::Stream, bytes: &[u8]) -> io::Result<()> {
+        stream.write_all(bytes).await
+    }
+}
+
+impl<C: Select, M: Counter> AsyncRuntime for Tokio<C, M> {
     fn sleep_until(deadline: Instant) -> impl Future + Send {
         tokio::time::sleep_until(deadline.into())
     }
@@ -73,16 +96,47 @@ impl Runtime for Tokio {
     async fn blocking(call: impl FnOnce() + Send + 'static) {
         expect_joined(tokio::task::spawn_blocking(call)).await;
     }
+}
 
-    fn adopt(stream: net::TcpStream) -> io::Result<Self::Stream> {
-        Self::Stream::from_std(stream)
+/// tokio's own channel.
+#[derive(Debug)]
+pub struct Mpsc;
+
+impl Channel for Mpsc {
+    type Sender = Sender<u64>;
+    type Receiver = Receiver<u64>;
+    type Closed = mpsc::error::SendError<u64>;
+
+    fn bounded(capacity: usize) -> (Sender<u64>, Receiver<u64>) {
+        mpsc::channel(capacity)
     }
 
-    async fn read(stream: &mut Self::Stream, buffer: &mut [u8]) -> io::Result<usize> {
-        stream.read(buffer).await
+    fn send(to: &mut Sender<u64>, value: u64) -> impl Future<Output = Result<(), Self::Closed>> {
+        to.send(value)
     }
 
-    async fn write_all(stream: &mut Self::Stream, bytes: &[u8]) -> io::Result<()> {
-        stream.write_all(bytes).await
+    fn recv(receiver: &mut Receiver<u64>) -> impl Future<Output = Option<u64>> {
+        receiver.recv()
+    }
+}
+
+impl Select for Mpsc {
+    async fn select([a, b, c, d]: &mut [Receiver<u64>; 4]) -> Option<u64> {
+        tokio::select! {
+            value = a.recv() => value,
+            value = b.recv() => value,
+            value = c.recv() => value,
+            value = d.recv() => value,
+        }
+    }
+}
+
+impl Counter for Mutex<u64> {
+    fn zero() -> Self {
+        Self::new(0)
+    }
+
+    async fn increment(&self) -> u64 {
+        add_one(&mut *self.lock().await)
     }
 }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use crate::measure::{Metrics, Outcome};
-use crate::runtimes::Runtime;
+use crate::runtimes::AsyncRuntime;
 use crate::threads::{self, Switches};
 
 const LONG_SLEEP: Duration = Duration::from_secs(60);
@@ -17,7 +17,7 @@ const LONG_SLEEP: Duration = Duration::from_secs(60);
 /// Enough that no P runs out of Gs.
 const CHAINS_PER_PROC: usize = 8;
 
-pub(super) fn idle<R: Runtime>(runtime: &R, milliseconds: u64) -> Result<Metrics> {
+pub(super) fn idle<R: AsyncRuntime>(runtime: &R, milliseconds: u64) -> Result<Metrics> {
     let window = Duration::from_millis(milliseconds);
     let (sender, events) = mpsc::channel();
     runtime.detach_from_outside(async move {
@@ -35,7 +35,11 @@ pub(super) fn idle<R: Runtime>(runtime: &R, milliseconds: u64) -> Result<Metrics
     Ok(Metrics::default().with("wakeups", wakeups as f64))
 }
 
-pub(super) fn sysmon<R: Runtime>(runtime: &R, procs: usize, milliseconds: u64) -> Result<Outcome> {
+pub(super) fn sysmon<R: AsyncRuntime>(
+    runtime: &R,
+    procs: usize,
+    milliseconds: u64,
+) -> Result<Outcome> {
     let Some(sysmon) = R::MONITOR_THREAD else { return Ok(Outcome::Unsupported) };
     // Leaked, because a count of references would be a cache line for the Ps to fight over.
     let stop: &AtomicBool = Box::leak(Box::default());
@@ -53,7 +57,7 @@ pub(super) fn sysmon<R: Runtime>(runtime: &R, procs: usize, milliseconds: u64) -
     Ok(Outcome::Measured(Metrics::default().with("sysmon_cpu", share)))
 }
 
-fn spawn_link<R: Runtime>(stop: &'static AtomicBool, ended: Sender<()>) {
+fn spawn_link<R: AsyncRuntime>(stop: &'static AtomicBool, ended: Sender<()>) {
     R::detach(async move {
         if stop.load(Relaxed) {
             ended.send(()).expect("the caller waits");

@@ -3,10 +3,13 @@
 //! Each workload checks its own result, and panics if it is wrong.
 
 mod background;
+mod channels;
 mod echo;
 mod fanout;
 mod latch;
+mod mutex;
 mod overload;
+mod parked;
 mod patience;
 mod skynet;
 mod spawn;
@@ -14,10 +17,10 @@ mod stall;
 mod timers;
 mod yielding;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
 
 use crate::measure::Outcome;
-use crate::runtimes::{Drivers, Runtime};
+use crate::runtimes::{AsyncRuntime, Drivers, Runtime, Style};
 use stall::Neighbour;
 
 /// The row's name before the colon, and its parameter after it.
@@ -37,18 +40,11 @@ pub fn drivers(row: &str) -> Drivers {
 }
 
 /// Runs the catalogue's `row` once, with `size` operations, on a runtime with `procs` threads.
-pub fn run<R: Runtime>(runtime: &R, row: &str, procs: usize, size: u64) -> Result<Outcome> {
+pub fn run<R: AsyncRuntime>(runtime: &R, row: &str, procs: usize, size: u64) -> Result<Outcome> {
     let (family, parameter) = split(row);
     let ticker = |neighbour| Ok(stall::ticker(runtime, neighbour, parameter.parse()?, size));
     Ok(Outcome::Measured(match family {
-        "spawn" => runtime.run_as_g(spawn::detached::<R>(size)),
-        "spawn_join" => runtime.run_as_g(spawn::joined::<R>(size)),
-        "spawn_join_block_on" => runtime.block_on(spawn::joined::<R>(size)),
-        "spawn_remote" => spawn::remote(runtime, size),
-        "chain" => runtime.run_as_g(spawn::chain::<R>(size)),
-        "skynet" => runtime.run_as_g(skynet::run::<R>(size))?,
-        "yield" => runtime.run_as_g(yielding::run::<R>(size)),
-        "fanout" => runtime.run_as_g(fanout::run::<R>(size, procs)),
+        "select" => runtime.run_as_g(channels::select::<R>(size)),
         "overload" => overload::run(runtime, size)?,
         "hog" => return ticker(Neighbour::Spins),
         "block" => return ticker(Neighbour::Sleeps),
@@ -57,11 +53,44 @@ pub fn run<R: Runtime>(runtime: &R, row: &str, procs: usize, size: u64) -> Resul
         "sleep_short" => runtime.run_as_g(timers::short_sleeps::<R>(size)),
         "timers" => runtime.run_as_g(timers::many_sleeps::<R>(size)),
         "timeout" => runtime.run_as_g(timers::timeouts::<R>(size)),
-        "echo" => runtime.run_as_g(echo::run::<R>(size))?,
         "idle" => background::idle(runtime, size)?,
         "sysmon" => return background::sysmon(runtime, procs, size),
-        _ => bail!("no workload for the row `{row}`"),
+        _ => {
+            let outcome = match row.rsplit_once('_') {
+                Some((row, "stackful")) => runtime.run_in(Style::Stackful, row, procs, size),
+                Some((row, "closure")) => runtime.run_in(Style::Closure, row, procs, size),
+                _ => run_in_any_style(runtime, row, procs, size),
+            };
+            return outcome?.with_context(|| format!("no workload for the row `{row}`"));
+        }
     }))
+}
+
+/// [`run`] for the rows that blocking-style Gs can run too. Gives `None` for any other.
+pub(crate) fn run_in_any_style<R: Runtime>(
+    runtime: &R,
+    row: &str,
+    procs: usize,
+    size: u64,
+) -> Result<Option<Outcome>> {
+    Ok(Some(Outcome::Measured(match row {
+        "spawn" => runtime.run_as_g(spawn::detached::<R>(size)),
+        "spawn_join" => runtime.run_as_g(spawn::joined::<R>(size)),
+        "spawn_join_block_on" => runtime.block_on(spawn::joined::<R>(size)),
+        "spawn_remote" => spawn::remote(runtime, size),
+        "chain" => runtime.run_as_g(spawn::chain::<R>(size)),
+        "skynet" => runtime.run_as_g(skynet::run::<R>(size))?,
+        "yield" => runtime.run_as_g(yielding::run::<R>(size)),
+        "fanout" => runtime.run_as_g(fanout::run::<R>(size, procs)),
+        "echo" => runtime.run_as_g(echo::run::<R>(size))?,
+        "pingpong" => runtime.run_as_g(channels::pingpong::<R>(size)),
+        "mpmc" => runtime.run_as_g(channels::mpmc::<R>(size)),
+        "mutex" => runtime.run_as_g(mutex::run::<R>(size)),
+        "pipeline" => runtime.run_as_g(channels::pipeline::<R>(size)),
+        "wake" => channels::wake(runtime, size),
+        "parked" => runtime.run_as_g(parked::run::<R>(size))?,
+        _ => return Ok(None),
+    })))
 }
 
 /// Joins the Gs in order and adds up their outputs.

@@ -14,7 +14,7 @@ fn batches(size: u64) -> impl Iterator<Item = u64> {
     (0..size).step_by(BATCH as usize).map(move |done| BATCH.min(size - done))
 }
 
-async fn count_down_in_batches(size: u64, spawn: impl Fn(&'static Latch)) -> Metrics {
+async fn count_down_in_batches<R: Runtime>(size: u64, spawn: impl Fn(&'static Latch)) -> Metrics {
     let latch = Latch::leak();
     let watch = Stopwatch::start();
     for batch in batches(size) {
@@ -22,17 +22,17 @@ async fn count_down_in_batches(size: u64, spawn: impl Fn(&'static Latch)) -> Met
         for _ in 0..batch {
             spawn(latch);
         }
-        latch.wait().await;
+        R::wait(latch.wait()).await;
     }
     watch.per_op(size)
 }
 
 pub(super) async fn detached<R: Runtime>(size: u64) -> Metrics {
-    count_down_in_batches(size, |latch| R::detach(async move { latch.count_down() })).await
+    count_down_in_batches::<R>(size, |latch| R::detach(async move { latch.count_down() })).await
 }
 
 pub(super) fn remote<R: Runtime>(runtime: &R, size: u64) -> Metrics {
-    future::block_on(count_down_in_batches(size, |latch| {
+    future::block_on(count_down_in_batches::<R>(size, |latch| {
         runtime.detach_from_outside(async move { latch.count_down() });
     }))
 }
@@ -52,7 +52,7 @@ pub(super) async fn chain<R: Runtime>(size: u64) -> Metrics {
     end.expect(1);
     let watch = Stopwatch::start();
     spawn_link::<R>(size, end);
-    end.wait().await;
+    R::wait(end.wait()).await;
     watch.per_op(size)
 }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::patience::{self, Stop};
 use super::sum_joined;
 use crate::measure::{Metrics, Outcome, lateness_of};
-use crate::runtimes::Runtime;
+use crate::runtimes::AsyncRuntime;
 
 const TICK: Duration = Duration::from_millis(1);
 
@@ -27,7 +27,7 @@ pub(super) enum Neighbour {
 }
 
 impl Neighbour {
-    async fn hold<R: Runtime>(self, stop: Stop) -> u64 {
+    async fn hold<R: AsyncRuntime>(self, stop: Stop) -> u64 {
         let sleep = |stop: Stop| {
             while !stop.is_raised() {
                 thread::sleep(NAP);
@@ -44,7 +44,12 @@ impl Neighbour {
 }
 
 /// The ticker is starved if it has not ended after twice the time that its ticks span.
-pub(super) fn ticker<R: Runtime>(runtime: &R, kind: Neighbour, count: u64, ticks: u64) -> Outcome {
+pub(super) fn ticker<R: AsyncRuntime>(
+    runtime: &R,
+    kind: Neighbour,
+    count: u64,
+    ticks: u64,
+) -> Outcome {
     let (stop, ticks) = (Stop::default(), ticks as u32);
     let shared = stop.clone();
     let ((lateness, neighbours), in_time) =
@@ -60,7 +65,7 @@ pub(super) fn ticker<R: Runtime>(runtime: &R, kind: Neighbour, count: u64, ticks
 }
 
 /// Every deadline gets a figure, even one that passed during a stall, so a stall counts in full.
-async fn tick<R: Runtime>(start: Instant, ticks: u32) -> Vec<Duration> {
+async fn tick<R: AsyncRuntime>(start: Instant, ticks: u32) -> Vec<Duration> {
     let mut lateness = Vec::with_capacity(ticks as usize);
     let mut woke = start;
     for deadline in (1..=ticks).map(|tick| start + TICK * tick) {
@@ -73,7 +78,7 @@ async fn tick<R: Runtime>(start: Instant, ticks: u32) -> Vec<Duration> {
     lateness
 }
 
-pub(super) fn burst<R: Runtime>(runtime: &R, sleeps: u64) -> Outcome {
+pub(super) fn burst<R: AsyncRuntime>(runtime: &R, sleeps: u64) -> Outcome {
     let stop = Stop::default();
     let shared = stop.clone();
     let patience = BURST_SLEEP * 2 + BURST_PATIENCE_EACH * sleeps as u32;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::latch::Latch;
 use super::yielding;
 use crate::measure::{Metrics, lateness_of};
-use crate::runtimes::Runtime;
+use crate::runtimes::AsyncRuntime;
 
 const SHORT_SLEEP: Duration = Duration::from_micros(100);
 
@@ -18,12 +18,12 @@ const STRIDE: u64 = 7919;
 
 const NEVER_REACHED: Duration = Duration::from_secs(60);
 
-async fn sleep_until<R: Runtime>(deadline: Instant) -> Duration {
+async fn sleep_until<R: AsyncRuntime>(deadline: Instant) -> Duration {
     R::sleep_until(deadline).await;
     lateness_of(Instant::now(), deadline)
 }
 
-pub(super) async fn short_sleeps<R: Runtime>(sleeps: u64) -> Metrics {
+pub(super) async fn short_sleeps<R: AsyncRuntime>(sleeps: u64) -> Metrics {
     let mut lateness = Vec::with_capacity(sleeps as usize);
     for _ in 0..sleeps {
         lateness.push(sleep_until::<R>(Instant::now() + SHORT_SLEEP).await);
@@ -33,7 +33,7 @@ pub(super) async fn short_sleeps<R: Runtime>(sleeps: u64) -> Metrics {
 
 /// The Gs have as long to fall asleep as their deadlines span. They report through slots, because
 /// joining them would add wake-ups to the ones being measured.
-pub(super) async fn many_sleeps<R: Runtime>(sleeps: u64) -> Metrics {
+pub(super) async fn many_sleeps<R: AsyncRuntime>(sleeps: u64) -> Metrics {
     let slots: &[OnceLock<Duration>] = vec![OnceLock::new(); sleeps as usize].leak();
     let latch = Latch::leak();
     latch.expect(sleeps);
@@ -49,7 +49,7 @@ pub(super) async fn many_sleeps<R: Runtime>(sleeps: u64) -> Metrics {
     Metrics::of_lateness(slots.iter().map(|slot| *slot.get().expect("the G woke")).collect())
 }
 
-pub(super) async fn timeouts<R: Runtime>(size: u64) -> Metrics {
+pub(super) async fn timeouts<R: AsyncRuntime>(size: u64) -> Metrics {
     yielding::share_among_gs::<R, _>(size, |times| async move {
         let mut in_time = 0;
         for _ in 0..times {

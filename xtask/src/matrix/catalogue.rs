@@ -139,6 +139,8 @@ pub enum Goal {
     Ratio(f64),
     /// This value or better, in the metric's unit.
     Absolute(f64),
+    /// This many times better at 2 procs than at 1.
+    Speedup(f64),
 }
 
 impl Catalogue {

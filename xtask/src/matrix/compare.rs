@@ -103,6 +103,17 @@ impl<'a> Column<'a> {
         Some((Ratio::between(ours, theirs, self.better()), name))
     }
 
+    /// How many times better `cell` is than the same contender at 1 proc, where a target asks.
+    pub fn speedup(self, cell: &Cell) -> Option<f64> {
+        let goal = self.target(&self.report.default_backend)?.goal;
+        if !matches!(goal, Goal::Speedup(_)) || self.procs == Some(1) {
+            return None;
+        }
+        let alone = Self { procs: Some(1), ..self }.cell(&cell.contender)?;
+        let [ours, alone] = [cell, alone].map(|cell| Spread::of_cell(cell, self.metric));
+        Some(Ratio::between(ours?, alone?, self.better()).times)
+    }
+
     /// Whether `cell` meets `goal`. `None` means that the run lacks the figures to tell.
     pub fn meets(self, cell: &Cell, goal: Goal) -> Option<bool> {
         if cell.absence.as_ref().is_some_and(|absence| *absence != Absence::Unsupported) {
@@ -111,6 +122,7 @@ impl<'a> Column<'a> {
         let median = Spread::of_cell(cell, self.metric)?.median;
         Some(match (goal, self.better()) {
             (Goal::Ratio(times), _) => self.ratio(cell)?.0.reaches(times),
+            (Goal::Speedup(times), _) => self.speedup(cell)? >= times,
             (Goal::Absolute(limit), Better::Lower) => median <= limit,
             (Goal::Absolute(limit), Better::Higher) => median >= limit,
         })

@@ -103,11 +103,14 @@ fn verdict(column: Column<'_>, cell: &Cell) -> Option<String> {
     let Metric { label, unit, better } = &column.report.metrics[column.metric];
     let target = match (goal, better) {
         (Goal::Ratio(times), _) => format!("{times}×"),
+        (Goal::Speedup(times), _) if column.procs == Some(2) => speedup_text(times),
+        (Goal::Speedup(_), _) => return None,
         (Goal::Absolute(limit), Better::Lower) => format!("≤ {}", quantity(limit, *unit)),
         (Goal::Absolute(limit), Better::Higher) => format!("≥ {}", quantity(limit, *unit)),
     };
-    let result = match (goal, column.ratio(cell)) {
-        (Goal::Ratio(_), Some((ratio, peer))) => ratio_text(ratio, peer),
+    let result = match (goal, column.ratio(cell), column.speedup(cell)) {
+        (Goal::Ratio(_), Some((ratio, peer)), _) => ratio_text(ratio, peer),
+        (Goal::Speedup(_), _, Some(times)) => speedup_text(times),
         _ => figure(cell, column.metric, *unit).replace('\t', " ").trim_end().to_owned(),
     };
     let verdict = match column.meets(cell, goal) {
@@ -150,8 +153,15 @@ fn figure(cell: &Cell, metric: &str, unit: Unit) -> String {
 }
 
 fn standing(column: Column<'_>, cell: &Cell) -> String {
+    if let Some(times) = column.speedup(cell) {
+        return speedup_text(times);
+    }
     let ratio = column.ratio(cell).filter(|_| !cell.peer);
     ratio.map(|(ratio, peer)| ratio_text(ratio, peer)).unwrap_or_default()
+}
+
+fn speedup_text(times: f64) -> String {
+    format!("{times:.2}× 1 proc")
 }
 
 fn ratio_text(ratio: Ratio, peer: &str) -> String {

@@ -1,7 +1,7 @@
 //! Statistics, and the text drawn from them.
 
 use super::{catalogue, empty_report};
-use crate::matrix::catalogue::{Better, Unit};
+use crate::matrix::catalogue::{Better, Goal, Unit};
 use crate::matrix::compare::{Ratio, Spread};
 use crate::matrix::report::{Absence, Cell, Report, RowResult};
 use crate::matrix::table;
@@ -141,4 +141,17 @@ fn the_notes_say_which_rows_took_fewer_samples() {
     assert!(table::summary(&report).contains(note));
     report.settings.samples_chosen = true;
     assert!(!table::summary(&report).contains(note));
+}
+
+#[test]
+fn a_speedup_is_judged_at_two_procs_against_the_same_backend_at_one() {
+    let judge = |cells| {
+        let mut report = report(0, cells);
+        report.rows[0].row.targets[0].goal = Goal::Speedup(1.8);
+        verdicts(&report)
+    };
+    let from = |alone| vec![cell("ring", 1, &[alone]), cell("ring", 2, &[50.0])];
+    assert_eq!(judge(from(95.0)), ["hog:2 2 ring time 1.80× 1 proc 1.90× 1 proc met"]);
+    assert_eq!(judge(from(85.0)), ["hog:2 2 ring time 1.80× 1 proc 1.70× 1 proc MISSED"]);
+    assert!(judge(vec![cell("ring", 2, &[50.0])])[0].ends_with("nothing to compare"));
 }
