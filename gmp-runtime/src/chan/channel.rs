@@ -96,7 +96,7 @@ impl<T> Channel<T> {
         Poll::Pending
     }
 
-    #[inline]
+    #[inline(always)]
     fn offer_again(
         &self,
         side: Side,

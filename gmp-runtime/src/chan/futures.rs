@@ -123,7 +123,6 @@ impl<T, S: BorrowMut<Option<T>>> Operation for SendFuture<'_, T, S> {
         self.channel.offer(Side::Send, &mut self.key, slot, waker, select).map(|()| self.outcome())
     }
 
-    #[inline]
     fn withdraw(&mut self) -> Option<Self::Output> {
         let key = self.key.take()?;
         self.channel.withdraw(Side::Send, key, self.slot.borrow_mut()).then_some(Ok(()))
@@ -145,7 +144,9 @@ impl<T, S: BorrowMut<Option<T>>> Future for SendFuture<'_, T, S> {
 impl<T, S: BorrowMut<Option<T>>> Drop for SendFuture<'_, T, S> {
     #[inline]
     fn drop(&mut self) {
-        self.withdraw();
+        if self.key.is_some() {
+            self.withdraw();
+        }
     }
 }
 

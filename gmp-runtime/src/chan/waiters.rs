@@ -81,7 +81,7 @@ impl<T> Waiters<T> {
     }
 
     /// Queues an entry with no value and no waker.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, side: Side, claim: Option<Arc<Claim>>) -> Key {
         let key = self.vacant.unwrap_or_else(|| self.grow());
         let previous = self.queues[side as usize].last.replace(key);
@@ -104,7 +104,7 @@ impl<T> Waiters<T> {
     }
 
     /// Vacates an entry, whose value the caller has taken, and returns its waker.
-    #[inline]
+    #[inline(always)]
     pub fn remove(&mut self, side: Side, key: Key) -> Option<Waker> {
         if self[key].stage == Stage::Queued {
             self.unlink(side, key, Stage::Idle);
@@ -122,7 +122,7 @@ impl<T> Waiters<T> {
 
     /// Commits the oldest operation that can be, other than those of `select`. The caller moves
     /// its value and wakes it.
-    #[inline]
+    #[inline(always)]
     pub fn complete(&mut self, side: Side, select: Option<&Claim>) -> Option<&mut Entry<T>> {
         let mut next = self.queues[side as usize].first;
         while let Some(key) = next {
@@ -158,7 +158,7 @@ impl<T> Waiters<T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn unlink(&mut self, side: Side, key: Key, stage: Stage) {
         let entry = &mut self[key];
         entry.stage = stage;
