@@ -12,7 +12,7 @@ pub const MAX_PROCS: usize = 1024;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Preemption {
-    /// Twice `procs` threads run on, and any more are suspended.
+    /// Twice `procs` threads run on. Any more are suspended, and all take turns at those places.
     #[default]
     Adaptive,
     /// Every such thread runs on, under the kernel's scheduler. No signal is ever sent, and

@@ -56,7 +56,7 @@ impl<M: Machine> Scheduler<M> {
     /// Finds a P for a G that has stopped blocking: its `old` one, or another that no M holds.
     /// Failing that, the G joins the global queue. Go: `exitsyscall`.
     pub fn reacquire(&self, machine: MachineId, old: Option<ProcId>) -> Claim {
-        let claim = self.take_free_or(machine, old, |_| {});
+        let claim = self.take_free_or(machine, old, true, |_| {});
         if claim == Claim::Wait {
             self.ready_global(M::G::pinned(machine));
         }
@@ -71,7 +71,8 @@ impl<M: Machine> Scheduler<M> {
             self.publish_suspended(roster);
         };
         let Some(proc) = held else {
-            let claim = self.take_free_or(machine, None, enlist);
+            // With others suspended, a free P would let this hog go on out of turn.
+            let claim = self.take_free_or(machine, None, !self.has_suspended(), enlist);
             self.pass_duty();
             return claim;
         };
@@ -83,19 +84,25 @@ impl<M: Machine> Scheduler<M> {
         self.claim(machine)
     }
 
-    /// Takes a P that no M holds, or else pins `machine` and calls `enlist`, in one step.
+    /// Takes a P that no M holds, if it `may_take` one, or else pins `machine` and calls `enlist`, in one step.
     fn take_free_or(
         &self,
         machine: MachineId,
         old: Option<ProcId>,
+        may_take: bool,
         enlist: impl FnOnce(&mut Roster),
     ) -> Claim {
         let found = self.roster.with(|roster| {
             if roster.stopped {
                 return Err(Claim::Released);
             }
-            let idle = self.take_idle(roster, old).map(|proc| Grant { proc, spinning: false });
-            idle.or_else(|| roster.unserved.pop_front()).ok_or_else(|| {
+            let mut free = None;
+            // A sleeping sysmon would never resume it, and means that every P is idle.
+            if may_take || roster.sysmon_asleep {
+                let idle = self.take_idle(roster, old).map(|proc| Grant { proc, spinning: false });
+                free = idle.or_else(|| roster.unserved.pop_front());
+            }
+            free.ok_or_else(|| {
                 roster.machines.seats[machine] = Seat::Pinned;
                 enlist(roster);
                 Claim::Wait
@@ -164,7 +171,7 @@ impl<M: Machine> Scheduler<M> {
     }
 
     pub(crate) fn pop_suspended(&self) -> Option<MachineId> {
-        if !self.has_suspended() {
+        if !self.suspended_need_procs() {
             return None;
         }
         self.roster.with(|roster| {
@@ -186,19 +193,6 @@ impl<M: Machine> Scheduler<M> {
             self.grant_pinned(roster, machine, grant).then_some(machine)
         });
         if let Some(machine) = served {
-            self.machines.unpark(machine);
-        }
-    }
-
-    /// Lets every suspended M run on without a P, so that it releases what it holds.
-    pub(crate) fn release_suspended(&self) {
-        while let Some(machine) = self.pop_suspended() {
-            self.roster.with(|roster| {
-                let seat = &mut roster.machines.seats[machine];
-                if *seat == Seat::Pinned {
-                    *seat = Seat::Busy;
-                }
-            });
             self.machines.unpark(machine);
         }
     }

@@ -105,6 +105,11 @@ pub trait Monitored: Machine {
     /// Whether `machine` is asleep in the kernel, as opposed to running or waiting for a core.
     fn is_asleep(&self, machine: MachineId) -> bool;
 
+    /// The CPU time that `machine` has used, if the host can tell. Asking should be cheap.
+    fn cpu_time(&self, _machine: MachineId) -> Option<Nanos> {
+        None
+    }
+
     /// Arranges that `machine` calls [`Scheduler::suspend`](crate::Scheduler::suspend) once it has
     /// used `after` more CPU time. Returns `false` if that cannot be done.
     fn interrupt(&self, machine: MachineId, after: Nanos) -> bool;

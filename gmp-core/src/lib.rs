@@ -29,10 +29,11 @@
 //! | `search.rs`, `victims.rs` | where an M looks when its P is empty | `findRunnable`, `stealWork` |
 //! | `wake.rs`, `rest.rs` | the two halves of the spinning protocol | `wakep`, `stopm` |
 //! | `tenure.rs`, `handoff.rs` | how a P leaves an M, and how the M gets one back | `handoffp`, `exitsyscall` |
-//! | `sysmon.rs` | when a P is taken | `sysmon`, `retake` |
+//! | `sysmon.rs`, `allowance.rs` | when a P is taken, and which hogs run without one | `sysmon`, `retake` |
 
 #![forbid(unsafe_code)]
 
+mod allowance;
 mod config;
 mod handoff;
 mod host;

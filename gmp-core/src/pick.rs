@@ -11,7 +11,7 @@
 //! | this P's timers | every [`FAIR_INTERVAL`] picks, and every nudge |
 //! | sockets, and the timers of a stuck P | every nudge |
 //! | the Gs and timers of a P for which no thread can be had | every nudge |
-//! | suspended Gs | one every [`NUDGES_PER_RESUME`] nudges |
+//! | suspended Gs that need a P | one every [`NUDGES_PER_RESUME`] nudges, or twice that behind `runnext` |
 //!
 //! Sysmon nudges each busy P about once a millisecond, so picking reads no clock.
 
@@ -202,8 +202,10 @@ impl<M: Machine> Scheduler<M> {
         if local.runnext_streak > 0 {
             local.runnext_streak += RUNNEXT_LIMIT / 4;
         }
-        local.nudges_since_resume += u32::from(self.has_suspended());
-        if local.nudges_since_resume >= NUDGES_PER_RESUME {
+        local.nudges_since_resume += u32::from(self.suspended_need_procs());
+        // A G that a timer has just woken would wait a whole slice, so it gets some more nudges.
+        let patience = if self.procs[local.id].next.slot.is_occupied() { 2 } else { 1 };
+        if local.nudges_since_resume >= patience * NUDGES_PER_RESUME {
             return self.resume_suspended(seeker, local);
         }
         match Self::DISCIPLINE {

@@ -4,7 +4,7 @@ use crate::roster::Roster;
 use crate::victims::Victims;
 use crate::{
     AtomicWord, Config, Discipline, GlobalQueue, Local, Lock, MAX_PROCS, Machine, NEVER, Nanos,
-    NextSlot, ProcId, Processor, RunQueue, Stealer,
+    NextSlot, Preemption, ProcId, Processor, RunQueue, Stealer,
 };
 use std::fmt;
 use std::ops::Deref;
@@ -206,13 +206,18 @@ impl<M: Machine> Scheduler<M> {
         self.signals.suspended.load(Relaxed) != 0
     }
 
+    /// Whether a suspended G waits for a P. Under `Adaptive` they wait for sysmon instead.
+    pub(crate) fn suspended_need_procs(&self) -> bool {
+        self.config.preemption != Preemption::Adaptive && self.has_suspended()
+    }
+
     pub(crate) fn has_poller(&self) -> bool {
         self.signals.poll_until.load(Relaxed) != 0
     }
 
     /// Whether work waits that belongs to no P.
     pub(crate) fn has_shared_work(&self) -> bool {
-        !self.global.is_empty() || self.has_suspended()
+        !self.global.is_empty() || self.suspended_need_procs()
     }
 
     pub(crate) fn earliest_timer(&self) -> Nanos {

@@ -6,6 +6,7 @@
 //! A round never allocates, creates a thread, calls a waker or takes a lock other than the
 //! roster's, because a suspended thread may hold anything else.
 
+use crate::allowance::Allowance;
 use crate::pick::encode_nudge;
 use crate::{
     AtomicWord, Event, Lock, MachineId, Monitored, NEVER, Nanos, Preemption, ProcId, Processor,
@@ -36,9 +37,7 @@ const SIGNAL_LIMIT: Nanos = 20_000_000;
 #[derive(Debug)]
 pub struct Sysmon {
     runs: Box<[Run]>,
-    /// The hogs that run on without a P under [`Preemption::Adaptive`], with their run numbers.
-    detached: Vec<(MachineId, u64)>,
-    allowance: usize,
+    allowance: Allowance,
     calm_rounds: u32,
     nudged_at: Nanos,
     busy_at: Nanos,
@@ -55,6 +54,8 @@ struct Run {
     status: Status,
     since: Nanos,
     signalled_at: Nanos,
+    /// The M's CPU time at the first look at this run, and at the latest.
+    cpu: Option<(Nanos, Nanos)>,
 }
 
 /// Whether work waits, and what kind.
@@ -69,11 +70,16 @@ enum Demand {
 impl Sysmon {
     /// The state for a scheduler with `procs` Ps.
     pub fn new(procs: usize) -> Self {
-        let run = Run { machine: 0, status: Status::default(), since: NEVER, signalled_at: NEVER };
+        let run = Run {
+            machine: 0,
+            status: Status::default(),
+            since: NEVER,
+            signalled_at: NEVER,
+            cpu: None,
+        };
         Self {
             runs: vec![run; procs].into(),
-            detached: Vec::with_capacity(2 * procs),
-            allowance: 2 * procs,
+            allowance: Allowance::new(2 * procs),
             calm_rounds: u32::MAX,
             nudged_at: 0,
             busy_at: 0,
@@ -98,11 +104,20 @@ impl<M: Monitored> Scheduler<M> {
         if self.idle_procs() < self.procs() {
             sysmon.busy_at = now;
             self.watch_procs(sysmon, now);
+        } else if self.has_suspended() {
+            sysmon.busy_at = now;
         } else if now.saturating_sub(sysmon.busy_at) >= LINGER && self.try_sleep() {
             sysmon.busy_at = NEVER;
             return NEVER;
         }
         sysmon.busy_at = sysmon.busy_at.min(now);
+        if sysmon.closing {
+            self.release_suspended();
+        } else if self.config.preemption == Preemption::Adaptive
+            && self.rotate_hogs(&mut sysmon.allowance, now)
+        {
+            sysmon.calm_rounds = 0;
+        }
         self.appoint_poller();
         let doublings = sysmon.calm_rounds.saturating_sub(QUICK_ROUNDS).min(8);
         now + ROUND.min(QUICK_ROUND << doublings).min(self.config.time_slice.max(QUICK_ROUND))
@@ -111,8 +126,9 @@ impl<M: Monitored> Scheduler<M> {
     /// Sleeping is safe when no G runs and a poller is there to notice timers and sockets.
     fn try_sleep(&self) -> bool {
         let asleep = self.roster.with(|roster| {
-            roster.sysmon_asleep =
-                roster.idle_procs.len() == self.procs() && roster.poller.is_some();
+            roster.sysmon_asleep = roster.idle_procs.len() == self.procs()
+                && roster.poller.is_some()
+                && roster.machines.suspended.is_empty();
             roster.sysmon_asleep
         });
         if !asleep {
@@ -147,9 +163,6 @@ impl<M: Monitored> Scheduler<M> {
                 proc.next.nudge.store(encode_nudge(overdue), Relaxed);
             }
         }
-        if sysmon.closing {
-            self.release_suspended();
-        }
         let all_served = self.unserved() == 0;
         sysmon.short_handed_since =
             if all_served { NEVER } else { sysmon.short_handed_since.min(now) };
@@ -181,7 +194,7 @@ impl<M: Monitored> Scheduler<M> {
         let status = self.machines.tenure(machine).observe();
         let same = run.machine == machine && run.status.run() == status.run() && run.since != NEVER;
         if !same {
-            *run = Run { machine, status, since: now, signalled_at: NEVER };
+            *run = Run { machine, status, since: now, signalled_at: NEVER, cpu: None };
         }
         run.status = status;
         if status.proc() != Some(proc) {
@@ -210,7 +223,15 @@ impl<M: Monitored> Scheduler<M> {
         if demand == Demand::None {
             return;
         }
-        if self.machines.is_asleep(run.machine) {
+        let clock = self.machines.cpu_time(run.machine);
+        let cpu = clock.map(|clock| (run.cpu.map_or(clock, |(first, _)| first), clock));
+        sysmon.runs[proc].cpu = cpu;
+        // One that is computing needs no dearer question. One that has just stopped is caught next.
+        let computing = run
+            .cpu
+            .zip(clock)
+            .is_some_and(|((_, last), clock)| clock.saturating_sub(last) > ROUND / 2);
+        if !computing && self.machines.is_asleep(run.machine) {
             if !run.status.in_scheduler() {
                 if self.take(sysmon, proc, Event::HandedOff, true) {
                     sysmon.calm_rounds = 0;
@@ -225,16 +246,22 @@ impl<M: Monitored> Scheduler<M> {
             true => Preemption::Detach,
             false => self.config.preemption,
         };
-        let shortest_slice = if demand == Demand::Urgent { slice / 5 } else { slice };
-        if mode == Preemption::Off || held_for < shortest_slice {
+        // An M that only waits for a core is no hog, and another M would have to wait too.
+        if cpu.is_some_and(|(first, latest)| latest.saturating_sub(first) < slice / 20) {
             return;
         }
-        if mode == Preemption::Detach || (mode == Preemption::Adaptive && self.has_room(sysmon)) {
-            if self.take(sysmon, proc, Event::Preempted, false) && mode == Preemption::Adaptive {
-                sysmon.detached.push((run.machine, run.status.run()));
-            }
-        } else if held_for >= slice || (demand == Demand::Urgent && held_for >= 2 * shortest_slice)
+        let slice = if demand == Demand::Urgent { slice / 5 } else { slice };
+        if mode == Preemption::Off || held_for < slice {
+            return;
+        }
+        let adaptive = mode == Preemption::Adaptive;
+        if mode == Preemption::Detach
+            || (adaptive && self.ask_for_place(&mut sysmon.allowance, now))
         {
+            if self.take(sysmon, proc, Event::Preempted, false) && adaptive {
+                sysmon.allowance.admit(run.machine, run.status);
+            }
+        } else {
             self.ask_to_suspend(sysmon, proc, now);
         }
     }
@@ -291,29 +318,5 @@ impl<M: Monitored> Scheduler<M> {
     /// A hog that spawns or wakes in a loop is often inside the scheduler, where it is out of reach.
     fn retry_soon(&self, sysmon: &mut Sysmon) {
         sysmon.calm_rounds = sysmon.calm_rounds.min(QUICK_ROUNDS);
-    }
-
-    /// Whether another hog may be detached. Those that have finished no longer count, and one that
-    /// has gone to sleep is put on a leash in exchange for its place.
-    fn has_room(&self, sysmon: &mut Sysmon) -> bool {
-        sysmon.detached.retain(|&(machine, run)| {
-            let status = self.machines.tenure(machine).observe();
-            status.run() == run && status.proc().is_none()
-        });
-        if sysmon.detached.len() == sysmon.allowance {
-            // One a time, in rotation: asking whether a thread sleeps takes microseconds.
-            sysmon.detached.rotate_left(1);
-            let (machine, run) = sysmon.detached[sysmon.allowance - 1];
-            let tenure = self.machines.tenure(machine);
-            let status = tenure.observe();
-            if status.run() == run
-                && self.machines.is_asleep(machine)
-                && tenure.revise(status, status.wanting_suspend())
-            {
-                self.machines.interrupt(machine, self.config.time_slice);
-                sysmon.detached.pop();
-            }
-        }
-        sysmon.detached.len() < sysmon.allowance
     }
 }

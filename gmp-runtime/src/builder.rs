@@ -108,7 +108,7 @@ impl Builder {
         self
     }
 
-    /// Calls `hook` on each thread that will run Gs, before it runs any.
+    /// Calls `hook` on each thread that will run Gs, before it runs any. It must not wait for a G.
     pub fn on_thread_start(mut self, hook: impl Fn() + Send + Sync + 'static) -> Self {
         self.settings.on_thread_start = Some(Arc::new(hook));
         self

@@ -25,7 +25,10 @@ use rig::{Rig, Worker};
 
 /// Explores `model` on a new scheduler, with at most three forced thread switches.
 fn model<Q: Backend>(procs: usize, model: fn(&Rc<Rig<Q>>)) {
-    harness::bounded(3, move || model(&Rc::new(Rig::new(procs))));
+    // The mode in which a suspended G waits for a P, and so takes part in the handshakes.
+    let rig =
+        move || Rig::configured(procs, |config| config.preemption = gmp_core::Preemption::Suspend);
+    harness::bounded(3, move || model(&Rc::new(rig())));
 }
 
 /// Runs `rival` as the M `worker` on a thread of its own, beside `main`.

@@ -14,7 +14,7 @@ on_backends! {
         a_due_timer_or_ready_socket_cuts_the_slice, a_hog_that_signals_miss_is_detached,
         a_guest_is_detached_in_every_mode, a_new_run_has_a_new_slice,
         a_hog_stays_suspended_while_its_p_is_on_its_way, suspended_ms_are_released_when_needed,
-        sysmon_sleeps_until_a_p_leaves_idle,
+        sysmon_sleeps_until_a_p_leaves_idle, adaptive_hogs_take_turns_and_leave_the_ps_free,
     ]
     queued: []
 }
@@ -98,6 +98,27 @@ fn adaptive_suspends_past_its_allowance<Q: Backend>() {
     assert_eq!(fate(&rig, &next_hog()), DETACHED, "a sleeper gives up its place");
     assert_eq!(fate(&rig, &first), (false, true));
     assert_eq!(fate(&rig, &next_hog()), SIGNALLED);
+}
+
+fn adaptive_hogs_take_turns_and_leave_the_ps_free<Q: Backend>() {
+    let (rig, mut sysmon, mut holder) = running::<Q>(Adaptive);
+    let hogs = [(); 3].map(|()| rig.worker());
+    for hog in &hogs {
+        assert_eq!(rig.suspend(hog.id, None), Claim::Wait);
+    }
+    let _ = rig.thread(&holder).tenure.enter();
+    assert!(matches!(rig.work(&mut holder), Rest::Park { .. }));
+    assert_eq!(rig.census().idle_procs, 1);
+    assert!(hogs.iter().all(|hog| rig.claim(hog.id) == Claim::Wait));
+
+    rig.rounds(&mut sysmon, 30);
+    let claims = hogs.each_ref().map(|hog| rig.claim(hog.id));
+    assert_eq!(claims, [Claim::Released, Claim::Released, Claim::Wait]);
+    assert_eq!(*rig.thread(&hogs[0]).interrupts.lock().unwrap(), [10 * MS]);
+
+    assert_eq!(rig.suspend(hogs[0].id, None), Claim::Wait, "it took the idle P out of turn");
+    rig.rounds(&mut sysmon, 1);
+    assert_eq!((rig.claim(hogs[0].id), rig.claim(hogs[2].id)), (Claim::Wait, Claim::Released));
 }
 
 fn a_due_timer_or_ready_socket_cuts_the_slice<Q: Backend>() {

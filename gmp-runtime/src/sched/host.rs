@@ -137,12 +137,18 @@ impl<Q: RunQueue<Runnable>> Monitored for Host<Q> {
         self.machine(machine).is_asleep()
     }
 
+    fn cpu_time(&self, machine: MachineId) -> Option<Nanos> {
+        self.machine(machine).cpu_time()
+    }
+
     fn interrupt(&self, machine: MachineId, after: Nanos) -> bool {
         self.machine(machine).set_alarm(after, self.shared.settings.signal, pinned::on_alarm)
     }
 
     fn mark_hog(&self, machine: MachineId) {
         self.machine(machine).mark_hog();
+        self.shared.threads.wants_spares.store(true, Relaxed);
+        self.shared.threads.keeper.unpark();
     }
 
     fn network_ready(&self) -> bool {

@@ -21,6 +21,10 @@ use std::{io, mem, thread};
 /// How long to wait after the OS refuses a thread.
 const RETRY: Nanos = 10_000_000;
 
+/// How many idle Ms are kept ready while there are hogs. A new thread waits behind them for a core,
+/// for several kernel ticks, whereas one that wakes goes ahead of them.
+const SPARES: usize = 8;
+
 /// Memory goes back once it has been unused for between one and two of these.
 const TRIM_INTERVAL: Nanos = 1_000_000_000;
 
@@ -131,6 +135,18 @@ fn serve_procs<Q: RunQueue<Runnable>>(core: &Arc<Core<Q>>, warned: &mut Warned) 
                 sys::warn(format_args!("the OS refused a new thread ({error}); work waits"));
             }
             return sys::now() + RETRY;
+        }
+    }
+    if shared.threads.wants_spares.swap(false, Relaxed) {
+        let ready = shared.threads.starting() + core.census().idle_machines;
+        for _ in ready..SPARES {
+            // Nothing waits for a spare, so a refusal needs no warning.
+            if shared.threads.alive() >= limit
+                || shared.is_closing()
+                || spawn_machine(core).is_err()
+            {
+                break;
+            }
         }
     }
     NEVER

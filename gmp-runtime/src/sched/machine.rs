@@ -44,6 +44,10 @@ impl Machine {
         thread.is_some_and(OsThread::is_asleep)
     }
 
+    pub fn cpu_time(&self) -> Option<Nanos> {
+        self.os.lock().as_ref()?.thread.cpu_time()
+    }
+
     /// Makes the thread call `on_alarm` after it has computed for that long.
     pub fn set_alarm(&self, after: Nanos, signal: i32, on_alarm: fn()) -> bool {
         self.disturb(|os| {

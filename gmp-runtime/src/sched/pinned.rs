@@ -79,13 +79,9 @@ impl Worker<'_> {
         }
         let _away = self.machine.doing.away(Away::Suspended);
         let proc = self.await_proc(self.engine.suspend(self.id, status.proc()), true);
-        let resumed = status.next_run().with_proc(proc);
-        if proc.is_some() {
-            return tenure.leave(resumed);
-        }
-        // It was let go only to release what it holds, so it is soon asked again.
-        tenure.leave(status.with_proc(None));
-        self.machine.set_alarm(0, self.shared.settings.signal, on_alarm);
+        // With no P it goes on in the same run, until the alarm that sysmon has set again.
+        let resumed = if proc.is_some() { status.next_run() } else { status };
+        tenure.leave(resumed.with_proc(proc));
     }
 }
 

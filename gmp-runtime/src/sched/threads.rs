@@ -5,8 +5,8 @@ use super::parker::Parker;
 use crate::lock::Lock;
 use crate::sys::{self, OsThread};
 use gmp_core::Nanos;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::thread::{self, JoinHandle};
 use std::{io, mem};
 
@@ -20,6 +20,8 @@ pub(crate) struct Threads {
     starting: AtomicUsize,
     /// Those that sleep in a `wait`.
     pub(super) asleep: AtomicUsize,
+    /// Set when a hog is found, and cleared by the keeper.
+    pub(super) wants_spares: AtomicBool,
     handles: Lock<Vec<JoinHandle<()>>>,
 }
 

@@ -36,13 +36,16 @@ impl OsThread {
     }
 
     fn clock_is_still(self) -> bool {
-        let read = || {
-            let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-            // SAFETY: `time` is writable, and a bad clock only gives an error.
-            unsafe { libc::clock_gettime(self.cpu_clock(), &mut time) };
-            (time.tv_sec, time.tv_nsec)
-        };
-        read() == read()
+        let before = self.cpu_time();
+        self.cpu_time() == before
+    }
+
+    /// The CPU time that it has used, in nanoseconds.
+    pub fn cpu_time(self) -> Option<u64> {
+        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: `time` is writable, and a bad clock only gives an error.
+        let read = unsafe { libc::clock_gettime(self.cpu_clock(), &mut time) } == 0;
+        read.then(|| time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
     }
 
     /// The kernel's encoding of "this thread's scheduled time", as `pthread_getcpuclockid` has it.
