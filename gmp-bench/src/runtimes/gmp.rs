@@ -10,7 +10,7 @@ use gmp_runtime::prelude::Timeout;
 use gmp_runtime::sync::Mutex;
 use gmp_runtime::{JoinHandle, queues, time};
 
-use super::primitives::{Channel, Counter, Select, SharedChannel, add_one};
+use super::primitives::{Channel, Counter, Select, SharedChannel, add_one, own_primitives};
 use super::waiting::{Closure, Stackful, Waiting};
 use super::{AsyncRuntime, Drivers, Runtime, Style, expect_joined};
 use crate::measure::Outcome;
@@ -105,44 +105,7 @@ impl AsyncRuntime for Gmp {
 #[derive(Debug)]
 pub struct Chan;
 
-impl Channel for Chan {
-    type Sender = Sender<u64>;
-    type Receiver = Receiver<u64>;
-    type Closed = chan::SendError<u64>;
-
-    fn bounded(capacity: usize) -> (Sender<u64>, Receiver<u64>) {
-        chan::bounded(capacity)
-    }
-
-    fn send(to: &mut Sender<u64>, value: u64) -> impl Future<Output = Result<(), Self::Closed>> {
-        to.send(value)
-    }
-
-    fn recv(receiver: &mut Receiver<u64>) -> impl Future<Output = Option<u64>> {
-        receiver.recv()
-    }
-}
-
-impl Select for Chan {
-    async fn select([a, b, c, d]: &mut [Receiver<u64>; 4]) -> Option<u64> {
-        gmp_runtime::select! {
-            value = a.recv() => value,
-            value = b.recv() => value,
-            value = c.recv() => value,
-            value = d.recv() => value,
-        }
-    }
-}
-
-impl Counter for Mutex<u64> {
-    fn zero() -> Self {
-        Self::new(0)
-    }
-
-    async fn increment(&self) -> u64 {
-        add_one(&mut *self.lock().await)
-    }
-}
+own_primitives!(Chan, chan::bounded, chan::SendError<u64>, gmp_runtime);
 
 impl SharedChannel for Chan {
     fn recv_shared(receiver: &Receiver<u64>) -> impl Future<Output = Option<u64>> {

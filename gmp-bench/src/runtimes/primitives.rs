@@ -51,3 +51,52 @@ pub trait Counter: Send + Sync + 'static {
 pub(super) fn add_one(count: &mut u64) -> u64 {
     std::mem::replace(count, *count + 1)
 }
+
+/// gmp and tokio name their operations alike. This implements the traits with the `Sender`,
+/// `Receiver` and `Mutex` that are in scope.
+#[cfg(any(feature = "gmp", feature = "tokio"))]
+macro_rules! own_primitives {
+    ($name:ident, $bounded:path, $closed:ty, $runtime:ident) => {
+        impl Channel for $name {
+            type Sender = Sender<u64>;
+            type Receiver = Receiver<u64>;
+            type Closed = $closed;
+
+            fn bounded(capacity: usize) -> (Sender<u64>, Receiver<u64>) {
+                $bounded(capacity)
+            }
+
+            fn send(to: &mut Sender<u64>, value: u64) -> impl Future<Output = Result<(), $closed>> {
+                to.send(value)
+            }
+
+            fn recv(receiver: &mut Receiver<u64>) -> impl Future<Output = Option<u64>> {
+                receiver.recv()
+            }
+        }
+
+        impl Select for $name {
+            async fn select([a, b, c, d]: &mut [Receiver<u64>; 4]) -> Option<u64> {
+                $runtime::select! {
+                    value = a.recv() => value,
+                    value = b.recv() => value,
+                    value = c.recv() => value,
+                    value = d.recv() => value,
+                }
+            }
+        }
+
+        impl Counter for Mutex<u64> {
+            fn zero() -> Self {
+                Self::new(0)
+            }
+
+            async fn increment(&self) -> u64 {
+                add_one(&mut *self.lock().await)
+            }
+        }
+    };
+}
+
+#[cfg(any(feature = "gmp", feature = "tokio"))]
+pub(super) use own_primitives;

@@ -11,7 +11,7 @@ use tokio::sync::Mutex;
 use tokio::sync::mpsc::{self, Receiver, Sender};
 
 use super::portable::AsyncChannel;
-use super::primitives::{Channel, Counter, Select, add_one};
+use super::primitives::{Channel, Counter, Select, add_one, own_primitives};
 use super::{AsyncRuntime, Drivers, Runtime, expect_joined};
 
 /// tokio with only the driver that the workload needs. A backend is one of its unstable options.
@@ -102,41 +102,4 @@ impl<C: Select, M: Counter> AsyncRuntime for Tokio<C, M> {
 #[derive(Debug)]
 pub struct Mpsc;
 
-impl Channel for Mpsc {
-    type Sender = Sender<u64>;
-    type Receiver = Receiver<u64>;
-    type Closed = mpsc::error::SendError<u64>;
-
-    fn bounded(capacity: usize) -> (Sender<u64>, Receiver<u64>) {
-        mpsc::channel(capacity)
-    }
-
-    fn send(to: &mut Sender<u64>, value: u64) -> impl Future<Output = Result<(), Self::Closed>> {
-        to.send(value)
-    }
-
-    fn recv(receiver: &mut Receiver<u64>) -> impl Future<Output = Option<u64>> {
-        receiver.recv()
-    }
-}
-
-impl Select for Mpsc {
-    async fn select([a, b, c, d]: &mut [Receiver<u64>; 4]) -> Option<u64> {
-        tokio::select! {
-            value = a.recv() => value,
-            value = b.recv() => value,
-            value = c.recv() => value,
-            value = d.recv() => value,
-        }
-    }
-}
-
-impl Counter for Mutex<u64> {
-    fn zero() -> Self {
-        Self::new(0)
-    }
-
-    async fn increment(&self) -> u64 {
-        add_one(&mut *self.lock().await)
-    }
-}
+own_primitives!(Mpsc, mpsc::channel, mpsc::error::SendError<u64>, tokio);
