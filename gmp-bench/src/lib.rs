@@ -11,3 +11,24 @@ pub mod runtimes;
 pub mod sample;
 mod threads;
 pub mod workloads;
+
+/// The manual's code runs as doctests. They are here because a published crate cannot include
+/// files from outside its own directory.
+#[cfg(all(doctest, feature = "gmp", feature = "queues"))]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident: $path:literal,)*) => {$(
+            #[doc = include_str!(concat!("../../", $path))]
+            struct $name;
+        )*};
+    }
+
+    pages! {
+        Readme: "README.md",
+        Channels: "docs/channels.md",
+        Goroutines: "docs/goroutines.md",
+        Networking: "docs/networking.md",
+        Sync: "docs/sync.md",
+        Timers: "docs/timers.md",
+    }
+}

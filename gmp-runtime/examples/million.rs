@@ -1,7 +1,7 @@
 //! A million stackful Gs wait at once, and their memory goes back afterwards.
 //!
-//! It needs about 5 GB in a release build, and Linux 6.13 or newer. An argument sets another count;
-//! older kernels allow about 30,000.
+//! That takes a release build, about 5 GB and Linux 6.13 or newer. A debug build, whose frames are
+//! larger, starts 20,000, which older kernels allow too. An argument sets another count.
 
 use gmp_runtime::prelude::*;
 use gmp_runtime::sync::WaitGroup;
@@ -9,6 +9,8 @@ use gmp_runtime::{JoinHandle, go_stackful, time};
 use std::error::Error;
 use std::time::Duration;
 use std::{env, fs};
+
+const COUNT: usize = if cfg!(debug_assertions) { 20_000 } else { 1_000_000 };
 
 /// Resident memory and page tables, in bytes.
 fn footprint() -> Result<u64, Box<dyn Error>> {
@@ -31,7 +33,7 @@ impl Drop for Arrival {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let count: usize = env::args().nth(1).map_or(Ok(1_000_000), |text| text.parse())?;
+    let count: usize = env::args().nth(1).map_or(Ok(COUNT), |text| text.parse())?;
     let (arrived, release) = (WaitGroup::new(), WaitGroup::new());
     arrived.add(count);
     release.add(1);

@@ -1,8 +1,8 @@
 //! The runtime's mutex. A thread that holds one is never suspended, so the wait for it is short.
 
 use std::hint;
-use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
+use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, compiler_fence};
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
@@ -16,13 +16,12 @@ thread_local! {
 }
 
 /// Keeps this thread from being suspended. It must not be held across a wait or a user's code.
-pub(crate) struct Shield(PhantomData<*const ()>);
+pub(crate) struct Shield(NonNull<AtomicU32>);
 
 impl Shield {
     #[inline]
     pub fn new() -> Self {
-        adjust_shields(1);
-        Self(PhantomData)
+        Self(raise_shield())
     }
 
     pub fn is_up() -> bool {
@@ -33,16 +32,21 @@ impl Shield {
 impl Drop for Shield {
     #[inline]
     fn drop(&mut self) {
-        adjust_shields(-1);
+        // SAFETY: a shield is not `Send`, and this thread's count has no destructor to end it.
+        let count = unsafe { self.0.as_ref() };
+        compiler_fence(SeqCst);
+        count.store(count.load(Relaxed) - 1, Relaxed);
     }
 }
 
 /// Never inlined: a caller whose stack moves between threads must not cache the address.
 #[inline(never)]
-fn adjust_shields(change: i32) {
-    compiler_fence(SeqCst);
-    SHIELDS.with(|count| count.store(count.load(Relaxed).wrapping_add_signed(change), Relaxed));
-    compiler_fence(SeqCst);
+fn raise_shield() -> NonNull<AtomicU32> {
+    SHIELDS.with(|count| {
+        count.store(count.load(Relaxed) + 1, Relaxed);
+        compiler_fence(SeqCst);
+        NonNull::from(count)
+    })
 }
 
 /// A mutex for a few steps of the runtime's own code. Wakers are called, and users' values are

@@ -105,7 +105,7 @@ impl Home {
     /// These are free pooled cells of this home, and are not used again.
     pub(super) unsafe fn put_all(&self, cells: &[Memory]) -> Option<Arc<dyn Schedule>> {
         // SAFETY: as the caller promises.
-        self.receive(|pool| cells.iter().for_each(|&cell| unsafe { pool.put(cell) }))
+        self.receive(|pool| unsafe { pool.put(cells) })
     }
 
     /// Takes one cell back, from a thread that may have no other hold on the home.
@@ -118,7 +118,7 @@ impl Home {
         unsafe {
             let _scheduler = home.as_ref().scheduler.upgrade();
             drop(home.as_ref().receive(|pool| match shape {
-                Shape::Pooled(_) => pool.put(cell),
+                Shape::Pooled(_) => pool.put(&[cell]),
                 Shape::Large(_) => pool.put_large(cell),
             }));
         }

@@ -98,15 +98,33 @@ impl Chunk {
         unsafe { self.mapping.start().add(index * self.class.size()).cast() }
     }
 
-    fn take(&mut self) -> Option<Memory> {
-        while *self.free.get(self.first_free)? == 0 {
-            self.first_free += 1;
+    /// Lends at most `wanted` cells, and returns how many.
+    fn take(&mut self, wanted: usize, mut receive: impl FnMut(Memory)) -> usize {
+        let mut count = 0;
+        while count < wanted && self.first_free < MAP_WORDS {
+            let (at, mut word) = (self.first_free, self.free[self.first_free]);
+            while word != 0 && count < wanted {
+                receive(self.cell(at * 64 + word.trailing_zeros() as usize));
+                word &= word - 1;
+                count += 1;
+            }
+            self.free[at] = word;
+            self.first_free += usize::from(word == 0);
         }
-        let word = &mut self.free[self.first_free];
-        let index = self.first_free * 64 + word.trailing_zeros() as usize;
-        *word &= *word - 1;
-        self.lent += 1;
-        Some(self.cell(index))
+        self.lent += count;
+        count
+    }
+
+    fn put(&mut self, cells: &[Memory]) {
+        let mut first_free = self.first_free;
+        for cell in cells {
+            let index = (((cell.addr().get() % CHUNK) as u64 * self.reciprocal) >> 32) as usize;
+            debug_assert_eq!(self.free[index / 64] & 1 << (index % 64), 0, "freed twice");
+            self.free[index / 64] |= 1 << (index % 64);
+            first_free = first_free.min(index / 64);
+        }
+        self.first_free = first_free;
+        self.lent -= cells.len();
     }
 
     fn lent_cells(&self) -> impl Iterator<Item = Memory> {
@@ -148,14 +166,10 @@ impl Pool {
             let chunk = self.chunks[number].as_mut().expect("an open chunk exists");
             self.unused_chunks -= usize::from(chunk.lent == 0);
             chunk.used_since_trim = true;
-            while count > 0 {
-                let Some(cell) = chunk.take() else {
-                    chunk.open = false;
-                    self.open[class.index()].pop();
-                    break;
-                };
-                receive(cell);
-                count -= 1;
+            count -= chunk.take(count, &mut receive);
+            if count > 0 {
+                chunk.open = false;
+                self.open[class.index()].pop();
             }
         }
     }
@@ -174,21 +188,19 @@ impl Pool {
     }
 
     /// # Safety
-    /// `cell` came from this pool's `take`, is not live, and is not used again.
-    pub unsafe fn put(&mut self, cell: Memory) {
-        let offset = cell.addr().get() % CHUNK;
-        // SAFETY: the cell is in a chunk, which is aligned and starts with its number.
-        let number = unsafe { cell.byte_sub(offset).cast::<usize>().read() };
-        let chunk = self.chunks[number].as_mut().expect("a lent cell's chunk exists");
-        let index = ((offset as u64 * chunk.reciprocal) >> 32) as usize;
-        debug_assert_eq!(chunk.free[index / 64] & 1 << (index % 64), 0, "freed twice");
-        chunk.free[index / 64] |= 1 << (index % 64);
-        chunk.first_free = chunk.first_free.min(index / 64);
-        chunk.lent -= 1;
-        self.lent -= 1;
-        self.unused_chunks += usize::from(chunk.lent == 0);
-        if !std::mem::replace(&mut chunk.open, true) {
-            self.open[chunk.class.index()].push(number);
+    /// `cells` came from this pool's `take`, are not live, and are not used again.
+    pub unsafe fn put(&mut self, cells: &[Memory]) {
+        self.lent -= cells.len();
+        for neighbours in cells.chunk_by(|a, b| a.addr().get() ^ b.addr().get() < CHUNK) {
+            let offset = neighbours[0].addr().get() % CHUNK;
+            // SAFETY: the cell is in a chunk, which is aligned and starts with its number.
+            let number = unsafe { neighbours[0].byte_sub(offset).cast::<usize>().read() };
+            let chunk = self.chunks[number].as_mut().expect("a lent cell's chunk exists");
+            chunk.put(neighbours);
+            self.unused_chunks += usize::from(chunk.lent == 0);
+            if !std::mem::replace(&mut chunk.open, true) {
+                self.open[chunk.class.index()].push(number);
+            }
         }
     }
 
@@ -250,7 +262,7 @@ mod tests {
 
     fn put(pool: &mut Pool, cells: &BTreeSet<Memory>) {
         // SAFETY: the tests pass cells that they took, once.
-        cells.iter().for_each(|&cell| unsafe { pool.put(cell) });
+        unsafe { pool.put(&Vec::from_iter(cells.iter().copied())) };
     }
 
     #[test]
