@@ -1,5 +1,6 @@
 //! A runtime's settings.
 
+use crate::diagnostics::{Stall, StallHook};
 use crate::queues::{DefaultQueue, RunQueue, Runnable};
 use crate::sched::{self, Settings};
 use crate::{Handle, Preemption, Runtime, sys};
@@ -120,6 +121,38 @@ impl Builder {
         self
     }
 
+    /// Calls `report` when a G has blocked or computed for `threshold`, which is at least a
+    /// millisecond, without yielding. Time in [`blocking`](crate::blocking) or `.wait()` does not
+    /// count.
+    ///
+    /// The report comes while the G is still stuck, and again each time that the stall has doubled,
+    /// up to ten reports a second in all. `report` runs on a thread of its own, so if it panics or
+    /// blocks, only later reports can suffer.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    ///
+    /// let rt = gmp_runtime::Runtime::builder()
+    ///     .on_stall(Duration::from_millis(100), |stall| eprintln!("{stall}"))
+    ///     .build()?;
+    /// # std::io::Result::Ok(())
+    /// ```
+    pub fn on_stall(
+        mut self,
+        threshold: Duration,
+        report: impl Fn(&Stall) + Send + Sync + 'static,
+    ) -> Self {
+        self.settings.on_stall = Some(StallHook { threshold, call: Arc::new(report) });
+        self
+    }
+
+    /// Whether to print the [dump](Handle::dump) to standard error, once, if nothing in the process
+    /// can ever run again. It is on by default, unless `GMP_DEBUG` has `deadlock=0`.
+    pub fn deadlock_report(mut self, enabled: bool) -> Self {
+        self.settings.deadlock_report = enabled;
+        self
+    }
+
     /// Starts the runtime.
     ///
     /// # Errors
@@ -134,6 +167,10 @@ impl Builder {
             format!("preemption_signal({signal}) is not SIGURG, SIGUSR1, SIGUSR2 or real-time")
         } else if !(32 << 10..=1 << 30).contains(stack_size) {
             format!("stack_size({stack_size}) is not from 32 KiB to 1 GiB")
+        } else if let Some(StallHook { threshold, .. }) = self.settings.on_stall
+            && threshold < Duration::from_millis(1)
+        {
+            format!("on_stall({threshold:?}, ..) has a threshold under a millisecond")
         } else if thread_name.contains('\0') {
             format!("thread_name({thread_name:?}) contains a NUL byte")
         } else {

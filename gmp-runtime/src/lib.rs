@@ -19,9 +19,10 @@
 //! starts on first use. [`Runtime::builder`] makes one with other settings, and [`queues`] says how
 //! to choose its run queue.
 
-// Imports point one way: each group uses only the groups after it.
+// Imports point one way: each group uses only the groups after it. The one exception is that
+// `sched` starts the diagnostics, which the default runtime needs too.
 mod builder;
-mod diagnostics;
+pub mod diagnostics;
 mod runtime;
 mod stats;
 
@@ -46,13 +47,13 @@ mod sys;
 pub use builder::Builder;
 pub use ctx::{CancelCause, Cancelled, Ctx, Done, Until, WithCtx};
 pub use diagnostics::trace::{Trace, TraceSummary};
-pub use g::{GKind, JoinError, JoinHandle, WaitReason};
+pub use g::{JoinError, JoinHandle};
 pub use gmp_core::Preemption;
 pub use runtime::Runtime;
 pub use sched::{
     Handle, Named, Scope, ScopedJoinHandle, ShutdownReport, blocking, go, go_stackful, named, scope,
 };
-pub use stats::{ProcStats, Stats};
+pub use stats::{Latency, ProcStats, Stats};
 pub use task::{block_on, run, spawn, spawn_blocking, yield_now};
 
 /// What [`select!`] expands to. It is not public API.

@@ -3,6 +3,7 @@
 use crate::Handle;
 use std::fmt;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 /// What a runtime is doing and has done. The figures are read one by one as it runs.
 #[derive(Clone, Debug)]
@@ -24,6 +25,27 @@ pub struct Stats {
     pub global_queue: usize,
     /// The counters of each P.
     pub procs: Vec<ProcStats>,
+    /// How long Gs have waited for their turn.
+    pub latency: Latency,
+}
+
+/// The time from a G's spawn, wake or yield until it runs, since the runtime started.
+///
+/// The figures are estimated from samples, and rounded up by at most an eighth. With no samples they
+/// are zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Latency {
+    /// How many waits were timed.
+    pub samples: u64,
+    /// The median.
+    pub p50: Duration,
+    /// What nine in ten stayed within.
+    pub p90: Duration,
+    /// What 99 in 100 stayed within.
+    pub p99: Duration,
+    /// The longest that was timed.
+    pub max: Duration,
 }
 
 /// One P's counters, since the runtime started.
@@ -66,7 +88,11 @@ impl Handle {
                 preemptions: counters.preemptions.load(Relaxed),
             }
         });
+        let latencies = &engine.shared().latencies;
+        let [p50, p90, p99, max] =
+            latencies.percentiles([50, 90, 99, 100]).map(Duration::from_nanos);
         Stats {
+            latency: Latency { samples: latencies.samples(), p50, p90, p99, max },
             queue_name: self.queue_name(),
             idle_procs: census.idle_procs,
             threads: engine.shared().threads.alive(),
@@ -107,6 +133,13 @@ impl fmt::Display for Stats {
             write!(f, "{} overflows, {} parks, ", proc.overflows, proc.parks)?;
             write!(f, "{} hand-offs, {} preemptions", proc.handoffs, proc.preemptions)?;
         }
-        Ok(())
+        write!(f, "\nscheduling latency: {}", self.latency)
+    }
+}
+
+impl fmt::Display for Latency {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { samples, p50, p90, p99, max } = self;
+        write!(f, "p50 {p50:.1?}, p90 {p90:.1?}, p99 {p99:.1?}, max {max:.1?} ({samples} samples)")
     }
 }

@@ -41,6 +41,11 @@ pub(crate) struct Glimpse {
 }
 
 impl Glimpse {
+    /// Whether the G has said that it is not computing.
+    pub fn is_declared(&self) -> bool {
+        self.is(Away::Blocking) || self.is(Away::Waiting)
+    }
+
     pub fn is(&self, away: Away) -> bool {
         self.away & away as u8 != 0
     }

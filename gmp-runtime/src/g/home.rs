@@ -2,7 +2,7 @@
 
 use super::cell::{Prefix, RawG};
 use super::names::Names;
-use super::pool::{Class, Memory, Pool, Shape};
+use super::pool::{Class, Cursor, Memory, Pool, Shape, VISIT};
 use super::state::{Activity, Then};
 use super::{GId, Label, Runnable};
 use crate::lock::Lock;
@@ -139,6 +139,26 @@ impl Home {
     /// The name of a live G. It takes a lock, so ask the G's label first whether it has one.
     pub fn name_of(&self, g: GId) -> Option<Arc<str>> {
         self.names.get(g)
+    }
+
+    /// Shows `visit` the live Gs in batches, with no lock held. One that starts or ends meanwhile
+    /// may be missed.
+    pub fn scan(&self, mut visit: impl FnMut(&[Sighting])) {
+        let (mut batch, mut cursor) = (Vec::with_capacity(VISIT), Some(Cursor::Chunk(0)));
+        while let Some(from) = cursor {
+            // SAFETY: the lock keeps the memory mapped, and a prefix is always atomic (rule 6).
+            let sight = |cell: Memory| batch.extend(Sighting::of(unsafe { cell.as_ref() }));
+            cursor = self.cells.lock().pool.visit_some(from, sight);
+            visit(&batch);
+            batch.clear();
+        }
+    }
+
+    /// Whichever G is live at that address now.
+    pub fn sight(&self, g: GId) -> Option<Sighting> {
+        let cells = self.cells.lock();
+        // SAFETY: as in `scan`.
+        Sighting::of(unsafe { cells.pool.find(g.0)?.as_ref() })
     }
 
     /// Aborts every live G. It lists them, and returns those that it falls to the caller to queue.

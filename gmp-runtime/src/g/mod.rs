@@ -17,8 +17,6 @@
 //!    that the [`Home`] can list its live Gs by reading its own memory. No G is registered anywhere.
 //! 7. An allocated cell keeps its [`Home`], and so its scheduler, allocated.
 
-#![allow(dead_code, unused_imports, reason = "the reports that read these come next")]
-
 pub(crate) mod budget;
 mod cache;
 mod cell;
@@ -39,7 +37,7 @@ mod waker;
 
 pub(crate) use cache::CellCache;
 pub(crate) use cell::{GId, Kind, Plain, create};
-pub(crate) use doing::{Away, Doing, forget_waits, note_wait, noted, running_here};
+pub(crate) use doing::{Away, Doing, Glimpse, forget_waits, note_wait, noted, running_here};
 pub use error::JoinError;
 pub(crate) use fiber::{Fiber, StayPut, watch_for_overflow};
 pub(crate) use home::{Home, Schedule, Sighting};

@@ -6,6 +6,7 @@ use super::cell::Prefix;
 use crate::sys::Mapping;
 use std::alloc::{self, Layout};
 use std::collections::BTreeMap;
+use std::num::NonZero;
 use std::ptr::NonNull;
 
 pub(super) type Memory = NonNull<Prefix>;
@@ -23,6 +24,16 @@ const MAP_WORDS: usize = CHUNK / SIZES[0] / 64;
 
 /// How many unused chunks a pool keeps for good.
 const KEPT_CHUNKS: usize = 8;
+
+/// The most cells in one step of a scan: a chunk of the smallest.
+pub(super) const VISIT: usize = CHUNK / SIZES[0];
+
+/// A place in a scan that lets go of the pool between its steps.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Cursor {
+    Chunk(usize),
+    Large(usize),
+}
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Class(u8);
@@ -228,6 +239,37 @@ impl Pool {
     pub fn lent_cells(&self) -> impl Iterator<Item = Memory> {
         let pooled = self.chunks.iter().flatten().flat_map(|chunk| chunk.lent_cells());
         pooled.chain(self.large.keys().copied())
+    }
+
+    /// Calls `visit` with a few thousand lent cells at most, and returns where to go on from.
+    pub fn visit_some(&self, from: Cursor, visit: impl FnMut(Memory)) -> Option<Cursor> {
+        match from {
+            Cursor::Chunk(number) => {
+                let Some(chunk) = self.chunks.get(number) else { return Some(Cursor::Large(0)) };
+                chunk.iter().flat_map(|chunk| chunk.lent_cells()).for_each(visit);
+                Some(Cursor::Chunk(number + 1))
+            }
+            Cursor::Large(address) => {
+                let mut cells = self.large_from(address);
+                cells.by_ref().take(VISIT).for_each(visit);
+                cells.next().map(|cell| Cursor::Large(cell.addr().get()))
+            }
+        }
+    }
+
+    fn large_from(&self, address: usize) -> impl Iterator<Item = Memory> {
+        let first =
+            NonNull::dangling().with_addr(NonZero::new(address).unwrap_or(NonZero::<usize>::MIN));
+        self.large.range(first..).map(|(&cell, _)| cell)
+    }
+
+    /// The cell at `address`, if one is lent there. Its prefix can be read like those of the others.
+    pub fn find(&self, address: usize) -> Option<Memory> {
+        let start = address - address % CHUNK;
+        let chunk =
+            self.chunks.iter().flatten().find(|chunk| chunk.mapping.start().addr().get() == start);
+        let pooled = chunk.into_iter().flat_map(|chunk| chunk.lent_cells());
+        pooled.chain(self.large_from(address).take(1)).find(|cell| cell.addr().get() == address)
     }
 
     /// Removes the surplus chunks that nobody has used since the last trim.

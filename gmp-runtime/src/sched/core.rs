@@ -55,6 +55,7 @@ impl<Q: RunQueue<Runnable>> Core<Q> {
     /// Queues `g` on the P of `worker`, which works for this runtime, or else globally.
     #[inline]
     fn enqueue(&self, worker: &Worker<'_>, g: Runnable, may_take_proc: bool) {
+        let g = worker.sampler.pass(g, &self.shared().latencies);
         let tenure = &worker.machine.tenure;
         // Only a backend or an allocator that spawns or wakes can get here from the scheduler.
         if tenure.observe().in_scheduler() {
@@ -93,7 +94,7 @@ impl<Q: RunQueue<Runnable>> Schedule for Core<Q> {
     fn schedule(&self, g: Runnable) {
         Worker::with_current(|worker| match worker {
             Some(worker) if ptr::eq(worker.shared, self.shared()) => self.enqueue(worker, g, false),
-            _ => self.enqueue_global(g),
+            _ => self.enqueue_global(self.shared().latencies.pass_from_outside(g)),
         });
     }
 
@@ -188,6 +189,7 @@ impl<Q: RunQueue<Runnable>> Engine for Core<Q> {
         self.scheduler.stop();
         shared.threads.sysmon.unpark();
         shared.threads.keeper.unpark();
+        shared.threads.dismiss_onlookers();
     }
 
     #[inline(never)]

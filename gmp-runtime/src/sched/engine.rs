@@ -2,6 +2,8 @@
 
 use super::closure::Gate;
 use super::host::Counters;
+use super::latency::Latencies;
+use super::lull::Lull;
 use super::machine::{Machine, MachineTable};
 use super::threads::Threads;
 use super::{Settings, Worker};
@@ -52,6 +54,8 @@ pub(crate) struct Shared {
     /// One for each P.
     pub timers: Box<[Arc<Timers>]>,
     pub netpoll: Netpoll,
+    pub latencies: Latencies,
+    pub lull: Lull,
     pub tracks: Tracks,
     pub(super) stacks: StackPool,
     pub(super) gate: Gate,
@@ -92,6 +96,8 @@ impl Shared {
             timers: (0..procs).map(|_| Arc::new(Timers::new(alert.clone()))).collect(),
             netpoll: Netpoll::default(),
             tracks: Tracks::new(procs),
+            latencies: Latencies::default(),
+            lull: Lull::default(),
             machines: MachineTable::default(),
             no_machine: Machine::default(),
             flags: Flags::default(),

@@ -1,15 +1,16 @@
 //! Starting a runtime's threads, and the two that run no Gs.
 //!
 //! *Sysmon* makes the policy's rounds, and nothing else. The *keeper* does what may block or
-//! allocate: it creates Ms, gives memory back, and drops the Gs that are still queued at the end.
-//! Since every later M is the keeper's child, none inherits a signal mask or an affinity that some
-//! G has set.
+//! allocate: it creates Ms, gives memory back, looks for deadlock, and drops the Gs that are still
+//! queued at the end. Since every later M is the keeper's child, none inherits a signal mask or an
+//! affinity that some G has set.
 
 use super::core::Core;
 use super::engine::Engine;
 use super::run_loop::RunLoop;
 use super::settings::Hook;
-use super::{Handle, Settings, Worker};
+use super::{Handle, Settings, Worker, lull};
+use crate::diagnostics::{self, DeadlockWatch};
 use crate::g::{Runnable, ThreadState, unwind};
 use crate::sys;
 use gmp_core::{NEVER, Nanos, RunQueue, Sysmon};
@@ -42,9 +43,10 @@ pub(crate) fn start<Q: RunQueue<Runnable>>(procs: usize, settings: Settings) -> 
         .and_then(|()| service("gmp-sysmon", monitor))
         .and_then(|()| service("gmp-keeper", keep));
     let handle = Handle(core);
-    match started {
+    lull::list_runtime(&handle);
+    match started.and_then(|()| diagnostics::start(&handle)) {
         Ok(()) => {
-            crate::diagnostics::trace::start_from_environment(&handle);
+            diagnostics::trace::start_from_environment(&handle);
             Ok(handle)
         }
         Err(error) => {
@@ -78,19 +80,24 @@ fn spawn_machine<Q: RunQueue<Runnable>>(core: &Arc<Core<Q>>) -> io::Result<()> {
 
 fn monitor<Q: RunQueue<Runnable>>(core: &Arc<Core<Q>>) {
     let shared = core.shared();
+    let _harmless = shared.threads.declare_harmless();
     let mut sysmon = Sysmon::new(core.scheduler.procs());
     while !shared.is_stopped() {
         if shared.is_closing() {
             sysmon.close();
         }
         shared.heartbeat.fetch_add(1, Relaxed);
-        shared.threads.sysmon.park(core.scheduler.monitor(&mut sysmon));
+        let next_round = core.scheduler.monitor(&mut sysmon);
+        shared.set_idle(next_round == NEVER);
+        shared.threads.sysmon.park(next_round);
     }
 }
 
 fn keep<Q: RunQueue<Runnable>>(core: &Arc<Core<Q>>) {
     let shared = core.shared();
     let (mut warned, mut next_trim) = (Warned::default(), NEVER);
+    let (runtime, mut deadlock) = (Handle(core.clone()), DeadlockWatch::new());
+    let _harmless = shared.threads.declare_harmless();
     let (mut chunks, mut slabs) = (Vec::new(), 0..0);
     while !shared.is_stopped() {
         let retry = serve_procs(core, &mut warned);
@@ -105,7 +112,7 @@ fn keep<Q: RunQueue<Runnable>>(core: &Arc<Core<Q>>) {
             if next_trim == NEVER && (shared.home.wants_trim() || shared.stacks.wants_trim()) {
                 next_trim = sys::now() + TRIM_INTERVAL;
             }
-            shared.threads.keeper.park(retry.min(next_trim));
+            shared.threads.keeper.park(retry.min(next_trim).min(deadlock.tend(&runtime)));
         }
     }
     // The Gs that found no M. Their destructors may block, which shutdown's caller must not.

@@ -39,9 +39,12 @@ impl Machine {
         *self.os.lock() = None;
     }
 
+    pub fn thread(&self) -> Option<OsThread> {
+        self.os.lock().as_ref().map(|os| os.thread)
+    }
+
     pub fn is_asleep(&self) -> bool {
-        let thread = self.os.lock().as_ref().map(|os| os.thread);
-        thread.is_some_and(OsThread::is_asleep)
+        self.thread().is_some_and(OsThread::is_asleep)
     }
 
     pub fn cpu_time(&self) -> Option<Nanos> {
@@ -106,6 +109,11 @@ impl MachineTable {
         let (block, offset) = locate(id);
         &self.0[block].get_or_init(|| (0..1usize << block).map(|_| Machine::default()).collect())
             [offset]
+    }
+
+    /// Every record, in use or not. A block that is made later may move those after it.
+    pub fn iter(&self) -> impl Iterator<Item = &Machine> {
+        self.0.iter().filter_map(OnceLock::get).flatten()
     }
 
     /// The record for `id`, without allocating.

@@ -11,12 +11,20 @@ const ON_FUTEX: u32 = 2;
 const ELSEWHERE: u32 = 3;
 
 #[derive(Debug, Default)]
-pub(super) struct Parker(AtomicU32);
+pub(super) struct Parker {
+    state: AtomicU32,
+    /// How many sleeps have ended. Only the sleeper writes it.
+    naps: AtomicU32,
+}
+
+/// Tells one sleep on a parker from the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Nap(usize, u32);
 
 impl Parker {
     /// Sleeps until `unpark` or the deadline, or for less. Returns whether it was unparked.
     pub fn park(&self, until: Nanos) -> bool {
-        self.sleep(ON_FUTEX, || futex::wait(&self.0, ON_FUTEX, sys::time_until(until)))
+        self.sleep(ON_FUTEX, || futex::wait(&self.state, ON_FUTEX, sys::time_until(until)))
     }
 
     /// The same, but it sleeps in `block`, which `unpark_with` must be able to interrupt.
@@ -26,15 +34,22 @@ impl Parker {
 
     /// Consumes a wake that has already come, if one has.
     pub fn take_wake(&self) -> bool {
-        self.0.load(Relaxed) == NOTIFIED && self.sleep(ON_FUTEX, || {})
+        self.state.load(Relaxed) == NOTIFIED && self.sleep(ON_FUTEX, || {})
     }
 
     fn sleep(&self, place: u32, block: impl FnOnce()) -> bool {
-        if self.0.compare_exchange(EMPTY, place, Relaxed, Relaxed).is_ok() {
+        if self.state.compare_exchange(EMPTY, place, Relaxed, Relaxed).is_ok() {
             block();
         }
+        self.naps.store(self.naps.load(Relaxed).wrapping_add(1), Relaxed);
         // Acquire: pairs with the swap in `unpark_with`, for whatever the wake announces.
-        self.0.swap(EMPTY, Acquire) == NOTIFIED
+        self.state.swap(EMPTY, Acquire) == NOTIFIED
+    }
+
+    /// The sleep that its thread is in, unless that has been woken.
+    pub fn nap(&self) -> Option<Nap> {
+        let asleep = matches!(self.state.load(Acquire), ON_FUTEX | ELSEWHERE);
+        asleep.then(|| Nap(std::ptr::from_ref(self).addr(), self.naps.load(Relaxed)))
     }
 
     pub fn unpark(&self) {
@@ -42,8 +57,8 @@ impl Parker {
     }
 
     pub fn unpark_with(&self, interrupt: impl FnOnce()) {
-        match self.0.swap(NOTIFIED, Release) {
-            ON_FUTEX => futex::wake(&self.0),
+        match self.state.swap(NOTIFIED, Release) {
+            ON_FUTEX => futex::wake(&self.state),
             ELSEWHERE => interrupt(),
             _ => {}
         }

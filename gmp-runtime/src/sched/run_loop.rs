@@ -53,6 +53,7 @@ impl<'a, Q: RunQueue<Runnable>> RunLoop<'a, Q> {
 
     fn park(&mut self, until: Nanos, poll: bool) -> Arrival {
         let (parker, netpoll) = (&self.worker.machine.parker, &self.worker.shared.netpoll);
+        self.worker.shared.suspect_deadlock();
         if poll && netpoll.has_sockets() {
             parker.park_in(|| netpoll.wait(until, &mut self.events));
         } else {
@@ -124,13 +125,15 @@ impl<'a, Q: RunQueue<Runnable>> RunLoop<'a, Q> {
 
     #[inline]
     fn execute(&mut self, status: Status, g: Runnable) -> Status {
+        let latencies = &self.core.shared().latencies;
+        latencies.arrive(&g);
         let phase = match self.core.shared().is_unusual() {
             false => Phase::Open,
             true => self.core.begin_unusual_run(status, self.worker.id, g.id(), g.label()),
         };
         let (status, again) =
             self.in_user_code(status, |this| g.run(this.thread, &this.worker.machine.doing, phase));
-        match (again, status.proc()) {
+        match (again.map(|g| self.worker.sampler.pass(g, latencies)), status.proc()) {
             (None, _) => status,
             (Some(g), Some(proc)) => {
                 // SAFETY: we have just entered the scheduler, and found that we hold `proc`.

@@ -1,5 +1,6 @@
 //! What the builder chose.
 
+use crate::diagnostics::{self, StallHook};
 use crate::sys;
 use std::sync::Arc;
 
@@ -16,6 +17,8 @@ pub(crate) struct Settings {
     pub stack_size: usize,
     pub on_thread_start: Option<Hook>,
     pub on_thread_stop: Option<Hook>,
+    pub on_stall: Option<StallHook>,
+    pub deadlock_report: bool,
 }
 
 impl Default for Settings {
@@ -30,6 +33,8 @@ impl Default for Settings {
             stack_size: 256 << 10,
             on_thread_start: None,
             on_thread_stop: None,
+            on_stall: None,
+            deadlock_report: diagnostics::deadlock_report_by_default(),
         }
     }
 }

@@ -5,6 +5,7 @@ use super::parker::Parker;
 use crate::lock::Lock;
 use crate::sys::{self, OsThread};
 use gmp_core::Nanos;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::thread::{self, JoinHandle};
@@ -22,6 +23,9 @@ pub(crate) struct Threads {
     pub(super) asleep: AtomicUsize,
     /// Set when a hog is found, and cleared by the keeper.
     pub(super) wants_spares: AtomicBool,
+    pub(super) onlookers: Lock<Vec<Arc<Parker>>>,
+    /// Threads that can wake no G.
+    pub(super) harmless: Lock<Vec<OsThread>>,
     handles: Lock<Vec<JoinHandle<()>>>,
 }
 

@@ -1,7 +1,8 @@
 //! Waiting for a future without `.await`.
 
-use super::Worker;
 use super::parker::Parker;
+use super::sleepers::Bed;
+use super::{Worker, lull};
 use crate::g::{self, Away, StayPut, budget};
 use crate::sys;
 use gmp_core::{NEVER, Nanos};
@@ -9,7 +10,7 @@ use std::cell::Cell;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::task::{Context, Poll, Wake, Waker};
+use std::task::{Context, Poll, Wake};
 use std::thread;
 
 /// A thread that runs out of budget yields at most this often, since that costs two thread switches.
@@ -67,25 +68,26 @@ impl Wake for Parker {
 #[inline(never)]
 pub(super) fn park_until<R>(limit: Limit, mut poll: impl FnMut(&mut Context<'_>) -> Poll<R>) -> R {
     thread_local! {
-        static SPARE: Cell<Option<(Arc<Parker>, Waker)>> = const { Cell::new(None) };
+        static SPARE: Cell<Option<Bed>> = const { Cell::new(None) };
     }
     // A waker that an earlier future kept may wake this wait for nothing, which is harmless.
-    let (parker, waker) = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_else(|| {
-        let parker = Arc::new(Parker::default());
-        (Arc::clone(&parker), Waker::from(parker))
-    });
+    let bed = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_else(Bed::new);
+    let Bed { parker, waker } = &bed;
     let output = Worker::with_current(|worker| {
-        let _budget = worker.filter(|worker| worker.is_machine()).map(|_| budget::lend(&waker));
+        let _budget = worker.filter(|worker| worker.is_machine()).map(|_| budget::lend(waker));
         loop {
-            g::forget_waits(&waker);
-            match (poll(&mut Context::from_waker(&waker)), worker) {
+            g::forget_waits(waker);
+            match (poll(&mut Context::from_waker(waker)), worker) {
                 (Poll::Ready(output), _) => return output,
-                (Poll::Pending, Some(worker)) => worker.sleep(&parker, limit),
-                (Poll::Pending, None) => while !parker.park(NEVER) {},
+                (Poll::Pending, Some(worker)) => worker.sleep(parker, limit),
+                (Poll::Pending, None) => {
+                    lull::suspect_deadlock_anywhere();
+                    while !parker.park(NEVER) {}
+                }
             }
         }
     });
-    let _ = SPARE.try_with(|spare| spare.set(Some((parker, waker))));
+    let _ = SPARE.try_with(|spare| spare.set(Some(bed)));
     output
 }
 
@@ -102,6 +104,7 @@ impl Worker<'_> {
         let asleep = (!woken && self.is_machine()).then(|| self.count_asleep(limit));
         let _away = self.machine.doing.away(Away::Waiting);
         let old = self.release_proc();
+        self.shared.suspect_deadlock();
         while !woken && !parker.park(NEVER) {}
         if asleep.is_some() {
             self.shared.threads.asleep.fetch_sub(1, Relaxed);

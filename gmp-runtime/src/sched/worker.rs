@@ -5,6 +5,7 @@
 
 use super::Handle;
 use super::engine::{Engine, Shared};
+use super::latency::Sampler;
 use super::machine::Machine;
 use crate::g::{self, CellCache, JoinHandle, Kind, Site, Stack, ThreadState};
 use crate::sys::OsThread;
@@ -19,6 +20,7 @@ pub(crate) struct Worker<'a> {
     pub(super) id: MachineId,
     pub(super) machine: &'a Machine,
     pub(super) cache: CellCache,
+    pub(super) sampler: Sampler,
     pub(super) delivery: Cell<Delivery>,
     /// Whether the thread is inside `blocking`, where it wants no P.
     pub(super) blocking: Cell<bool>,
@@ -49,6 +51,7 @@ impl Worker<'_> {
             id,
             machine: shared.machines.get_or_create(id),
             cache: CellCache::new(handle.as_schedule()),
+            sampler: Sampler::new(),
             delivery: Cell::new(Delivery::No),
             blocking: Cell::new(false),
             stacks: RefCell::default(),

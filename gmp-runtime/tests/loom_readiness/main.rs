@@ -9,6 +9,7 @@
 #[path = "../../../gmp-queues/tests/loom/harness.rs"]
 #[allow(unused_macros, unused_imports)]
 mod harness;
+#[expect(dead_code, reason = "the models use a part of it")]
 #[path = "../../src/driver/netpoll/readiness.rs"]
 mod readiness;
 

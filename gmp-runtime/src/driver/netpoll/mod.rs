@@ -81,6 +81,11 @@ impl Netpoll {
         self.registered.load(Acquire) != 0
     }
 
+    /// Whether anything waits on a descriptor. It does not allocate.
+    pub fn has_waiters(&self) -> bool {
+        self.has_sockets() && self.table.any(Readiness::has_waiters)
+    }
+
     /// Whether `poll` would find an event. Sysmon calls this, so it neither locks nor allocates.
     pub fn is_ready(&self) -> bool {
         self.has_sockets() && self.selector.get().is_some_and(Selector::has_events)

@@ -176,6 +176,13 @@ impl Readiness {
         }
     }
 
+    pub fn has_waiters(&self) -> bool {
+        self.waiters
+            .lock()
+            .iter()
+            .any(|waiters| waiters.first.is_some() || !waiters.others.is_empty())
+    }
+
     /// Counts an edge in each direction that is true, and appends the wakers of its waiters.
     pub fn set(&self, read_and_write: [bool; 2], irregular: bool, wakers: &mut Vec<Waker>) {
         self.advance(read_and_write, if irregular { IRREGULAR } else { 0 }, wakers);

@@ -86,6 +86,11 @@ impl Table {
         shard.slot(token).and_then(|slot| slot.readiness.as_deref()).map(f);
     }
 
+    pub fn any(&self, test: fn(&Readiness) -> bool) -> bool {
+        let passes = |slot: &Slot| slot.readiness.as_deref().is_some_and(test);
+        self.0.iter().any(|shard| shard.lock().slots.iter().any(passes))
+    }
+
     pub fn close(&self, wakers: &mut Vec<Waker>) {
         for shard in &self.0 {
             let mut shard = shard.lock();

@@ -55,6 +55,11 @@ impl Timers {
         self.bound.load(Relaxed)
     }
 
+    /// Whether a timer is armed that has a deadline. Unlike `next_deadline`, it is exact.
+    pub fn will_fire(&self) -> bool {
+        self.next_deadline() != NEVER && self.heap.0.lock().earliest() != NEVER
+    }
+
     #[inline]
     pub fn is_closed(&self) -> bool {
         self.closed.load(Relaxed)

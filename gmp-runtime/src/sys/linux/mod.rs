@@ -36,6 +36,19 @@ pub(crate) fn warn(message: std::fmt::Arguments<'_>) {
     unsafe { libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), line.len()) };
 }
 
+/// Prints text of any length, likewise without `std`'s lock. What cannot be written is dropped.
+pub(crate) fn print_to_stderr(text: &str) {
+    let mut left = text.as_bytes();
+    while !left.is_empty() {
+        // SAFETY: the pointer and length are those of `left`.
+        match unsafe { libc::write(libc::STDERR_FILENO, left.as_ptr().cast(), left.len()) } {
+            written @ 1.. => left = &left[written as usize..],
+            -1 if std::io::Error::last_os_error().raw_os_error() == Some(libc::EINTR) => {}
+            _ => return,
+        }
+    }
+}
+
 /// The result of a call that returns -1 and sets `errno` when it fails.
 fn checked(result: libc::c_int) -> std::io::Result<libc::c_int> {
     if result < 0 { Err(std::io::Error::last_os_error()) } else { Ok(result) }

@@ -1,20 +1,27 @@
-//! Looking at, and tuning, one of the process's threads. Nothing here allocates.
+//! Looking at, and tuning, one of the process's threads. Only listing them allocates.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::{mem, str};
 
 /// The shortest slice that the kernel grants, in nanoseconds. Before Linux 6.12 it is ignored.
 const SHORT_SLICE: u64 = 100_000;
 
-/// A thread of this process, which the caller knows to be alive.
-#[derive(Clone, Copy, Debug)]
+/// A thread of this process. Whoever changes one must know it to be alive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct OsThread(pub(super) libc::pid_t);
 
 impl OsThread {
     pub fn current() -> Self {
         // SAFETY: the call has no arguments and cannot fail.
         Self(unsafe { libc::syscall(libc::SYS_gettid) } as libc::pid_t)
+    }
+
+    /// Every thread of the process. `None` without `/proc`, or with another PID namespace's.
+    pub fn all() -> Option<Vec<Self>> {
+        let parse = |entry: fs::DirEntry| entry.file_name().to_str()?.parse().ok().map(Self);
+        let all = fs::read_dir("/proc/self/task").ok()?.map(|entry| parse(entry.ok()?));
+        all.collect::<Option<Vec<_>>>().filter(|all| all.contains(&Self::current()))
     }
 
     /// Whether it sleeps in the kernel. A thread that waits for a core does not.

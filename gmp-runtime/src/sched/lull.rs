@@ -1,0 +1,75 @@
+//! Noticing when it is worth looking for a deadlock: no P is busy, no timer or socket is waited on,
+//! and some thread has just gone to sleep. These are hints. The keeper does the proving.
+
+use super::Handle;
+use super::engine::{Engine, Shared};
+use crate::lock::Lock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
+
+/// For a thread that works for no runtime, and so does not know whom to tell.
+static RUNTIMES: Lock<Vec<Weak<dyn Engine>>> = Lock::new(Vec::new());
+/// Whether the next such thread to sleep should tell them. It keeps the others off the lock.
+static NEWS_WANTED: AtomicBool = AtomicBool::new(false);
+
+#[derive(Debug, Default)]
+pub(crate) struct Lull {
+    /// Sysmon sleeps, and deadlocks are to be reported.
+    idle: AtomicBool,
+    look_wanted: AtomicBool,
+}
+
+impl Lull {
+    pub fn is_look_wanted(&self) -> bool {
+        self.look_wanted.load(Relaxed)
+    }
+
+    /// From here on, a thread that goes to sleep asks for another look.
+    pub fn begin_look(&self) -> bool {
+        NEWS_WANTED.store(true, Relaxed);
+        self.look_wanted.swap(false, Relaxed)
+    }
+}
+
+impl Shared {
+    /// Sysmon calls this as it goes to sleep and wakes.
+    pub(super) fn set_idle(&self, idle: bool) {
+        // Every park reads the flag, so it is written only when it changes.
+        if self.settings.deadlock_report && (idle || self.lull.idle.load(Relaxed)) {
+            self.lull.idle.store(idle, Relaxed);
+            if idle {
+                NEWS_WANTED.store(true, Relaxed);
+                self.suspect_deadlock();
+            }
+        }
+    }
+
+    /// Says that the calling thread is about to sleep.
+    #[inline]
+    pub(super) fn suspect_deadlock(&self) {
+        if self.lull.idle.load(Relaxed) && !self.lull.is_look_wanted() && !self.awaits_events() {
+            self.lull.look_wanted.store(true, Relaxed);
+            self.threads.keeper.unpark();
+        }
+    }
+
+    /// Whether a timer or a socket could call a waker. It does not allocate.
+    pub fn awaits_events(&self) -> bool {
+        self.timers.iter().any(|timers| timers.will_fire()) || self.netpoll.has_waiters()
+    }
+}
+
+pub(super) fn list_runtime(handle: &Handle) {
+    let mut runtimes = RUNTIMES.lock();
+    runtimes.retain(|runtime| runtime.strong_count() > 0);
+    runtimes.push(Arc::downgrade(&handle.0));
+}
+
+/// [`Shared::suspect_deadlock`], for a thread that works for no runtime.
+pub(super) fn suspect_deadlock_anywhere() {
+    if NEWS_WANTED.load(Relaxed) && NEWS_WANTED.swap(false, Relaxed) {
+        let runtimes: Vec<_> = RUNTIMES.lock().iter().filter_map(Weak::upgrade).collect();
+        runtimes.iter().for_each(|runtime| runtime.shared().suspect_deadlock());
+    }
+}
