@@ -143,11 +143,19 @@ impl Home {
 
     /// Shows `visit` the live Gs in batches, with no lock held. One that starts or ends meanwhile
     /// may be missed.
-    pub fn scan(&self, mut visit: impl FnMut(&[Sighting])) {
+    pub fn scan(&self, visit: impl FnMut(&[Sighting])) {
+        self.sweep(|_, _| {}, visit);
+    }
+
+    /// The same, but each live cell first goes to `touch`, under the lock.
+    fn sweep(&self, mut touch: impl FnMut(Memory, &Prefix), mut visit: impl FnMut(&[Sighting])) {
         let (mut batch, mut cursor) = (Vec::with_capacity(VISIT), Some(Cursor::Chunk(0)));
         while let Some(from) = cursor {
-            // SAFETY: the lock keeps the memory mapped, and a prefix is always atomic (rule 6).
-            let sight = |cell: Memory| batch.extend(Sighting::of(unsafe { cell.as_ref() }));
+            let sight = |cell: Memory| {
+                // SAFETY: the lock keeps the memory mapped, and a prefix is always atomic (rule 6).
+                let prefix = unsafe { cell.as_ref() };
+                batch.extend(Sighting::of(prefix).inspect(|_| touch(cell, prefix)));
+            };
             cursor = self.cells.lock().pool.visit_some(from, sight);
             visit(&batch);
             batch.clear();
@@ -157,23 +165,20 @@ impl Home {
     /// Whichever G is live at that address now.
     pub fn sight(&self, g: GId) -> Option<Sighting> {
         let cells = self.cells.lock();
-        // SAFETY: as in `scan`.
+        // SAFETY: as in `sweep`.
         Sighting::of(unsafe { cells.pool.find(g.0)?.as_ref() })
     }
 
     /// Aborts every live G. It lists them, and returns those that it falls to the caller to queue.
     pub fn abort_all(&self) -> (Vec<Sighting>, Vec<Runnable>) {
         let (mut live, mut woken) = (Vec::new(), Vec::new());
-        for cell in self.cells.lock().pool.lent_cells() {
-            // SAFETY: the lock keeps the memory mapped, and a prefix is always atomic (rule 6).
-            let prefix = unsafe { cell.as_ref() };
-            let Some(sighting) = Sighting::of(prefix) else { continue };
-            live.push(sighting);
+        let abort = |cell: Memory, prefix: &Prefix| {
             if !prefix.state.is_aborted() && prefix.state.abort() == Then::Schedule {
                 // SAFETY: we made the G queued (rule 2).
                 woken.push(unsafe { Runnable::new(RawG(cell.cast())) });
             }
-        }
+        };
+        self.sweep(abort, |batch| live.extend_from_slice(batch));
         (live, woken)
     }
 }

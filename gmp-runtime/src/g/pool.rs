@@ -235,13 +235,8 @@ impl Pool {
         unsafe { alloc::dealloc(cell.as_ptr().cast(), layout) };
     }
 
-    /// Every cell that is lent. Each prefix can be read for as long as the pool is borrowed.
-    pub fn lent_cells(&self) -> impl Iterator<Item = Memory> {
-        let pooled = self.chunks.iter().flatten().flat_map(|chunk| chunk.lent_cells());
-        pooled.chain(self.large.keys().copied())
-    }
-
     /// Calls `visit` with a few thousand lent cells at most, and returns where to go on from.
+    /// Each prefix can be read for as long as the pool is borrowed.
     pub fn visit_some(&self, from: Cursor, visit: impl FnMut(Memory)) -> Option<Cursor> {
         match from {
             Cursor::Chunk(number) => {
@@ -302,6 +297,14 @@ mod tests {
         cells
     }
 
+    fn lent(pool: &Pool) -> BTreeSet<Memory> {
+        let (mut cells, mut cursor) = (BTreeSet::new(), Some(Cursor::Chunk(0)));
+        while let Some(from) = cursor {
+            cursor = pool.visit_some(from, |cell| assert!(cells.insert(cell), "listed twice"));
+        }
+        cells
+    }
+
     fn put(pool: &mut Pool, cells: &BTreeSet<Memory>) {
         // SAFETY: the tests pass cells that they took, once.
         unsafe { pool.put(&Vec::from_iter(cells.iter().copied())) };
@@ -313,9 +316,9 @@ mod tests {
             let mut pool = Pool::default();
             let count = 2 * (CHUNK / class.size() - 1);
             let cells = take(&mut pool, class, count);
-            assert_eq!(pool.lent_cells().collect::<BTreeSet<_>>(), cells);
+            assert_eq!(lent(&pool), cells);
             put(&mut pool, &cells);
-            assert_eq!((pool.lent(), pool.lent_cells().count()), (0, 0));
+            assert_eq!((pool.lent(), lent(&pool).len()), (0, 0));
             assert_eq!(take(&mut pool, class, count), cells);
         }
     }

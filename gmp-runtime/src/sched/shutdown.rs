@@ -89,7 +89,8 @@ impl Handle {
             if stalled || few_enough(&live) {
                 return live;
             }
-            sleeper.park(now + pause);
+            // A scan keeps the pool busy, and the Gs that are ending need it too.
+            sleeper.park(now + pause.max(now - began));
             pause = (2 * pause).min(PATIENCE / 10);
         }
     }
