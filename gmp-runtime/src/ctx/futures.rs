@@ -2,7 +2,7 @@
 //! sees that it should stop.
 
 use super::{CancelCause, Cancelled, Ctx};
-use crate::g::{WaitReason, noted};
+use crate::g::{WaitReason, giving_up, noted};
 use crate::sync::raw::wait_list::Ticket;
 use crate::time::Timer;
 use pin_project_lite::pin_project;
@@ -113,6 +113,6 @@ impl<F: Future> Future for WithCtx<F> {
         if let Poll::Ready(output) = this.future.poll(cx) {
             return Poll::Ready(Ok(output));
         }
-        this.done.poll_cancelled(cx).map(Err)
+        giving_up(this.done.poll_cancelled(cx), cx.waker()).map(Err)
     }
 }

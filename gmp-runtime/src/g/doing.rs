@@ -117,7 +117,7 @@ pub(crate) fn noted<T>(poll: Poll<T>, waker: &Waker, reason: WaitReason) -> Poll
     poll
 }
 
-/// Forgets what was noted, before a wait polls its future with `waker`.
+/// Forgets what was noted: before a wait polls its future, and once a pending one is given up on.
 #[inline]
 pub(crate) fn forget_waits(waker: &Waker) {
     match waker::label(waker) {
@@ -133,6 +133,15 @@ pub(crate) fn running_here() -> Option<(GId, Label)> {
         NonNull::new(unsafe { ThreadState::with(ThreadState::doing).as_ref() }?.g.load(Relaxed))?;
     // SAFETY: this thread runs that G, and `Runnable::run` withdraws it before letting it go.
     Some((GId::of(g), unsafe { RawG(g).header() }.prefix.label.get()))
+}
+
+/// [`forget_waits`] if `limit`, such as a timeout, has ended the wait for a pending future.
+#[inline(always)]
+pub(crate) fn giving_up<T>(limit: Poll<T>, waker: &Waker) -> Poll<T> {
+    if limit.is_ready() {
+        forget_waits(waker);
+    }
+    limit
 }
 
 /// Adds to the notes of this thread's G, or else to its own. `None` clears them.

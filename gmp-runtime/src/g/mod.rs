@@ -37,7 +37,9 @@ mod waker;
 
 pub(crate) use cache::CellCache;
 pub(crate) use cell::{GId, Kind, Plain, create};
-pub(crate) use doing::{Away, Doing, Glimpse, forget_waits, note_wait, noted, running_here};
+pub(crate) use doing::{
+    Away, Doing, Glimpse, forget_waits, giving_up, note_wait, noted, running_here,
+};
 pub use error::JoinError;
 pub(crate) use fiber::{Fiber, StayPut, watch_for_overflow};
 pub(crate) use home::{Home, Schedule, Sighting};

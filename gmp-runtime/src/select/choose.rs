@@ -6,7 +6,7 @@
 use super::arms::{Arms, Step};
 use super::local;
 use crate::chan::{Claim, Selector};
-use crate::g::{WaitReason, budget, noted};
+use crate::g::{WaitReason, budget, giving_up, noted};
 use std::array;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -72,6 +72,13 @@ impl<A: Arms, const N: usize> Select<A, N> {
         }
     }
 
+    /// Arms that are futures note their own waits, which are over once one arm has been chosen.
+    #[inline(always)]
+    fn note(poll: Poll<A::Output>, cx: &Context<'_>) -> Poll<A::Output> {
+        let poll = noted(poll, cx.waker(), WaitReason::Select);
+        if A::CHANNELS < N { giving_up(poll, cx.waker()) } else { poll }
+    }
+
     fn poll_futures(&mut self, cx: &mut Context<'_>) -> Option<A::Output> {
         Self::shuffled(|arm| self.arms.step(arm, Step::Poll, cx))
     }
@@ -129,7 +136,7 @@ impl<A: Arms + Unpin, const N: usize> Future for Select<A, N> {
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<A::Output> {
         if self.has_begun {
-            return noted(self.resume(cx), cx.waker(), WaitReason::Select);
+            return Self::note(self.resume(cx), cx);
         }
         ready!(budget::spend(cx));
         self.has_begun = true;
@@ -139,7 +146,7 @@ impl<A: Arms + Unpin, const N: usize> Future for Select<A, N> {
             Err(_) if A::CHANNELS == 0 => Poll::Pending,
             Err(_) => self.offer(cx),
         };
-        noted(poll, cx.waker(), WaitReason::Select)
+        Self::note(poll, cx)
     }
 }
 

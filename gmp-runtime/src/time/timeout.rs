@@ -1,6 +1,7 @@
 //! Giving up on a future.
 
 use super::Timer;
+use crate::g::giving_up;
 use pin_project_lite::pin_project;
 use std::error::Error;
 use std::pin::Pin;
@@ -60,7 +61,7 @@ impl<F: Future> Future for WithTimeout<F> {
             this.timer.disarm();
             return Poll::Ready(Ok(output));
         }
-        this.timer.poll_elapsed(cx).map(|()| Err(TimedOut))
+        giving_up(this.timer.poll_elapsed(cx), cx.waker()).map(|()| Err(TimedOut))
     }
 }
 

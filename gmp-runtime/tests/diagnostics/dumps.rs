@@ -42,6 +42,13 @@ fn each_future_says_what_it_waits_on() {
             let (_tx, rx) = channel();
             select! { _ = rx.recv() => {}, _ = time::sleep(HOUR) => {} }
         });
+        let then_hang = |rx: chan::Receiver<u8>| async move {
+            assert!(rx.recv().timeout(Duration::ZERO).await.is_err());
+            select! { _ = time::sleep(HOUR) => {}, default => {} }
+            pending::<()>().await;
+        };
+        let (_tx, rx) = channel();
+        assert_waits_on(&rt, &[], then_hang(rx));
         assert_waits_on(&rt, &[Lock], async {
             let mutex = sync::Mutex::new(());
             drop((mutex.lock().await, mutex.lock().await));
@@ -153,6 +160,7 @@ fn a_million_gs_with_a_name_each_fill_three_lines() {
         let text = dump.to_string();
         assert_eq!(text.lines().count(), 3, "{text}");
         assert!(text.ends_with(r#""g000006", "g000007" and 999992 more"#), "{text}");
+        assert!(rt.shutdown(Duration::from_secs(50)).is_clean());
     });
 }
 
