@@ -140,7 +140,7 @@ impl<M: Machine> Scheduler<M> {
 
     fn accept(&self, machine: MachineId, grant: Grant) -> Claim {
         if grant.spinning {
-            self.stop_spinning();
+            self.stop_spinning(0);
         }
         self.set_holder(grant.proc, machine);
         Claim::Granted(grant.proc)

@@ -52,8 +52,9 @@ pub(crate) struct Sighting<W> {
 
 /// The words of the spinning protocol, which `wake.rs` describes.
 pub(crate) struct Signals<W> {
-    /// Ms that are looking for work, or have been woken to look.
-    pub spinning: W,
+    /// Ms that are looking for work, or have been woken to look. It changes with every steal, so
+    /// it is kept from the line that every spawn and wake reads.
+    pub spinning: Padded<W>,
     /// The length of the roster's list of idle Ps.
     pub idle_procs: W,
     /// The length of the roster's list of suspended Ms.
@@ -124,7 +125,7 @@ impl<M: Machine> Scheduler<M> {
             victims: Victims::new(count),
             global: Padded(M::Global::default()),
             signals: Padded(Signals {
-                spinning: zero(),
+                spinning: Padded(zero()),
                 idle_procs: M::Word::new(count as u64),
                 suspended: zero(),
                 watched: zero(),

@@ -2,8 +2,8 @@
 
 use crate::wake::Outlook;
 use crate::{
-    AtomicWord, Discipline, Event, Local, Machine, MachineId, NEVER, Nanos, Next, NextSlot, ProcId,
-    Processor, Scheduler, Steal, Stealer,
+    AtomicWord, Discipline, Event, GlobalQueue, Local, Machine, MachineId, NEVER, Nanos, Next,
+    NextSlot, ProcId, Processor, Scheduler, Steal, Stealer,
 };
 use std::mem;
 use std::sync::atomic::Ordering::Relaxed;
@@ -51,6 +51,11 @@ impl Seeker {
             passes: 0,
             refill_after: None,
         }
+    }
+
+    /// Whether this M is one of those that look for work on other Ps.
+    pub fn is_spinning(&self) -> bool {
+        self.spinning
     }
 
     /// Keeps this M until the scheduler stops.
@@ -115,15 +120,15 @@ impl<M: Machine> Scheduler<M> {
 
     /// At most half of the Ps that are not idle spin, rounded up, as in Go.
     fn start_spinning(&self, seeker: &mut Seeker) -> bool {
-        while !seeker.spinning {
-            let spinning = self.spinning();
-            if 2 * spinning >= self.procs() - self.idle_procs() {
-                return false;
+        let has_room = |spinning| 2 * spinning < self.procs() - self.idle_procs();
+        if !seeker.spinning && has_room(self.spinning()) {
+            // Not a compare-and-swap: when many Ps run dry together, the retries swamp the line.
+            seeker.spinning = has_room(self.signals.spinning.fetch_add(1, Relaxed) as usize);
+            if !seeker.spinning {
+                self.stop_spinning(0);
             }
-            let count = spinning as u64;
-            seeker.spinning = self.signals.spinning.compare_and_set(count, count + 1, Relaxed);
         }
-        true
+        seeker.spinning
     }
 
     /// Visits every other P once, in a random order. Go: `stealWork`.
@@ -171,7 +176,10 @@ impl<M: Machine> Scheduler<M> {
         }
         // The batch was in neither queue for a moment, so an M may have parked without seeing it.
         // A spinner makes up for that as it stops.
-        if count > 1 && !seeker.spinning {
+        if seeker.spinning {
+            self.stop_spinning(count - 1 + self.global.len());
+            seeker.spinning = false;
+        } else if count > 1 {
             self.announce_work();
         }
         self.dispatch(seeker, local, g)
@@ -185,7 +193,7 @@ impl<M: Machine> Scheduler<M> {
     pub fn end_search(&self, seeker: &mut Seeker) {
         if seeker.searching {
             if seeker.spinning {
-                self.stop_spinning();
+                self.stop_spinning(0);
             }
             seeker.restart(false);
         }

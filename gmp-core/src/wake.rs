@@ -28,6 +28,9 @@ const RUNNEXT_GRACE: Nanos = 3_000;
 /// How long after its last use a slot is still worth watching.
 const RUNNEXT_LINGER: Nanos = 200_000;
 
+/// How many spinners one that has found plenty starts. Each costs it a system call.
+const RECRUITS: usize = 2;
+
 /// What an onlooker sees, from least to most pressing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Outlook {
@@ -50,19 +53,36 @@ impl<M: Machine> Scheduler<M> {
     #[inline]
     pub(crate) fn wake_proc(&self, preferred: Option<MachineId>) {
         if self.is_unattended() {
-            self.start_spinner(preferred);
+            self.start_spinner(0, preferred);
         }
     }
 
-    #[cold]
-    fn start_spinner(&self, preferred: Option<MachineId>) {
-        let assigned = self.roster.with(|roster| {
-            // Under the lock, so the count is raised only when a P is sure to go with it.
-            if roster.idle_procs.is_empty() || !self.signals.spinning.compare_and_set(0, 1, Relaxed)
-            {
-                return None;
+    /// Starts spinners for `surplus` Gs that the caller has found and cannot run, even if others
+    /// spin already. If each spinner woke only its successor, the last of 64 Ps would start 64
+    /// wake-ups after the first. This way their number doubles with each.
+    fn recruit(&self, surplus: usize) {
+        for _ in 0..surplus.min(RECRUITS) {
+            let (spinning, idle) = (self.spinning(), self.idle_procs());
+            if idle == 0 || 2 * spinning > self.procs() - idle {
+                return;
             }
-            let proc = self.take_idle(roster, None)?;
+            self.start_spinner(spinning, None);
+        }
+    }
+
+    /// Starts one more spinner, if their number is still `seen` and a P is idle.
+    #[cold]
+    fn start_spinner(&self, seen: usize, preferred: Option<MachineId>) {
+        // Counted before the lock is taken, or every busy P would queue for it at once.
+        if !self.signals.spinning.compare_and_set(seen as u64, seen as u64 + 1, Relaxed) {
+            return;
+        }
+        let assigned = self.roster.with(|roster| {
+            let Some(proc) = self.take_idle(roster, None) else {
+                // Under the lock, so the next M to idle a P sees it, and takes on the duty.
+                self.signals.spinning.fetch_sub(1, Relaxed);
+                return None;
+            };
             Some(roster.assign(Grant { proc, spinning: true }, preferred))
         });
         if let Some(chosen) = assigned {
@@ -70,9 +90,11 @@ impl<M: Machine> Scheduler<M> {
         }
     }
 
-    /// Uncounts a spinner that has found work, and finds it a successor if more is waiting.
-    pub(crate) fn stop_spinning(&self) {
+    /// Uncounts a spinner that has found work, and finds it a successor if more is waiting. It
+    /// knows of `surplus` more Gs already.
+    pub(crate) fn stop_spinning(&self, surplus: usize) {
         self.signals.spinning.fetch_sub(1, Relaxed);
+        self.recruit(surplus);
         self.pass_duty();
     }
 

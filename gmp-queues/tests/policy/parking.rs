@@ -8,7 +8,7 @@ use crate::rig::{Rig, SLEEPER, on_backends};
 
 on_backends! {
     all: [
-        at_most_half_of_the_busy_ps_spin, a_burst_wakes_one_m_after_another,
+        at_most_half_of_the_busy_ps_spin, a_burst_wakes_one_m_and_each_that_finds_plenty_wakes_two,
         one_m_polls_and_wakes_for_timers, the_poller_is_woken_last,
         an_m_that_may_not_spin_still_runs_due_timers, spares_retire_and_the_rest_park_for_good,
         a_spinner_that_loses_its_p_is_uncounted, stopping_dismisses_parked_ms,
@@ -23,24 +23,24 @@ fn at_most_half_of_the_busy_ps_spin<Q: Backend>() {
     assert_eq!((gave_up, rig.census().spinning), ([false, false, false, true, true], 3));
 }
 
-fn a_burst_wakes_one_m_after_another<Q: Backend>() {
-    let rig = Rig::<Q>::new(4);
+fn a_burst_wakes_one_m_and_each_that_finds_plenty_wakes_two<Q: Backend>() {
+    let rig = Rig::<Q>::new(8);
     let producer = rig.holder();
-    let mut workers = [(); 3].map(|()| rig.parked());
-    (0..3).for_each(|number| rig.spawn(&producer, number));
-    let mut running = Vec::new();
-    for _ in 0..3 {
+    let mut workers = [(); 7].map(|()| rig.parked());
+    (0..200).for_each(|number| rig.spawn(&producer, number));
+    let waves = [(); 3].map(|()| {
         let mut woken: Vec<_> =
             workers.iter_mut().filter(|worker| rig.thread(worker).unparked.take()).collect();
-        let [worker] = &mut woken[..] else { panic!("{} Ms were woken", woken.len()) };
-        let Rest::Resume(proc) = rig.rest(&mut worker.seeker, Arrival::Empty) else {
-            panic!("no P")
-        };
-        worker.proc = Some(proc);
-        running.push(rig.pick(worker));
-    }
-    running.sort_unstable();
-    assert_eq!(running, [0, 1, 2]);
+        for worker in &mut woken {
+            let Rest::Resume(proc) = rig.rest(&mut worker.seeker, Arrival::Empty) else {
+                panic!("no P")
+            };
+            worker.proc = Some(proc);
+            rig.pick(worker);
+        }
+        woken.len()
+    });
+    assert_eq!(waves, [1, 2, 4]);
 }
 
 fn a_ping_pong_wakes_nobody_yet_a_stuck_runnext_is_taken<Q: Backend>() {
