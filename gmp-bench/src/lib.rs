@@ -9,6 +9,8 @@ pub mod measure;
 pub mod queues;
 pub mod runtimes;
 pub mod sample;
+#[cfg(feature = "sim")]
+pub mod sim;
 mod threads;
 pub mod workloads;
 

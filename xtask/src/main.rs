@@ -4,6 +4,7 @@ mod ci;
 mod examples;
 mod loom;
 mod matrix;
+mod sim;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -22,6 +23,8 @@ enum Command {
     Ci(ci::Args),
     /// Model-check the lock-free protocols with loom
     Loom(loom::Options),
+    /// Compare the backends on a simulated machine with up to 256 Ps
+    Sim(sim::Args),
 }
 
 impl Command {
@@ -32,6 +35,7 @@ impl Command {
             Self::BenchMatrix(args) => matrix::run(&sh, &args),
             Self::Ci(args) => ci::run(&sh, &args),
             Self::Loom(options) => loom::run(&sh, &options),
+            Self::Sim(args) => sim::run(&sh, &args),
         }
     }
 }

@@ -33,7 +33,7 @@ fn job(index: u64) -> u64 {
 /// A fixed amount of work, rather than a wait on the clock, which would go on while the thread is
 /// off its CPU. Never inlined, so that the plain loop and the Gs run the same instructions.
 #[inline(never)]
-pub(super) fn compute(seed: u64, rounds: u64) -> u64 {
+pub(crate) fn compute(seed: u64, rounds: u64) -> u64 {
     let mut state = black_box(seed);
     for _ in 0..rounds {
         state ^= state << 13;

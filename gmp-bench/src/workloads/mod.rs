@@ -5,7 +5,7 @@
 mod background;
 mod channels;
 mod echo;
-mod fanout;
+pub(crate) mod fanout;
 mod latch;
 mod mutex;
 mod overload;

@@ -1,0 +1,115 @@
+//! The policy's invariants, checked from outside between the steps of an erratic run.
+
+use gmp_core::{Census, Nanos, RunQueue};
+
+use super::host::G;
+use super::task::{State, TaskId};
+use super::world::World;
+use super::{engine, memory};
+
+/// How long queued work may go with an idle P and no spinner: the time for the responsible M to
+/// get from queueing it to raising the count, through stalls and a few sleeps on the roster's lock.
+const UNATTENDED_LIMIT: Nanos = 400_000;
+
+/// How long one G or due timer may wait while a P is idle: two of the watcher's longest intervals,
+/// a round of sysmon, and the time to start the threads.
+const IDLE_LIMIT: Nanos = 4_000_000;
+
+/// How long any G may wait. A random script holds less work than this, apart from its rivals.
+const STARVATION_LIMIT: Nanos = 1_000_000_000;
+
+/// A run that goes on for longer has lost a G, or never comes to rest.
+const RUN_LIMIT: Nanos = 10 * STARVATION_LIMIT;
+
+/// The time between looks at every G.
+const SWEEP_INTERVAL: Nanos = 250_000;
+
+#[derive(Default)]
+pub(super) struct Audit {
+    /// The last times at which no work was unattended, and at which no P was idle.
+    attended_at: Nanos,
+    all_busy_at: Nanos,
+    was_unattended: bool,
+    had_idle_proc: bool,
+    next_sweep: Nanos,
+    /// The Gs that have not been seen to end, out of the first `known`.
+    live: Vec<TaskId>,
+    known: usize,
+}
+
+impl Audit {
+    pub fn inspect<Q: RunQueue<G>>(&mut self, world: &World<Q>) {
+        // The counts agree with each other only while nobody is changing them under the lock.
+        if memory::roster_is_locked() {
+            return;
+        }
+        let (scheduler, now) = (&world.scheduler, engine::now());
+        let Census { idle_procs, spinning, global_queue, suspended, .. } = scheduler.census();
+        let procs = scheduler.procs();
+        // Not the policy's own count, which includes Ms that are about to be turned away.
+        if world.spinners.get() > procs.div_ceil(2) {
+            world.fail(format!("{} Ms spin on {procs} Ps", world.spinners.get()));
+        }
+
+        // The state that the last look saw has lasted until now.
+        if !self.was_unattended {
+            self.attended_at = now;
+        }
+        if !self.had_idle_proc {
+            self.all_busy_at = now;
+        }
+        self.had_idle_proc = idle_procs > 0;
+        // One G on a P may be about to run there. The sweep deals with it if it is not.
+        self.was_unattended = self.had_idle_proc
+            && spinning == 0
+            && (global_queue + suspended > 0 || (0..procs).any(|proc| scheduler.queued(proc) > 1));
+        if now - self.attended_at > UNATTENDED_LIMIT {
+            world.fail("a P stays idle while work is queued, and no M looks for it".into());
+        }
+        if now >= self.next_sweep {
+            self.next_sweep = now + SWEEP_INTERVAL;
+            self.sweep(world, now);
+        }
+    }
+
+    fn sweep<Q: RunQueue<G>>(&mut self, world: &World<Q>, now: Nanos) {
+        let tasks = world.tasks.borrow();
+        self.live.extend(self.known..tasks.len());
+        self.known = tasks.len();
+        self.live.retain(|&id| tasks[id].state.get() != State::Done);
+        for &id in &self.live {
+            let state = tasks[id].state.get();
+            let (State::Runnable(since) | State::Pinned(since) | State::Sleeping(since)) = state
+            else {
+                continue;
+            };
+            if now.saturating_sub(since.max(self.all_busy_at)) > IDLE_LIMIT {
+                world.fail(format!("G{id} stays {state:?} while a P is idle"));
+            } else if now.saturating_sub(since) > STARVATION_LIMIT {
+                world.fail(format!("G{id} starves: it is still {state:?}"));
+            }
+        }
+        if now > RUN_LIMIT {
+            world.fail("the run does not end".into());
+        }
+    }
+
+    /// Checks a run in which every thread has gone to sleep for good.
+    pub fn conclude<Q: RunQueue<G>>(world: &World<Q>) {
+        for (id, task) in world.tasks.borrow().iter().enumerate().rev() {
+            match task.state.get() {
+                State::Done => {}
+                // Its partner may have ended first.
+                State::Waiting if task.in_background => {}
+                state => return world.fail(format!("G{id} never ended: it is {state:?}")),
+            }
+        }
+        // After a violation, the run has been cut short with the roster in any state.
+        if !memory::roster_is_locked() {
+            let census = world.scheduler.census();
+            if census.idle_procs != world.scheduler.procs() || census.spinning != 0 {
+                world.fail(format!("every M sleeps, yet the counts are {census:?}"));
+            }
+        }
+    }
+}

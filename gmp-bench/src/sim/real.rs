@@ -1,0 +1,118 @@
+//! The same scripts on the real runtime, to see how far off the simulator is.
+
+use std::hint::black_box;
+use std::io::Write;
+use std::num::NonZero;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow, ensure};
+use gmp_runtime::chan::{self, Receiver, Sender};
+use gmp_runtime::{blocking, spawn, time, yield_now};
+
+use super::program::{Op, Program, Script};
+use super::report::{name, table};
+use super::{Setup, Workload};
+use crate::runtimes::gmp::Gmp;
+use crate::runtimes::{Drivers, Runtime};
+use crate::workloads::fanout::compute;
+
+/// Real runs of each row, on one runtime. Only the first finds it cold.
+const RUNS: usize = 5;
+
+/// Prints each workload's simulated time beside its real one.
+pub(super) fn validate(
+    workloads: &[Workload],
+    grain: f64,
+    setups: &[Setup],
+    out: impl Write,
+) -> Result<()> {
+    let cores = thread::available_parallelism().map_or(1, NonZero::get);
+    let fits = setups.iter().all(|setup| setup.procs <= cores);
+    ensure!(fits, "--validate needs a core for each P, and this machine has {cores}");
+    let mut out = table(out);
+    writeln!(out, "Simulated time against the median of {RUNS} real runs. Grain {grain}.")?;
+    writeln!(out, "workload\tbackend\tPs\tsimulated ms\treal ms\treal range\terror\t")?;
+    for &workload in workloads {
+        let script = workload.script(grain);
+        for setup in setups {
+            let simulated = setup.run(&script).result.map_err(|why| anyhow!(why))?;
+            let simulated = simulated.elapsed_ns as f64 / 1e6;
+            let (workload, backend, procs) = (name(workload), name(setup.backend), setup.procs);
+            let runtime = Gmp::start(procs, Some(&backend), Drivers::Timers)?;
+            let mut times = [(); RUNS].map(|()| measure(&runtime, &script).as_secs_f64() * 1e3);
+            times.sort_by(f64::total_cmp);
+            let [least, real, most] = [0, RUNS / 2, RUNS - 1].map(|at| times[at]);
+            writeln!(
+                out,
+                "{workload}\t{backend}\t{procs}\t{simulated:.2}\t{real:.2}\t\
+                 {least:.2} to {most:.2}\t{:+.0}%\t",
+                100.0 * (simulated / real - 1.0)
+            )?;
+        }
+    }
+    Ok(out.flush()?)
+}
+
+/// What the Gs of one run share.
+struct Stage {
+    channels: Vec<(Sender<()>, Receiver<()>)>,
+    rounds_per_nano: f64,
+}
+
+fn measure(runtime: &Gmp, script: &Script) -> Duration {
+    let channels = (0..script.channels).map(|_| chan::unbounded()).collect();
+    // Leaked, so that the Gs share no reference count that the simulated ones lack.
+    let stage = Box::leak(Box::new(Stage { channels, rounds_per_nano: calibrate() }));
+    let root = perform(stage, Arc::clone(&script.root));
+    runtime.block_on(async {
+        Gmp::join(spawn(async {
+            let start = Instant::now();
+            root.await;
+            start.elapsed()
+        }))
+        .await
+    })
+}
+
+/// How fast this core computes now, when nothing disturbs it.
+fn calibrate() -> f64 {
+    const ROUNDS: u64 = 200_000;
+    let rate = |_| {
+        let start = Instant::now();
+        black_box(compute(1, ROUNDS));
+        ROUNDS as f64 / start.elapsed().as_nanos() as f64
+    };
+    (0..10).map(rate).fold(0.0, f64::max)
+}
+
+/// Boxed, since a future that spawns its own kind cannot otherwise be shown to be `Send`.
+fn perform(stage: &'static Stage, program: Program) -> Pin<Box<dyn Future<Output = ()> + Send>> {
+    Box::pin(async move {
+        let mut children = Vec::new();
+        for op in &*program {
+            match *op {
+                Op::Compute(time) => {
+                    black_box(compute(1, (time as f64 * stage.rounds_per_nano) as u64));
+                }
+                Op::Yield => yield_now().await,
+                Op::Sleep(nanos) => time::sleep(Duration::from_nanos(nanos)).await,
+                Op::Block { time, declared } => {
+                    let call = || thread::sleep(Duration::from_nanos(time));
+                    if declared { blocking(call) } else { call() }
+                }
+                Op::Spawn(ref child) => children.push(spawn(perform(stage, Arc::clone(child)))),
+                Op::Background(_) => unreachable!("only random scripts have rivals"),
+                Op::Join => {
+                    for child in children.drain(..) {
+                        Gmp::join(child).await;
+                    }
+                }
+                Op::Send(to) => stage.channels[to].0.send(()).await.expect("it is open"),
+                Op::Receive(from) => stage.channels[from].1.recv().await.expect("it is open"),
+            }
+        }
+    })
+}
