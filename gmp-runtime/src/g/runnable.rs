@@ -78,7 +78,8 @@ impl Runnable {
     }
 
     /// The caller must not use or drop `self` afterwards.
-    #[inline]
+    // As a call of its own, this adds 20 instructions to every switch.
+    #[inline(always)]
     fn run_in_place(&mut self, thread: &ThreadState, doing: &Doing, phase: Phase) -> Option<Self> {
         if self.pinned_to().is_some() {
             return None;
