@@ -72,7 +72,7 @@ impl Runnable {
 
     /// Polls the G, or drops it if it was aborted. It comes back if it was woken as it ran. No
     /// panic escapes.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn run(self, thread: &ThreadState, doing: &Doing, phase: Phase) -> Option<Self> {
         ManuallyDrop::new(self).run_in_place(thread, doing, phase)
     }

@@ -71,13 +71,12 @@ impl<'a, Q: RunQueue<Runnable>> RunLoop<'a, Q> {
         begin(proc, if self.events.is_empty() { Chore::Spinning } else { Chore::Netpoll });
         let mut status = self.deliver(entered, |_| {});
         let last = loop {
-            let Some(proc) = status.proc() else { break None };
-            // SAFETY: we are in the scheduler, and `status` is from when we entered it.
-            let next = unsafe {
-                self.core.with_local(proc, |local| scheduler.find_runnable(&mut self.seeker, local))
-            };
+            let Some((proc, next)) = self.run_gs(&mut status) else { break None };
             match next {
-                Next::Run(g) => status = self.execute(status, g),
+                Next::Run(g) => {
+                    core.trace_run(proc, self.worker.id, &g);
+                    status = self.execute(status, g, core.shared().phase());
+                }
                 Next::RunTimers(owner) => {
                     begin(proc, Chore::Timers);
                     let timers = &self.worker.shared.timers[owner];
@@ -112,8 +111,31 @@ impl<'a, Q: RunQueue<Runnable>> RunLoop<'a, Q> {
         last.map_or(Arrival::Empty, Arrival::GivingUp)
     }
 
+    /// The loop that nearly every G runs from, kept apart so that it has the registers to itself.
+    /// It returns any other step, and every step while the runtime is closing or tracing, with the P
+    /// to take it on. `None` means that the P is gone.
+    #[inline(never)]
+    fn run_gs(&mut self, latest: &mut Status) -> Option<(ProcId, Next<Runnable>)> {
+        let (core, mut status) = (self.core, *latest);
+        let step = loop {
+            let Some(proc) = status.proc() else { break None };
+            // SAFETY: we are in the scheduler, and `status` is from when we entered it.
+            let next = unsafe {
+                core.with_local(proc, |local| core.scheduler.find_runnable(&mut self.seeker, local))
+            };
+            match next {
+                Next::Run(g) if !core.shared().is_unusual() => {
+                    status = self.execute(status, g, Phase::Open);
+                }
+                next => break Some((proc, next)),
+            }
+        };
+        *latest = status;
+        step
+    }
+
     /// Leaves the scheduler for one run of user code. The P may be gone afterwards, or be another.
-    #[inline]
+    #[inline(always)]
     fn in_user_code<R>(&mut self, status: Status, f: impl FnOnce(&mut Self) -> R) -> (Status, R) {
         let machine = self.worker.machine;
         machine.tenure.leave(status.next_run());
@@ -123,16 +145,15 @@ impl<'a, Q: RunQueue<Runnable>> RunLoop<'a, Q> {
         (status, result)
     }
 
-    #[inline]
-    fn execute(&mut self, status: Status, g: Runnable) -> Status {
+    #[inline(always)]
+    fn execute(&mut self, status: Status, g: Runnable, phase: Phase) -> Status {
         let latencies = &self.core.shared().latencies;
         latencies.arrive(&g);
-        let phase = match self.core.shared().is_unusual() {
-            false => Phase::Open,
-            true => self.core.begin_unusual_run(status, self.worker.id, g.id(), g.label()),
-        };
-        let (status, again) =
-            self.in_user_code(status, |this| g.run(this.thread, &this.worker.machine.doing, phase));
+        let (status, again) = self.in_user_code(
+            status,
+            #[inline(always)]
+            |this| g.run(this.thread, &this.worker.machine.doing, phase),
+        );
         match (again.map(|g| self.worker.sampler.pass(g, latencies)), status.proc()) {
             (None, _) => status,
             (Some(g), Some(proc)) => {

@@ -4,8 +4,8 @@ use super::Worker;
 use super::core::Core;
 use super::engine::Engine;
 use crate::driver::trace::{Chore, What};
-use crate::g::{self, GId, Label, Phase, Runnable};
-use gmp_core::{MachineId, ProcId, RunQueue, Status};
+use crate::g::{self, GId, Runnable};
+use gmp_core::{MachineId, ProcId, RunQueue};
 
 impl<Q: RunQueue<Runnable>> Core<Q> {
     /// The caller is in the scheduler and holds `proc`, if there is one.
@@ -14,24 +14,10 @@ impl<Q: RunQueue<Runnable>> Core<Q> {
         proc.inspect(|&proc| self.shared().tracks.procs[proc].record(|| What::Chore(chore)));
     }
 
-    /// Records that the caller, which is in the scheduler, is about to run `g`, and says how to.
-    #[cold]
-    #[inline(never)]
-    pub(super) fn begin_unusual_run(
-        &self,
-        status: Status,
-        machine: MachineId,
-        g: GId,
-        label: Option<Label>,
-    ) -> Phase {
-        if let (Some(proc), Some(label)) = (status.proc(), label) {
-            self.trace_run(proc, machine, g, label);
-        }
-        self.shared().phase()
-    }
-
-    fn trace_run(&self, proc: ProcId, machine: MachineId, g: GId, label: Label) {
+    /// The caller is in the scheduler, holds `proc` and is about to run `g`.
+    pub(super) fn trace_run(&self, proc: ProcId, machine: MachineId, g: &Runnable) {
         let (shared, scheduler) = (self.shared(), &self.scheduler);
+        let (g, Some(label)) = (g.id(), g.label()) else { return };
         let narrow = |number| u32::try_from(number).unwrap_or(u32::MAX);
         shared.tracks.procs[proc].record(|| What::Run {
             g,

@@ -111,7 +111,7 @@ impl Document {
     pub fn wakers_of(&self, name: &str) -> Vec<&Event> {
         let waker = |head: &Event| {
             let tail = self.of("s").find(|tail| tail.json["id"] == head.json["id"]).unwrap();
-            assert!(tail.start <= head.start);
+            assert!(tail.start <= head.start && head.json["bp"] == "e");
             self.around(tail)
         };
         self.of("f").filter(|head| self.around(head).name == name).map(waker).collect()

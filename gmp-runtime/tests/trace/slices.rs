@@ -52,7 +52,10 @@ fn any_name_stays_text() {
         names.iter().for_each(|name| assert_eq!(trace.slices(name).len(), 1, "{name:?}"));
         assert_eq!(trace.slices(&("é".repeat(512) + "…")).len(), 1);
         let text = fs::read_to_string(file.path()).unwrap();
-        assert!(!text.contains(['<', '>', '&', '\x1b', '\x7f', '\u{2028}']));
+        // The last is valid, but trips Perfetto.
+        for raw in ["</", "<!", "\x1b", "\x7f", "\u{2028}", "\\\\"] {
+            assert!(!text.contains(raw), "{raw:?}");
+        }
     });
 }
 

@@ -10,6 +10,9 @@ pub(super) const CUT_SHORT: &[u8] = b"\n],\"otherData\":{\"cut_short\":true}}\n"
 /// A name is repeated on every slice, so it is cut after this many bytes.
 const TEXT_LIMIT: usize = 1024;
 
+/// Viewers show this number beside a track's name, and give 0 and 1 meanings of their own.
+const FIRST_THREAD: u64 = 1000;
+
 /// Appends to a document.
 pub(super) struct Json<'a>(pub &'a mut String);
 
@@ -30,13 +33,13 @@ impl Json<'_> {
             .raw("}}\n");
     }
 
-    /// Opens an event's object. Tracks are shown as threads, numbered from one.
+    /// Opens an event's object. Tracks are shown as threads.
     #[inline]
     pub fn event(self, phase: &str, track: usize, time: Nanos) -> Self {
         self.raw(",\n{\"ph\":\"")
             .raw(phase)
             .raw(r#"","pid":1,"tid":"#)
-            .number(track as u64 + 1)
+            .number(FIRST_THREAD + track as u64)
             .raw(r#","ts":"#)
             .micros(time)
     }
@@ -73,19 +76,21 @@ impl Json<'_> {
         self.number(nanos / 1000).raw(".").raw(&fraction.format(1000 + nanos % 1000)[1..])
     }
 
-    /// A string that stays one even if the document is pasted into a page or a script.
+    /// A string that stays one even if the document is pasted into a page's script. It escapes no
+    /// more than it must, since Perfetto 52 may show a `\u` escape as it is spelt.
     pub fn text(self, text: &str) -> Self {
         self.0.push('"');
         for (at, character) in text.char_indices() {
+            let is_unsafe = match character {
+                '<' => text[at + 1..].starts_with(['/', '!']),
+                // Perfetto 52 misses the end of a string that ends in `\\`.
+                '\\' | '\u{2028}' | '\u{2029}' => true,
+                _ => character.is_control(),
+            };
             match character {
-                _ if at >= TEXT_LIMIT => {
-                    self.0.push('…');
-                    break;
-                }
-                '"' | '\\' => self.0.extend(['\\', character]),
-                '<' | '>' | '&' | '\u{2028}' | '\u{2029}' | ..' ' | '\u{7f}'..='\u{9f}' => {
-                    let _ = write!(self.0, "\\u{:04x}", u32::from(character));
-                }
+                _ if at >= TEXT_LIMIT => return self.raw("…\""),
+                _ if is_unsafe => _ = write!(self.0, "\\u{:04x}", u32::from(character)),
+                '"' => self.0.push_str("\\\""),
                 _ => self.0.push(character),
             }
         }

@@ -202,13 +202,15 @@ impl Timeline {
         }
     }
 
-    /// The head binds to the track's next slice, which is the one that has just begun.
+    /// The head is just inside the slice that has begun, since viewers differ about its very edge.
     fn arrow_to(&mut self, g: GId, track: usize, time: Nanos) {
         let Some(tail) = self.wakes.remove(&g) else { return };
         self.arrows += 1;
-        for (phase, (track, time)) in [("s", tail), ("f", (track, time))] {
+        for (phase, (track, time), close) in
+            [("s", tail, "}"), ("f", (track, time + 1), r#","bp":"e"}"#)]
+        {
             let end = Json(&mut self.text).event(phase, track, time).titled("wake", "wake");
-            end.field("id", self.arrows).raw("}");
+            end.field("id", self.arrows).raw(close);
         }
     }
 
