@@ -19,17 +19,14 @@ pub(crate) fn choose_ticks() {
     });
 }
 
+/// The CPU may read it a few instructions early. A fence would more than double the cost, and the
+/// worst that it would prevent is a misplaced arrow.
 #[inline]
 pub(crate) fn ticks() -> Ticks {
     #[cfg(target_arch = "x86_64")]
     if USE_TSC.load(Relaxed) {
-        use std::arch::x86_64::{_mm_lfence, _rdtsc};
-        // SAFETY: every x86-64 has both instructions, and neither touches memory.
-        return unsafe {
-            // Or a run could be stamped before the wake that led to it.
-            _mm_lfence();
-            _rdtsc()
-        };
+        // SAFETY: every x86-64 has the instruction, and it touches no memory.
+        return unsafe { std::arch::x86_64::_rdtsc() };
     }
     crate::sys::now()
 }
