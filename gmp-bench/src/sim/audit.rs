@@ -1,6 +1,6 @@
 //! The policy's invariants, checked from outside between the steps of an erratic run.
 
-use gmp_core::{Census, Nanos, RunQueue};
+use gmp_core::{Census, Nanos, Preemption, RunQueue};
 
 use super::host::G;
 use super::task::{State, TaskId};
@@ -26,6 +26,8 @@ const SWEEP_INTERVAL: Nanos = 250_000;
 
 #[derive(Default)]
 pub(super) struct Audit {
+    /// Under `Adaptive`, a suspended hog waits for its turn to run without a P.
+    hogs_need_procs: bool,
     /// The last times at which no work was unattended, and at which no P was idle.
     attended_at: Nanos,
     all_busy_at: Nanos,
@@ -38,6 +40,10 @@ pub(super) struct Audit {
 }
 
 impl Audit {
+    pub fn new(preemption: Preemption) -> Self {
+        Self { hogs_need_procs: preemption != Preemption::Adaptive, ..Self::default() }
+    }
+
     pub fn inspect<Q: RunQueue<G>>(&mut self, world: &World<Q>) {
         // The counts agree with each other only while nobody is changing them under the lock.
         if memory::roster_is_locked() {
@@ -62,7 +68,9 @@ impl Audit {
         // One G on a P may be about to run there. The sweep deals with it if it is not.
         self.was_unattended = self.had_idle_proc
             && spinning == 0
-            && (global_queue + suspended > 0 || (0..procs).any(|proc| scheduler.queued(proc) > 1));
+            && (global_queue > 0
+                || suspended > 0 && self.hogs_need_procs
+                || (0..procs).any(|proc| scheduler.queued(proc) > 1));
         if now - self.attended_at > UNATTENDED_LIMIT {
             world.fail("a P stays idle while work is queued, and no M looks for it".into());
         }
@@ -79,11 +87,15 @@ impl Audit {
         self.live.retain(|&id| tasks[id].state.get() != State::Done);
         for &id in &self.live {
             let state = tasks[id].state.get();
-            let (State::Runnable(since) | State::Pinned(since) | State::Sleeping(since)) = state
+            let (State::Runnable(since)
+            | State::Pinned(since)
+            | State::Suspended(since)
+            | State::Sleeping(since)) = state
             else {
                 continue;
             };
-            if now.saturating_sub(since.max(self.all_busy_at)) > IDLE_LIMIT {
+            let needs_proc = self.hogs_need_procs || state != State::Suspended(since);
+            if needs_proc && now.saturating_sub(since.max(self.all_busy_at)) > IDLE_LIMIT {
                 world.fail(format!("G{id} stays {state:?} while a P is idle"));
             } else if now.saturating_sub(since) > STARVATION_LIMIT {
                 world.fail(format!("G{id} starves: it is still {state:?}"));

@@ -167,7 +167,8 @@ impl<Q: RunQueue<G>> Worker<Q> {
         let status = self.seat().tenure.enter();
         self.seat().alarm.set(None);
         if status.suspend_wanted() {
-            self.await_proc(task, status, self.world.scheduler.suspend(self.id, status.proc()));
+            let claim = self.world.scheduler.suspend(self.id, status.proc());
+            self.await_proc(task, State::Suspended, status, claim);
         } else {
             self.seat().tenure.leave(status);
         }
@@ -184,13 +185,13 @@ impl<Q: RunQueue<G>> Worker<Q> {
         }
         engine::sleep(engine::now() + time);
         let woken = tenure.enter();
-        self.await_proc(task, woken, scheduler.reacquire(self.id, status.proc()));
+        self.await_proc(task, State::Pinned, woken, scheduler.reacquire(self.id, status.proc()));
     }
 
     /// Waits in the scheduler until `claim` is settled, and returns to the G.
-    fn await_proc(&self, id: TaskId, status: Status, mut claim: Claim) {
+    fn await_proc(&self, id: TaskId, state: fn(Nanos) -> State, status: Status, mut claim: Claim) {
         let (world, since) = (&self.world, engine::now());
-        world.task(id).state.set(State::Pinned(since));
+        world.task(id).state.set(state(since));
         while claim == Claim::Wait {
             engine::park(NEVER);
             claim = world.scheduler.claim(self.id);

@@ -23,6 +23,8 @@ pub(super) enum State {
     Running,
     /// It is in the middle of a run, and has wanted a P since this time.
     Pinned(Nanos),
+    /// The same, because it was preempted.
+    Suspended(Nanos),
     /// It waits for a timer with this deadline.
     Sleeping(Nanos),
     Waiting,

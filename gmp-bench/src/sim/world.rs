@@ -48,7 +48,7 @@ pub(super) fn run<Q: RunQueue<G>>(setup: &Setup, script: &Script) -> Outcome {
 
     let (outside, root) = (Rc::clone(&world), world.add_task(&script.root, false));
     engine::spawn(move || outside.scheduler.ready_global(outside.wake(root)));
-    let mut audit = setup.erratic.then(Audit::default);
+    let mut audit = setup.erratic.then(|| Audit::new(setup.preemption));
     let mut figures = None;
     while world.violation.borrow().is_none() && simulation.step() {
         if figures.is_none() && world.ended.get().is_some() {
