@@ -3,6 +3,7 @@
 #![allow(dead_code, reason = "each test binary uses a part")]
 
 pub mod probes;
+pub mod waiters;
 
 use gmp_runtime::{Builder, Handle, JoinHandle, Runtime, queues};
 use std::io::Write;

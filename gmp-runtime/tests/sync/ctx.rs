@@ -1,5 +1,5 @@
 use crate::common::{eventually, on_every_runtime, watched};
-use crate::support::{Probe, join_all, start_mixed};
+use crate::support::{Manual, join_all, start_mixed};
 use gmp_runtime::prelude::*;
 use gmp_runtime::sync::WaitGroup;
 use gmp_runtime::{CancelCause, Cancelled, Ctx};
@@ -146,8 +146,8 @@ fn racing_cancels_return_only_once_every_descendant_has_ended() {
 #[test]
 fn the_latest_waker_is_the_one_called() {
     let ctx = Ctx::root();
-    let mut waiter = Probe::waiting(ctx.done());
-    assert!(waiter.poll().is_none());
+    let mut waiter = Manual::waiting(ctx.done());
+    assert!(waiter.poll().is_pending());
     ctx.cancel();
     waiter.finish();
 }

@@ -1,14 +1,14 @@
 //! Futures that are dropped or forgotten at any point, and wakers that misbehave.
 
 use crate::common::{on_every_runtime, watched};
-use crate::support::{Probe, join_all, start_mixed};
+use crate::support::{Manual, join_all, start_mixed};
 use gmp_runtime::prelude::*;
 use gmp_runtime::sync::{Mutex, RwLock, Semaphore, WaitGroup};
 use gmp_runtime::{Ctx, yield_now};
 use std::mem;
 use std::pin::pin;
 use std::sync::Arc;
-use std::task::{Context, Wake, Waker};
+use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
 
 const ACTORS: usize = 3;
@@ -16,14 +16,14 @@ const STEPS: u32 = 7;
 
 enum Actor<'a, G> {
     Idle,
-    Waiting(Probe<'a, G>),
+    Waiting(Manual<'a, G>),
     Holding(G),
 }
 
 impl<G> Actor<'_, G> {
     fn poll(&mut self) {
-        if let Self::Waiting(probe) = self
-            && let Some(guard) = probe.poll()
+        if let Self::Waiting(future) = self
+            && let Poll::Ready(guard) = future.poll()
         {
             *self = Self::Holding(guard);
         }
@@ -32,7 +32,7 @@ impl<G> Actor<'_, G> {
 
 /// Plays every script in which, at each step, one actor either polls or drops what it has. Then all
 /// who still wait must get their turn by wakes alone. Actors conflict if their weights exceed two.
-fn play_every_script<'a, G>(weights: [usize; ACTORS], acquire: impl Fn(usize) -> Probe<'a, G>) {
+fn play_every_script<'a, G>(weights: [usize; ACTORS], acquire: impl Fn(usize) -> Manual<'a, G>) {
     let check_exclusion = |actors: &[Actor<'a, G>; ACTORS]| {
         let holders = (0..ACTORS).filter(|&at| matches!(actors[at], Actor::Holding(_)));
         assert!(holders.map(|at| weights[at]).sum::<usize>() <= 2);
@@ -55,7 +55,7 @@ fn play_every_script<'a, G>(weights: [usize; ACTORS], acquire: impl Fn(usize) ->
             for at in 0..ACTORS {
                 match &actors[at] {
                     Actor::Holding(_) => actors[at] = Actor::Idle,
-                    Actor::Waiting(probe) if probe.is_woken() => actors[at].poll(),
+                    Actor::Waiting(future) if future.is_woken() => actors[at].poll(),
                     _ => {}
                 }
                 check_exclusion(&actors);
@@ -63,19 +63,19 @@ fn play_every_script<'a, G>(weights: [usize; ACTORS], acquire: impl Fn(usize) ->
         }
         assert!(actors.iter().all(|actor| matches!(actor, Actor::Idle)), "script {script}");
     }
-    assert!(acquire(2).poll().is_some());
+    assert!(acquire(2).poll().is_ready());
 }
 
 #[test]
 fn a_mutex_survives_a_drop_at_every_point() {
     let mutex = Mutex::new(());
-    play_every_script([2, 2, 2], |_| Probe::new(mutex.lock()));
+    play_every_script([2, 2, 2], |_| Manual::new(mutex.lock()));
 }
 
 #[test]
 fn a_semaphore_survives_a_drop_at_every_point() {
     let semaphore = Semaphore::new(2);
-    play_every_script([1, 2, 1], |count| Probe::new(semaphore.acquire_many(count)));
+    play_every_script([1, 2, 1], |count| Manual::new(semaphore.acquire_many(count)));
     assert_eq!(semaphore.available_permits(), 2);
 }
 
@@ -83,8 +83,8 @@ fn a_semaphore_survives_a_drop_at_every_point() {
 fn a_read_write_lock_survives_a_drop_at_every_point() {
     let lock = &RwLock::new(());
     play_every_script([2, 1, 2], |weight| match weight {
-        1 => Probe::new(async { Ok(lock.read().await) }),
-        _ => Probe::new(async { Err(lock.write().await) }),
+        1 => Manual::new(async { Ok(lock.read().await) }),
+        _ => Manual::new(async { Err(lock.write().await) }),
     });
 }
 
@@ -113,15 +113,15 @@ fn a_dropped_joiner_or_context_waiter_leaves_the_others_waiting() {
     group.add(1);
     for dropped in 0..3 {
         let child = ctx.child();
-        let mut joiners: Vec<_> = (0..3).map(|_| Probe::waiting(group.join())).collect();
-        let mut watchers: Vec<_> = (0..3).map(|_| Probe::waiting(child.done())).collect();
+        let mut joiners: Vec<_> = (0..3).map(|_| Manual::waiting(group.join())).collect();
+        let mut watchers: Vec<_> = (0..3).map(|_| Manual::waiting(child.done())).collect();
         drop((joiners.remove(dropped), watchers.remove(dropped)));
-        assert!(!joiners.iter().chain(&watchers).any(Probe::is_woken));
+        assert!(!joiners.iter().chain(&watchers).any(Manual::is_woken));
         group.done();
         group.add(1);
         child.cancel();
         drop((joiners.remove(0), watchers.remove(0)));
-        joiners.into_iter().chain(watchers).for_each(Probe::finish);
+        joiners.into_iter().chain(watchers).for_each(Manual::finish);
     }
 }
 
@@ -129,7 +129,7 @@ fn a_dropped_joiner_or_context_waiter_leaves_the_others_waiting() {
 fn a_forgotten_waiter_leaves_no_pointer_to_a_lock_that_moves() {
     let mut mutex = Box::new(Mutex::new(1));
     let holder = mutex.try_lock().unwrap();
-    mem::forget(Probe::waiting(mutex.lock()));
+    mem::forget(Manual::waiting(mutex.lock()));
     drop(holder);
     *mutex.get_mut() += 1;
     let moved = *mutex;
@@ -139,7 +139,7 @@ fn a_forgotten_waiter_leaves_no_pointer_to_a_lock_that_moves() {
 
     let lock = RwLock::new(1);
     let reader = lock.try_read().unwrap();
-    mem::forget(Probe::waiting(lock.write()));
+    mem::forget(Manual::waiting(lock.write()));
     drop(reader);
     assert!(lock.try_read().is_none(), "the forgotten writer holds it");
     assert_eq!(lock.into_inner(), 1);
@@ -150,14 +150,14 @@ struct Meddler(&'static Semaphore);
 
 impl Wake for Meddler {
     fn wake(self: Arc<Self>) {
-        drop(Probe::waiting(self.0.acquire_many(100)));
+        drop(Manual::waiting(self.0.acquire_many(100)));
         panic!("in a waker");
     }
 }
 
 impl Drop for Meddler {
     fn drop(&mut self) {
-        drop(Probe::waiting(self.0.acquire_many(100)));
+        drop(Manual::waiting(self.0.acquire_many(100)));
     }
 }
 
@@ -170,7 +170,7 @@ fn a_waker_may_reenter_or_panic() {
             let waker = Waker::from(Arc::new(Meddler(&SEMAPHORE)));
             assert!(first.as_mut().poll(&mut Context::from_waker(&waker)).is_pending());
         }
-        let second = Probe::waiting(SEMAPHORE.acquire());
+        let second = Manual::waiting(SEMAPHORE.acquire());
         SEMAPHORE.add_permits(2);
         drop((second.finish(), first.wait()));
         assert_eq!(SEMAPHORE.available_permits(), 2);

@@ -1,5 +1,5 @@
 use crate::common::on_every_runtime;
-use crate::support::{Probe, join_all, start_mixed};
+use crate::support::{Manual, join_all, start_mixed};
 use gmp_runtime::sync::{RwLock, RwLockWriteGuard, WaitGroup};
 use gmp_runtime::yield_now;
 use std::sync::Arc;
@@ -43,14 +43,14 @@ fn every_kind_of_reader_holds_it_at_once() {
 fn a_waiting_writer_blocks_new_readers_which_then_go_together() {
     let lock = RwLock::new(());
     let reader = lock.try_read().unwrap();
-    let writer = Probe::waiting(lock.write());
+    let writer = Manual::waiting(lock.write());
     assert!(lock.try_read().is_none());
-    let readers = [Probe::waiting(lock.read()), Probe::waiting(lock.read())];
-    let last = Probe::waiting(lock.write());
+    let readers = [Manual::waiting(lock.read()), Manual::waiting(lock.read())];
+    let last = Manual::waiting(lock.write());
     drop(reader);
-    assert!(!readers.iter().any(Probe::is_woken));
+    assert!(!readers.iter().any(Manual::is_woken));
     drop(writer.finish());
-    let readers = readers.map(Probe::finish);
+    let readers = readers.map(Manual::finish);
     assert!(!last.is_woken());
     drop(readers);
     drop(last.finish());
@@ -60,7 +60,7 @@ fn a_waiting_writer_blocks_new_readers_which_then_go_together() {
 fn a_writer_that_gives_up_lets_the_readers_behind_it_in() {
     let lock = RwLock::new(());
     let _reader = lock.try_read().unwrap();
-    let (writer, behind) = (Probe::waiting(lock.write()), Probe::waiting(lock.read()));
+    let (writer, behind) = (Manual::waiting(lock.write()), Manual::waiting(lock.read()));
     drop(writer);
     drop(behind.finish());
     assert!(lock.try_read().is_some());
@@ -71,7 +71,7 @@ fn a_downgrade_admits_readers_and_no_writer() {
     let mut lock = RwLock::<u8>::default();
     *lock.get_mut() = 1;
     let mut guard = lock.try_write().unwrap();
-    let (reader, writer) = (Probe::waiting(lock.read()), Probe::waiting(lock.write()));
+    let (reader, writer) = (Manual::waiting(lock.read()), Manual::waiting(lock.write()));
     *guard += 1;
     let guard = RwLockWriteGuard::downgrade(guard);
     assert_eq!(*reader.finish(), 2);

@@ -1,5 +1,5 @@
 use crate::common::on_every_runtime;
-use crate::support::{Probe, join_all, panic_message, start_mixed};
+use crate::support::{Manual, join_all, panic_message, start_mixed};
 use gmp_runtime::prelude::*;
 use gmp_runtime::sync::Semaphore;
 use gmp_runtime::yield_now;
@@ -27,8 +27,8 @@ fn no_mix_of_waiters_holds_more_than_exist() {
 #[test]
 fn nobody_overtakes_a_waiter_that_wants_many() {
     let semaphore = Semaphore::new(1);
-    let many = Probe::waiting(semaphore.acquire_many(3));
-    let one = Probe::waiting(semaphore.acquire());
+    let many = Manual::waiting(semaphore.acquire_many(3));
+    let one = Manual::waiting(semaphore.acquire());
     assert!(semaphore.try_acquire().is_none());
     assert_eq!(semaphore.acquire_many(0).wait().count(), 0);
     semaphore.add_permits(1);

@@ -1,5 +1,5 @@
 use crate::common::on_every_runtime;
-use crate::support::{Probe, join_all, panic_message, start_mixed};
+use crate::support::{Manual, join_all, panic_message, start_mixed};
 use gmp_runtime::prelude::*;
 use gmp_runtime::sync::WaitGroup;
 use gmp_runtime::{Runtime, yield_now};
@@ -49,12 +49,12 @@ fn a_count_out_of_range_panics_and_stays_as_it_was() {
 fn a_waiter_is_released_by_the_first_zero_after_it_arrived() {
     let group = WaitGroup::new();
     group.add(2);
-    let mut early = Probe::waiting(group.join());
+    let mut early = Manual::waiting(group.join());
     group.done();
-    assert!(!early.is_woken() && early.poll().is_none());
+    assert!(!early.is_woken() && early.poll().is_pending());
     group.done();
     group.add(1);
-    let late = Probe::waiting(group.join());
+    let late = Manual::waiting(group.join());
     early.finish();
     assert!(!late.is_woken());
     group.done();
