@@ -26,6 +26,26 @@ pub fn block_on<F: IntoFuture>(future: F) -> F::Output {
 
 /// Starts a G on the current or default runtime. Dropping the handle leaves it running.
 ///
+/// What it is given must own its data:
+///
+/// ```compile_fail,E0373
+/// let local = 1;
+/// gmp_runtime::spawn(async { local + 1 });
+/// ```
+///
+/// And it must be `Send`:
+///
+/// ```compile_fail
+/// let shared = std::rc::Rc::new(1);
+/// gmp_runtime::spawn(async move { *shared + 1 });
+/// ```
+///
+/// So must its output:
+///
+/// ```compile_fail
+/// gmp_runtime::spawn(async { std::rc::Rc::new(1) });
+/// ```
+///
 /// # Panics
 /// As [`Handle::current`] does.
 #[track_caller]

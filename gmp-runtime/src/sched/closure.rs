@@ -19,6 +19,26 @@ use std::task::{Context, Poll, Waker};
 /// compute. It costs a thread only while it does one of those. Once it has started, neither
 /// [`abort`](JoinHandle::abort) nor shutdown interrupts it.
 ///
+/// What it is given must own its data:
+///
+/// ```compile_fail,E0373
+/// let local = 1;
+/// gmp_runtime::go(|| local + 1);
+/// ```
+///
+/// And it must be `Send`:
+///
+/// ```compile_fail,E0277
+/// let shared = std::rc::Rc::new(1);
+/// gmp_runtime::go(move || *shared + 1);
+/// ```
+///
+/// So must its output:
+///
+/// ```compile_fail,E0277
+/// gmp_runtime::go(|| std::rc::Rc::new(1));
+/// ```
+///
 /// # Panics
 /// As [`Handle::current`] does.
 #[track_caller]

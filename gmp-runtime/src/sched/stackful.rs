@@ -21,6 +21,26 @@ const CACHED_STACKS: usize = 64;
 /// had, the G ends as if it had panicked, with a message that says why. Once `f` has started, neither
 /// [`abort`](JoinHandle::abort) nor shutdown interrupts it.
 ///
+/// What it is given must own its data:
+///
+/// ```compile_fail,E0373
+/// let local = 1;
+/// unsafe { gmp_runtime::go_stackful(|| local + 1) };
+/// ```
+///
+/// And it must be `Send`:
+///
+/// ```compile_fail,E0277
+/// let shared = std::rc::Rc::new(1);
+/// unsafe { gmp_runtime::go_stackful(move || *shared + 1) };
+/// ```
+///
+/// So must its output:
+///
+/// ```compile_fail,E0277
+/// unsafe { gmp_runtime::go_stackful(|| std::rc::Rc::new(1)) };
+/// ```
+///
 /// # Safety
 /// A wait may return on another thread, and other Gs use the old one meanwhile. A *wait* is a call
 /// of `.wait()`, `block_on`, `select_wait!` or anything built on them, at any depth below `f`. The
