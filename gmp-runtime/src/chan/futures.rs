@@ -13,7 +13,7 @@ use std::task::{Context, Poll, Waker, ready};
 pub trait Operation: Future + Unpin {
     const REASON: WaitReason;
 
-    /// Whether `attempt` is likely to fail. This takes no lock.
+    /// Whether `attempt` is likely to fail, and the operation is not queued. This takes no lock.
     fn looks_idle(&self) -> bool;
 
     /// Ends the operation if it need not wait. It must not be queued.
@@ -41,7 +41,7 @@ impl<T> Operation for RecvFuture<'_, T> {
 
     #[inline]
     fn looks_idle(&self) -> bool {
-        self.channel.looks_idle(Side::Recv)
+        self.key.is_none() && self.channel.looks_idle(Side::Recv)
     }
 
     #[inline]
@@ -56,6 +56,7 @@ impl<T> Operation for RecvFuture<'_, T> {
         self.channel.offer(Side::Recv, &mut self.key, &mut slot, waker, select).map(|()| slot)
     }
 
+    #[inline]
     fn withdraw(&mut self) -> Option<Option<T>> {
         let mut slot = None;
         self.channel.withdraw(Side::Recv, self.key.take()?, &mut slot).then_some(slot)
@@ -108,7 +109,7 @@ impl<T, S: BorrowMut<Option<T>>> Operation for SendFuture<'_, T, S> {
 
     #[inline]
     fn looks_idle(&self) -> bool {
-        self.channel.looks_idle(Side::Send)
+        self.key.is_none() && self.channel.looks_idle(Side::Send)
     }
 
     #[inline]
@@ -123,6 +124,7 @@ impl<T, S: BorrowMut<Option<T>>> Operation for SendFuture<'_, T, S> {
         self.channel.offer(Side::Send, &mut self.key, slot, waker, select).map(|()| self.outcome())
     }
 
+    #[inline]
     fn withdraw(&mut self) -> Option<Self::Output> {
         let key = self.key.take()?;
         self.channel.withdraw(Side::Send, key, self.slot.borrow_mut()).then_some(Ok(()))

@@ -52,6 +52,10 @@ impl<O: Operation> Arm for ChannelArm<'_, O> {
     fn step(&mut self, step: Step<'_, '_>, cx: &mut Context<'_>) -> Option<O::Output> {
         match step {
             Step::Attempt(sum) => {
+                // One that was polled before it became an arm is queued, and without the claim.
+                if let completed @ Some(_) = self.0.withdraw() {
+                    return completed;
+                }
                 self.0.attempt().map_err(|NotReady(version)| *sum = sum.wrapping_add(version)).ok()
             }
             Step::Offer(select) => ended(self.0.offer(cx.waker(), Some(select))),

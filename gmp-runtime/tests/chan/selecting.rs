@@ -212,3 +212,35 @@ fn the_losing_timer_can_be_dropped_or_awaited() {
         racers.into_iter().for_each(|racer| racer.wait().unwrap());
     });
 }
+
+#[test]
+fn an_operation_that_is_already_waiting_can_become_an_arm() {
+    let (tx, rx) = chan::bounded(0);
+    let mut refused = tx.send(1);
+    drop(Manual::waiting(&mut refused));
+    tx.close();
+    assert_eq!(select_wait! { sent = refused => sent }, Err(SendError(1)));
+    assert_eq!(rx.try_recv(), Err(TryRecvError::Closed));
+
+    let (tx, rx) = chan::bounded(0);
+    let mut delivered = tx.send(2);
+    drop(Manual::waiting(&mut delivered));
+    assert_eq!(rx.try_recv(), Ok(2));
+    let next = Manual::waiting(rx.recv());
+    assert_eq!(select_wait! { sent = delivered => sent }, Ok(()));
+    assert!(!next.is_woken(), "a receiver was served with no value");
+}
+
+#[test]
+fn an_arm_that_was_already_waiting_commits_alone() {
+    let ((a_tx, a), (b_tx, b)) = (chan::bounded(0), chan::bounded(0));
+    let mut early = a.recv();
+    drop(Manual::waiting(&mut early));
+    assert_eq!(a.try_recv(), Err(TryRecvError::Empty));
+    let select = Manual::waiting(async {
+        select! { value = early => value, value = b.recv() => value }
+    });
+    a_tx.try_send(1).unwrap();
+    assert!(b_tx.try_send(2).is_err(), "two arms committed");
+    assert_eq!(select.finish(), Some(1));
+}
