@@ -5,6 +5,7 @@ use super::AtomicU8;
 use super::claim::Claim;
 use super::state::State;
 use super::waiters::{Key, Side};
+use crate::g::unwind::contain;
 use crate::lock::Lock;
 use std::mem;
 use std::sync::Arc;
@@ -175,7 +176,7 @@ impl<T> Channel<T> {
             state.waiters.take_wakers(Side::Recv, &mut wakers);
         }
         drop(state);
-        wakers.into_iter().for_each(Waker::wake);
+        wakers.into_iter().map(Some).for_each(wake);
     }
 
     pub fn add_end(&self, side: Side) {
@@ -218,9 +219,10 @@ fn attempt_as<T>(
     attempt
 }
 
+/// A foreign waker's panic must not cost the caller its value, or other waiters their wakes.
 #[inline]
 fn wake(waker: Option<Waker>) {
     if let Some(waker) = waker {
-        waker.wake();
+        contain(|| waker.wake());
     }
 }

@@ -1,5 +1,6 @@
 //! Futures that are dropped, leaked or given up on.
 
+use crate::common::probes::panic_quietly;
 use crate::common::{on_every_runtime, watched};
 use crate::support::*;
 use gmp_runtime::chan::{self, Receiver, TryRecvError};
@@ -216,4 +217,26 @@ fn receivers_that_keep_giving_up_lose_nothing() {
         rt.spawn(send_all(tx, 0..5000));
         assert_each_once(receivers.into_iter().flat_map(|got| got.wait().unwrap()), 5000);
     });
+}
+
+#[test]
+fn a_waker_that_panics_costs_nobody_else_a_value_or_a_wake() {
+    struct Panics;
+    impl Wake for Panics {
+        fn wake(self: Arc<Self>) {
+            panic_quietly("a faulty waker");
+        }
+    }
+    let waker = Waker::from(Arc::new(Panics));
+    let cx = &mut Context::from_waker(&waker);
+    let (tx, rx) = chan::bounded(0);
+    let mut send = tx.send(1);
+    assert!(Pin::new(&mut send).poll(cx).is_pending());
+    assert_eq!(rx.try_recv(), Ok(1));
+
+    let mut first = rx.recv();
+    assert!(Pin::new(&mut first).poll(cx).is_pending());
+    let second = Manual::waiting(rx.recv());
+    tx.close();
+    assert_eq!(second.finish(), None);
 }

@@ -44,6 +44,17 @@ mod g {
         poll
     }
 
+    pub fn giving_up<P>(poll: P, _: &Waker) -> P {
+        poll
+    }
+
+    /// A panic has to reach loom.
+    pub mod unwind {
+        pub fn contain(f: impl FnOnce()) {
+            f();
+        }
+    }
+
     pub mod budget {
         use std::task::{Context, Poll};
 
