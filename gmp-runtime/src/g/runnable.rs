@@ -2,7 +2,7 @@
 
 use super::cell::{Header, RawG};
 use super::state::{Finish, Then};
-use super::{Doing, GId, Label, ThreadState, unwind, waker};
+use super::{Doing, GId, Label, StayPut, ThreadState, unwind, waker};
 use gmp_core::{Goroutine, MachineId};
 use gmp_queues::ThinPtr;
 use std::fmt;
@@ -132,6 +132,8 @@ impl Runnable {
 impl Drop for Runnable {
     #[cold]
     fn drop(&mut self) {
+        // A stackful G can get here, and the destructors that this runs may wait.
+        let _stay = StayPut::new();
         ThreadState::with(|thread| self.run_in_place(thread, &Doing::default(), Phase::Stopped));
     }
 }

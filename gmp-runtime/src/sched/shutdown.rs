@@ -5,7 +5,7 @@
 
 use super::parker::Parker;
 use super::{Handle, blocking};
-use crate::g::{Activity, Runnable, Sighting, Site, StayPut};
+use crate::g::{Activity, Runnable, Sighting, Site};
 use crate::sys;
 use gmp_core::Nanos;
 use std::cell::{Cell, RefCell};
@@ -121,7 +121,6 @@ pub(super) fn cancel(g: Runnable) {
     if depth == DEEPEST {
         return PUT_OFF.with_borrow_mut(|gs| gs.push(g));
     }
-    let _stay = StayPut::new();
     DEPTH.set(depth + 1);
     drop(g);
     while let gs = PUT_OFF.with_borrow_mut(|gs| mem::take(&mut **gs))
