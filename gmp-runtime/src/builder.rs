@@ -51,6 +51,9 @@ impl Builder {
 
     /// The most threads that may run Gs, counting those that are blocked or preempted. The default
     /// is 10,000. At the limit, work waits for a thread and one warning is printed.
+    ///
+    /// One more is started if the last goes to sleep in a wait that cannot panic: at the end of a
+    /// [`scope`](crate::scope), or while unwinding.
     pub fn max_threads(mut self, max_threads: usize) -> Self {
         self.settings.max_threads = max_threads;
         self

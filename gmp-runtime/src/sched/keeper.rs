@@ -131,7 +131,9 @@ fn serve_procs<Q: RunQueue<Runnable>>(core: &Arc<Core<Q>>, warned: &mut Warned) 
     let limit = shared.settings.max_threads;
     // An M takes its P before it stops counting as starting, so this order never overcounts.
     while shared.threads.starting() < core.scheduler.unserved() && !shared.is_stopped() {
-        if shared.threads.alive() >= limit {
+        // Only a wait that could not panic leaves them all asleep, with nobody to wake them.
+        let stranded = shared.threads.asleep.load(Relaxed) >= limit && !shared.is_closing();
+        if shared.threads.alive() >= limit.saturating_add(usize::from(stranded)) {
             if !mem::replace(&mut warned.of_limit, true) {
                 sys::warn(format_args!("all max_threads ({limit}) threads are busy; work waits"));
             }

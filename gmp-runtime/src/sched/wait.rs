@@ -50,7 +50,7 @@ impl<F: IntoFuture> Wait for F {}
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Limit {
     Enforce,
-    /// What is waited for is already running on a thread of its own.
+    /// The caller cannot unwind. If it is the last, the keeper adds a thread to wake it.
     Waive,
 }
 
@@ -113,12 +113,16 @@ impl Worker<'_> {
     }
 
     fn count_asleep(&self, limit: Limit) {
-        let (asleep, max) = (&self.shared.threads.asleep, self.shared.settings.max_threads);
-        let is_last = asleep.fetch_add(1, Relaxed) + 1 >= max;
+        let (threads, max) = (&self.shared.threads, self.shared.settings.max_threads);
         // A second panic would abort, and after shutdown no thread is needed.
-        if is_last && limit == Limit::Enforce && !thread::panicking() && !self.shared.is_closing() {
-            asleep.fetch_sub(1, Relaxed);
-            panic!("this wait would put the last of max_threads ({max}) threads to sleep");
+        let may_be_last = limit == Limit::Waive || thread::panicking() || self.shared.is_closing();
+        let join = |others: usize| (may_be_last || others + 1 < max).then_some(others + 1);
+        match threads.asleep.fetch_update(Relaxed, Relaxed, join) {
+            Ok(others) if others + 1 < max => {}
+            Ok(_) => threads.keeper.unpark(),
+            Err(_) => {
+                panic!("this wait would put the last of max_threads ({max}) threads to sleep")
+            }
         }
     }
 }

@@ -1,7 +1,8 @@
-use crate::common::{on_every_backend, on_every_runtime};
+use crate::common::probes::Count;
+use crate::common::{in_g, on_every_backend, on_every_runtime};
 use crate::{stackful, this_thread};
 use gmp_runtime::prelude::*;
-use gmp_runtime::{Preemption, scope, spawn, time};
+use gmp_runtime::{Preemption, blocking, scope, spawn, time};
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Mutex;
@@ -123,6 +124,29 @@ fn a_parent_with_the_only_thread_runs_its_children_and_nothing_else() {
             assert!(!unrelated.is_finished());
         };
         rt.go(parent).wait().unwrap();
+    });
+}
+
+#[test]
+fn a_parent_on_the_last_thread_does_not_strand_a_child_that_waits() {
+    on_every_backend(|builder| {
+        let rt = builder.procs(1).max_threads(2).preemption(Preemption::Off).build().unwrap();
+        let parent = async {
+            let started = Count::default();
+            scope(|s| {
+                let child = s.go(|| {
+                    started.add();
+                    time::sleep(BRIEF).wait();
+                });
+                // This gets the only P back once the child waits.
+                blocking(|| started.wait_for(1));
+                child.join()
+            })
+        };
+        // If the child was held up, its own wait is the last one.
+        if let Err(error) = in_g(&rt, parent) {
+            assert!(error.to_string().contains("max_threads (2)"), "{error}");
+        }
     });
 }
 
