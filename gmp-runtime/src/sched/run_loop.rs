@@ -99,11 +99,12 @@ impl<'a, Q: RunQueue<Runnable>> RunLoop<'a, Q> {
                 }
                 Next::GiveUp => {
                     gmp_queues::flush_deferred();
-                    self.worker.release_stacks(0);
                     break Some(proc);
                 }
             }
         };
+        // However the P went, this M may now park for good.
+        self.worker.release_stacks(0);
         machine.tenure.leave(status.next_run().with_proc(None));
         if self.worker.ran_stackful.get() {
             self.seeker.never_retire();

@@ -192,6 +192,26 @@ fn free_stacks_go_back_to_the_kernel_and_can_be_used_again() {
 }
 
 #[test]
+fn a_thread_that_has_lost_its_p_keeps_no_free_stack() {
+    let lose_p = |_: &str| {
+        let rt = gmp_runtime::Runtime::builder().procs(1).build().unwrap();
+        let gate = crate::common::probes::Gate::default();
+        let passing = gate.clone();
+        let blocked = stackful(&rt, move || {
+            let frame = black_box([1u8; 20_000]);
+            passing.pass();
+            black_box(&frame).as_ptr().addr()
+        });
+        gate.arrivals.wait_for(1);
+        rt.spawn(async move { gate.open() });
+        let stack = blocked.wait().unwrap();
+        eventually(|| !is_resident(stack));
+    };
+    let output = crate::common::in_children(&["one G"], |_, _| {}, lose_p).remove(0);
+    assert!(output.status.success(), "{output:?}");
+}
+
+#[test]
 fn a_panic_is_printed_and_the_stack_is_used_again() {
     let logs = isolated(|builder| {
         let rt = builder.procs(1).build().unwrap();
