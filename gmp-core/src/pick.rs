@@ -11,7 +11,7 @@
 //! | this P's timers | every [`FAIR_INTERVAL`] picks, and every nudge |
 //! | sockets, and the timers of a stuck P | every nudge |
 //! | the Gs and timers of a P for which no thread can be had | every nudge |
-//! | suspended Gs that need a P | one every [`NUDGES_PER_RESUME`] nudges, or twice that behind `runnext` |
+//! | suspended Gs that need a P | one every [`NUDGES_PER_RESUME`] nudges |
 //!
 //! Sysmon nudges each busy P about once a millisecond, so picking reads no clock.
 
@@ -81,6 +81,7 @@ struct Chores {
     stuck_queue: Option<ProcId>,
     network: bool,
     by_time: bool,
+    after_errand: bool,
 }
 
 /// A nudge, with a P that cannot see to its own work if there is one. Zero means no nudge.
@@ -180,10 +181,13 @@ impl<M: Machine> Scheduler<M> {
     #[cold]
     fn do_chores(&self, seeker: &mut Seeker, local: &mut Local<M>) -> Option<Next<M::G>> {
         let mut chores = local.chores.take().unwrap_or_else(|| self.list_chores(local));
-        if let Some(errand) = self.next_errand(&mut chores, local.id) {
+        let errand = self.next_errand(&mut chores, local.id);
+        // A G that an errand has woken goes before the turns below, any of which may take a slice.
+        let after_errand = mem::replace(&mut chores.after_errand, errand.is_some());
+        if errand.is_some() || (after_errand && self.procs[local.id].next.slot.is_occupied()) {
             local.countdown = 0;
             local.chores = Some(chores);
-            return Some(errand);
+            return errand;
         }
         local.countdown = FAIR_INTERVAL;
         local.oldest_turns = local.oldest_turns.max(1);
@@ -203,9 +207,7 @@ impl<M: Machine> Scheduler<M> {
             local.runnext_streak += RUNNEXT_LIMIT / 4;
         }
         local.nudges_since_resume += u32::from(self.suspended_need_procs());
-        // A G that a timer has just woken would wait a whole slice, so it gets some more nudges.
-        let patience = if self.procs[local.id].next.slot.is_occupied() { 2 } else { 1 };
-        if local.nudges_since_resume >= patience * NUDGES_PER_RESUME {
+        if local.nudges_since_resume >= NUDGES_PER_RESUME {
             return self.resume_suspended(seeker, local);
         }
         match Self::DISCIPLINE {
@@ -245,8 +247,7 @@ impl<M: Machine> Scheduler<M> {
             stuck_timers,
             stuck_queue: stuck_timers,
             network: true,
-            by_time: true,
-        }
+            by_time: true, after_errand: false }
     }
 
     fn next_errand(&self, chores: &mut Chores, own: ProcId) -> Option<Next<M::G>> {

@@ -11,9 +11,12 @@ on_backends! {
     all: [
         a_yield_goes_behind_waiting_work, a_chain_lets_the_global_queue_run,
         a_chain_lets_timers_run, a_nudge_serves_stuck_timers_and_sockets,
-        a_suspended_g_resumes_within_twenty_nudges, a_crowd_of_slow_gs_all_run,
+        a_suspended_g_resumes_after_ten_nudges, a_crowd_of_slow_gs_all_run,
     ]
-    queued: [runnext_gives_way_to_the_queue, the_oldest_g_runs_under_a_stream_of_spawns]
+    queued: [
+        runnext_gives_way_to_the_queue, the_oldest_g_runs_under_a_stream_of_spawns,
+        what_a_timer_wakes_runs_before_a_crowd,
+    ]
 }
 
 const CHAIN: u32 = 0;
@@ -98,14 +101,28 @@ fn a_nudge_serves_stuck_timers_and_sockets<Q: Backend>() {
     assert_eq!(steps, [Next::RunTimers(1), Next::PollNetwork, Next::Run(task(1))]);
 }
 
-fn a_suspended_g_resumes_within_twenty_nudges<Q: Backend>() {
+fn what_a_timer_wakes_runs_before_a_crowd<Q: Backend>() {
+    let (rig, mut sysmon) = (Rig::<Q>::new(1), Sysmon::new(1));
+    let mut worker = rig.holder();
+    (1..=250).for_each(|id| rig.spawn(&worker, id));
+    (251..=260).for_each(|id| rig.ready_global(task(id)));
+    for _ in 0..4 {
+        rig.set_timer(0, rig.now());
+        rig.rounds(&mut sysmon, 1);
+        assert_eq!(rig.step(&mut worker), Next::RunTimers(0));
+        rig.spawn(&worker, CHAIN);
+        assert_eq!(rig.step(&mut worker), Next::Run(task(CHAIN)));
+        assert_ne!(rig.step(&mut worker), Next::Run(task(CHAIN)));
+    }
+}
+
+fn a_suspended_g_resumes_after_ten_nudges<Q: Backend>() {
     let rig = Rig::<Q>::configured(1, |config| config.preemption = gmp_core::Preemption::Suspend);
     let mut sysmon = Sysmon::new(1);
     let (mut worker, hog) = (rig.holder(), rig.worker());
     assert_eq!(rig.suspend(hog.id, None), Claim::Wait);
     let turn = chain_until(&rig, &mut worker, |_| rig.rounds(&mut sysmon, 1));
-    let behind_runnext = Q::DISCIPLINE != gmp_core::Discipline::Unqueued;
-    assert_eq!(turn, (if behind_runnext { 19 } else { 9 }, Next::HandOver(hog.id)));
+    assert_eq!(turn, (9, Next::HandOver(hog.id)));
 }
 
 fn a_crowd_of_slow_gs_all_run<Q: Backend>() {

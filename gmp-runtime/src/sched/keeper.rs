@@ -81,6 +81,10 @@ fn spawn_machine<Q: RunQueue<Runnable>>(core: &Arc<Core<Q>>) -> io::Result<()> {
 fn monitor<Q: RunQueue<Runnable>>(core: &Arc<Core<Q>>) {
     let shared = core.shared();
     let _harmless = shared.threads.declare_harmless();
+    if shared.settings.short_slices {
+        // Shorter than an M's, or a hog on the same core would hold sysmon up until the next tick.
+        sys::OsThread::current().set_slice(sys::Slice::Shortest);
+    }
     let mut sysmon = Sysmon::new(core.scheduler.procs());
     while !shared.is_stopped() {
         if shared.is_closing() {

@@ -3,7 +3,7 @@
 use super::parker::Parker;
 use crate::g::Doing;
 use crate::lock::Lock;
-use crate::sys::{CpuAlarm, OsThread};
+use crate::sys::{CpuAlarm, OsThread, Slice};
 use gmp_core::{MachineId, Nanos, Tenure};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
@@ -63,7 +63,7 @@ impl Machine {
     pub fn mark_hog(&self) {
         self.disturb(|os| {
             if os.short_slices {
-                os.thread.set_short_slice(false);
+                os.thread.set_slice(Slice::Usual);
             }
             true
         });
@@ -94,7 +94,7 @@ impl Machine {
         self.disturbed.store(false, Relaxed);
         self.cancel_alarm();
         if let Some(Os { thread, short_slices: true, .. }) = *self.os.lock() {
-            thread.set_short_slice(true);
+            thread.set_slice(Slice::Short);
         }
     }
 }

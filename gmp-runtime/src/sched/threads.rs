@@ -3,7 +3,7 @@
 use super::Settings;
 use super::parker::Parker;
 use crate::lock::Lock;
-use crate::sys::{self, OsThread};
+use crate::sys::{self, OsThread, Slice};
 use gmp_core::Nanos;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
@@ -66,7 +66,7 @@ impl Threads {
         let handle = builder.spawn(move || {
             sys::tighten_timer_slack();
             if short_slices {
-                OsThread::current().set_short_slice(true);
+                OsThread::current().set_slice(Slice::Short);
             }
             body();
         })?;

@@ -20,7 +20,7 @@ pub(crate) use memory::Mapping;
 pub(crate) use process::{at_exit, try_lock_file, unlock_file};
 pub(crate) use shutdown::{await_shutdown_signal, catch_shutdown_signals};
 pub(crate) use signal::{CpuAlarm, DEFAULT_SIGNAL, is_usable_signal, unblock_signal};
-pub(crate) use thread::{OsThread, tighten_timer_slack};
+pub(crate) use thread::{OsThread, Slice, tighten_timer_slack};
 pub(crate) use ticks::{Ticks, choose_ticks, ticks};
 
 use std::io::{Cursor, Write};

@@ -4,8 +4,16 @@ use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::{mem, str};
 
-/// The shortest slice that the kernel grants, in nanoseconds. Before Linux 6.12 it is ignored.
-const SHORT_SLICE: u64 = 100_000;
+/// The length of a thread's turns on a core, in nanoseconds. From Linux 6.12, a thread that wakes
+/// goes ahead of one with longer turns.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Slice {
+    /// The least that the kernel grants.
+    Shortest = 100_000,
+    Short = 300_000,
+    /// The kernel's default.
+    Usual = 0,
+}
 
 /// A thread of this process. Whoever changes one must know it to be alive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,9 +68,9 @@ impl OsThread {
         !self.0 << 3 | 6
     }
 
-    /// Asks for short slices, or for the usual ones back. A thread with an unusual policy or a
+    /// Asks for slices of this length. A thread with an unusual policy or a
     /// raised priority is left alone, since resetting on fork would take those from its children.
-    pub fn set_short_slice(self, short: bool) {
+    pub fn set_slice(self, slice: Slice) {
         // SAFETY: the struct is plain numbers.
         let mut attr: libc::sched_attr = unsafe { mem::zeroed() };
         let size = mem::size_of_val(&attr);
@@ -72,7 +80,7 @@ impl OsThread {
         if read != 0 || attr.sched_policy != libc::SCHED_OTHER as u32 || attr.sched_nice < 0 {
             return;
         }
-        attr.sched_runtime = if short { SHORT_SLICE } else { 0 };
+        attr.sched_runtime = slice as u64;
         attr.sched_flags = libc::SCHED_FLAG_RESET_ON_FORK as u64;
         // SAFETY: `attr` is readable for the size that the kernel put in it.
         unsafe { libc::syscall(libc::SYS_sched_setattr, self.0, &raw const attr, 0) };
