@@ -247,7 +247,9 @@ impl<M: Machine> Scheduler<M> {
             stuck_timers,
             stuck_queue: stuck_timers,
             network: true,
-            by_time: true, after_errand: false }
+            by_time: true,
+            after_errand: false,
+        }
     }
 
     fn next_errand(&self, chores: &mut Chores, own: ProcId) -> Option<Next<M::G>> {

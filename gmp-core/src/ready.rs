@@ -27,11 +27,21 @@ impl<M: Machine> Scheduler<M> {
     /// Queues a G behind all that waits on this P: one that yields, or was woken as it ran.
     #[inline]
     pub fn ready_last(&self, local: &mut Local<M>, g: M::G) {
+        let has_company = Self::DISCIPLINE == Discipline::Unqueued
+            || !local.queue.is_empty()
+            || self.find_company(local);
         self.push_last(local, g);
         // If this G is alone, this M is about to pick it again.
-        if Self::DISCIPLINE == Discipline::Unqueued || self.queued(local.id) > 1 {
+        if has_company {
             self.announce_work();
         }
+    }
+
+    /// For a yield into an empty queue. The P never runs dry while that G keeps yielding, so the
+    /// global queue would otherwise get only one pick in 61.
+    fn find_company(&self, local: &mut Local<M>) -> bool {
+        let taken = self.take_global(local, usize::MAX).map(|(g, _)| self.push(local, g));
+        taken.is_some() || self.procs[local.id].next.slot.is_occupied()
     }
 
     /// Queues a G that a timer or socket woke, as one of a batch that this M is delivering. The

@@ -139,7 +139,7 @@ impl<M: Monitored> Scheduler<M> {
 
     fn watch_procs(&self, sysmon: &mut Sysmon, now: Nanos) {
         let mut overdue = None;
-        let mut network_ready = None;
+        let (mut network_ready, mut any_queued) = (None, None);
         for proc in 0..self.procs() {
             if !self.is_stuck(&mut sysmon.runs[proc], proc, now) {
                 continue;
@@ -150,7 +150,16 @@ impl<M: Monitored> Scheduler<M> {
                 let urgent = timer_due
                     || *network_ready
                         .get_or_insert_with(|| self.should_poll() && self.machines.network_ready());
-                self.retake(sysmon, proc, self.demand(proc, urgent), now);
+                let demand = if urgent {
+                    Demand::Urgent
+                } else if self.queued(proc) > 0
+                    || *any_queued.get_or_insert_with(|| self.work_is_unsought())
+                {
+                    Demand::Queued
+                } else {
+                    Demand::None
+                };
+                self.retake(sysmon, proc, demand, now);
             }
         }
         if now.saturating_sub(sysmon.short_handed_since) >= UNSERVED_LIMIT {
@@ -204,17 +213,10 @@ impl<M: Monitored> Scheduler<M> {
         same
     }
 
-    fn demand(&self, stuck: ProcId, urgent: bool) -> Demand {
-        if urgent {
-            Demand::Urgent
-        } else if self.spinning() == 0
+    /// Whether a G waits anywhere, with no spinner on its way to it.
+    fn work_is_unsought(&self) -> bool {
+        self.spinning() == 0
             && (self.has_shared_work() || (0..self.procs()).any(|proc| self.queued(proc) > 0))
-            || self.queued(stuck) > 0
-        {
-            Demand::Queued
-        } else {
-            Demand::None
-        }
     }
 
     fn retake(&self, sysmon: &mut Sysmon, proc: ProcId, demand: Demand, now: Nanos) {

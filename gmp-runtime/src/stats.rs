@@ -29,7 +29,8 @@ pub struct Stats {
     pub latency: Latency,
 }
 
-/// The time from a G's spawn, wake or yield until it runs, since the runtime started.
+/// The time from a G's spawn, wake or yield until it runs. Sampling starts at the first call of
+/// [`Handle::stats`], so a program that never asks pays nothing.
 ///
 /// The figures are estimated from samples, and rounded up by at most an eighth. With no samples they
 /// are zero.
@@ -88,6 +89,7 @@ impl Handle {
                 preemptions: counters.preemptions.load(Relaxed),
             }
         });
+        engine.shared().begin_sampling();
         let latencies = &engine.shared().latencies;
         let [p50, p90, p99, max] =
             latencies.percentiles([50, 90, 99, 100]).map(Duration::from_nanos);

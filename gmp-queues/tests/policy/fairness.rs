@@ -12,6 +12,7 @@ on_backends! {
         a_yield_goes_behind_waiting_work, a_chain_lets_the_global_queue_run,
         a_chain_lets_timers_run, a_nudge_serves_stuck_timers_and_sockets,
         a_suspended_g_resumes_after_ten_nudges, a_crowd_of_slow_gs_all_run,
+        a_lone_yielder_goes_behind_the_global_queue,
     ]
     queued: [
         runnext_gives_way_to_the_queue, the_oldest_g_runs_under_a_stream_of_spawns,
@@ -114,6 +115,14 @@ fn what_a_timer_wakes_runs_before_a_crowd<Q: Backend>() {
         assert_eq!(rig.step(&mut worker), Next::Run(task(CHAIN)));
         assert_ne!(rig.step(&mut worker), Next::Run(task(CHAIN)));
     }
+}
+
+fn a_lone_yielder_goes_behind_the_global_queue<Q: Backend>() {
+    let rig = Rig::<Q>::new(1);
+    let mut worker = rig.holder();
+    (1..=5).for_each(|number| rig.ready_global(task(number)));
+    rig.queue(&worker, CHAIN);
+    assert_eq!([(); 6].map(|()| rig.pick(&mut worker))[5], CHAIN);
 }
 
 fn a_suspended_g_resumes_after_ten_nudges<Q: Backend>() {

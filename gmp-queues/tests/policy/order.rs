@@ -76,8 +76,8 @@ fn the_network_comes_before_stealing<Q: Backend>() {
     let (mut worker, victim) = (rig.holder(), rig.holder());
     rig.machines().sockets.raise();
     rig.queue(&victim, 4);
-    rig.ready_global(task(3));
     rig.queue(&worker, 2);
+    rig.ready_global(task(3));
     rig.spawn(&worker, 1);
     assert_eq!([(); 3].map(|()| rig.pick(&mut worker)), [1, 2, 3]);
     rig.advance(10_000);

@@ -43,6 +43,7 @@ impl<Q: Backend> Deref for Rig<Q> {
 }
 
 impl<Q: Backend> Rig<Q> {
+    #[cfg(not(gmp_loom))]
     pub fn new(procs: usize) -> Self {
         Self::configured(procs, |_| {})
     }

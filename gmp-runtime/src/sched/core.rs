@@ -55,7 +55,8 @@ impl<Q: RunQueue<Runnable>> Core<Q> {
     /// Queues `g` on the P of `worker`, which works for this runtime, or else globally.
     #[inline]
     fn enqueue(&self, worker: &Worker<'_>, g: Runnable, may_take_proc: bool) {
-        let g = worker.sampler.pass(g, &self.shared().latencies);
+        let unusual = self.shared().is_unusual();
+        let g = if unusual { worker.sample(g) } else { g };
         let tenure = &worker.machine.tenure;
         // Only a backend or an allocator that spawns or wakes can get here from the scheduler.
         if tenure.observe().in_scheduler() {
@@ -70,7 +71,7 @@ impl<Q: RunQueue<Runnable>> Core<Q> {
             tenure.leave(status);
             return self.enqueue_global(g);
         };
-        if self.shared().is_unusual() {
+        if unusual {
             self.trace_wake(Some(proc), g.id());
         }
         let ready = |local: &mut _| match worker.delivery.get() {
@@ -94,7 +95,7 @@ impl<Q: RunQueue<Runnable>> Schedule for Core<Q> {
     fn schedule(&self, g: Runnable) {
         Worker::with_current(|worker| match worker {
             Some(worker) if ptr::eq(worker.shared, self.shared()) => self.enqueue(worker, g, false),
-            _ => self.enqueue_global(self.shared().latencies.pass_from_outside(g)),
+            _ => self.enqueue_global(self.shared().sample_from_outside(g)),
         });
     }
 

@@ -69,12 +69,13 @@ pub(crate) struct Shared {
 /// Shutdown has begun: Gs are dropped rather than polled.
 const CLOSING: u8 = 1;
 const TRACING: u8 = 2;
+const SAMPLING: u8 = 4;
 
 /// Read before every poll and seldom written, so they get a cache line of their own.
 #[derive(Debug, Default)]
 #[repr(align(128))]
 pub(super) struct Flags {
-    /// `CLOSING` and `TRACING`, in one byte so that a poll tests for both with one branch.
+    /// `CLOSING`, `TRACING` and `SAMPLING`, in one byte so that a poll tests for all with one branch.
     unusual: AtomicU8,
     /// No M may be left to drop Gs, so whoever queues one drops it.
     pub stopped: AtomicBool,
@@ -124,10 +125,27 @@ impl Shared {
         self.flags.unusual.fetch_or(CLOSING, SeqCst);
     }
 
-    /// Whether the runtime may be closing or tracing.
+    /// Whether the runtime may be closing, tracing or sampling latency.
     #[inline]
     pub(super) fn is_unusual(&self) -> bool {
         self.flags.unusual.load(Relaxed) != 0
+    }
+
+    pub fn begin_sampling(&self) {
+        if !self.is_sampling() {
+            self.flags.unusual.fetch_or(SAMPLING, Relaxed);
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_sampling(&self) -> bool {
+        self.flags.unusual.load(Relaxed) & SAMPLING != 0
+    }
+
+    /// Passes on a G that a thread outside the runtime has made ready, and sometimes times it.
+    #[inline]
+    pub(super) fn sample_from_outside(&self, g: Runnable) -> Runnable {
+        if self.is_sampling() { self.latencies.pass_from_outside(g) } else { g }
     }
 
     pub fn set_tracing(&self, on: bool) {

@@ -75,7 +75,8 @@ impl<'a, Q: RunQueue<Runnable>> RunLoop<'a, Q> {
             match next {
                 Next::Run(g) => {
                     core.trace_run(proc, self.worker.id, &g);
-                    status = self.execute(status, g, core.shared().phase());
+                    core.shared().latencies.arrive(&g);
+                    status = self.execute::<true>(status, g, core.shared().phase());
                 }
                 Next::RunTimers(owner) => {
                     begin(proc, Chore::Timers);
@@ -113,8 +114,8 @@ impl<'a, Q: RunQueue<Runnable>> RunLoop<'a, Q> {
     }
 
     /// The loop that nearly every G runs from, kept apart so that it has the registers to itself.
-    /// It returns any other step, and every step while the runtime is closing or tracing, with the P
-    /// to take it on. `None` means that the P is gone.
+    /// It returns any other step, and every step while the runtime is closing, tracing or sampling,
+    /// with the P to take it on. `None` means that the P is gone.
     #[inline(never)]
     fn run_gs(&mut self, latest: &mut Status) -> Option<(ProcId, Next<Runnable>)> {
         let (core, mut status) = (self.core, *latest);
@@ -126,7 +127,7 @@ impl<'a, Q: RunQueue<Runnable>> RunLoop<'a, Q> {
             };
             match next {
                 Next::Run(g) if !core.shared().is_unusual() => {
-                    status = self.execute(status, g, Phase::Open);
+                    status = self.execute::<false>(status, g, Phase::Open);
                 }
                 next => break Some((proc, next)),
             }
@@ -147,15 +148,18 @@ impl<'a, Q: RunQueue<Runnable>> RunLoop<'a, Q> {
     }
 
     #[inline(always)]
-    fn execute(&mut self, status: Status, g: Runnable, phase: Phase) -> Status {
-        let latencies = &self.core.shared().latencies;
-        latencies.arrive(&g);
+    fn execute<const UNUSUAL: bool>(
+        &mut self,
+        status: Status,
+        g: Runnable,
+        phase: Phase,
+    ) -> Status {
         let (status, again) = self.in_user_code(
             status,
             #[inline(always)]
             |this| g.run(this.thread, &this.worker.machine.doing, phase),
         );
-        match (again.map(|g| self.worker.sampler.pass(g, latencies)), status.proc()) {
+        match (again.map(|g| if UNUSUAL { self.worker.sample(g) } else { g }), status.proc()) {
             (None, _) => status,
             (Some(g), Some(proc)) => {
                 // SAFETY: we have just entered the scheduler, and found that we hold `proc`.

@@ -7,7 +7,7 @@ use super::Handle;
 use super::engine::{Engine, Shared};
 use super::latency::Sampler;
 use super::machine::Machine;
-use crate::g::{self, CellCache, JoinHandle, Kind, Site, Stack, ThreadState};
+use crate::g::{self, CellCache, JoinHandle, Kind, Runnable, Site, Stack, ThreadState};
 use crate::sys::OsThread;
 use gmp_core::{MachineId, Nanos, ProcId, Status};
 use std::cell::{Cell, RefCell};
@@ -88,6 +88,12 @@ impl Worker<'_> {
     #[inline]
     pub fn proc(&self) -> Option<ProcId> {
         self.machine.tenure.observe().proc()
+    }
+
+    /// Passes on a G that this thread has made ready, and sometimes times it.
+    #[inline]
+    pub(super) fn sample(&self, g: Runnable) -> Runnable {
+        if self.shared.is_sampling() { self.sampler.pass(g, &self.shared.latencies) } else { g }
     }
 
     /// Whether this is an M, and not a guest.

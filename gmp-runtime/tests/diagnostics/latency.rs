@@ -14,7 +14,8 @@ fn the_wait_behind_a_hog_is_measured() {
         let (hold, spin) = hog();
         rt.named("hog").go(spin);
         await_state(&rt, "hog", GState::Running);
-        let queued: Vec<_> = (0..1000).map(|_| rt.spawn(async {})).collect();
+        // Several times the longest gap between samples, which a busy thread carries over.
+        let queued: Vec<_> = (0..8000).map(|_| rt.spawn(async {})).collect();
         thread::sleep(held);
         drop(hold);
         queued.into_iter().for_each(|g| join(&rt, g));
@@ -34,6 +35,8 @@ fn yields_are_sampled_for_as_long_as_they_go_on() {
                 yield_now().await;
             }
         };
+        join(&rt, rt.spawn(yield_now()));
+        assert_eq!(rt.stats().latency.samples, 0, "nothing is sampled until somebody asks");
         join(&rt, rt.spawn(yielder));
         // The longest gap between samples is under 2,048.
         assert!((48..50_000).contains(&rt.stats().latency.samples), "{}", rt.stats());
