@@ -4,7 +4,7 @@ use crate::{
     AtomicWord, Discipline, Event, GlobalQueue, Local, Machine, NextSlot, Owner, Processor,
     Scheduler,
 };
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, Release};
 
 impl<M: Machine> Scheduler<M> {
     /// Queues a G that the running G has spawned or woken. It goes in `runnext`, since the two
@@ -81,9 +81,11 @@ impl<M: Machine> Scheduler<M> {
     #[inline]
     fn fill_runnext(&self, local: &mut Local<M>, g: M::G) -> bool {
         let next = &self.procs[local.id].next;
+        let displaced = next.slot.replace(g);
         local.fills += 1;
-        next.fills.store(local.fills, Relaxed);
-        next.slot.replace(g).map(|displaced| self.push(local, displaced)).is_some()
+        // Release: whoever sees this count in `queued` sees the fill.
+        next.fills.store(local.fills, Release);
+        displaced.map(|g| self.push(local, g)).is_some()
     }
 
     #[inline]

@@ -8,7 +8,7 @@ use crate::{
 };
 use std::fmt;
 use std::ops::Deref;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 pub(crate) type QueueOf<M> = <<M as Machine>::P as Processor<<M as Machine>::G>>::Queue;
 pub(crate) type OwnerOf<M> = <QueueOf<M> as RunQueue<<M as Machine>::G>>::Owner;
@@ -154,8 +154,14 @@ impl<M: Machine> Scheduler<M> {
     /// How many Gs wait on `proc`, `runnext` included, as an estimate.
     pub fn queued(&self, proc: ProcId) -> usize {
         let proc = &self.procs[proc];
+        // Acquire: keeps the reads below after this one.
+        let fills = proc.next.fills.load(Acquire);
         // The slot comes first: a G that it displaces is on its way to the queue.
-        usize::from(proc.next.slot.is_occupied()) + proc.stealer.len()
+        match usize::from(proc.next.slot.is_occupied()) + proc.stealer.len() {
+            // The holder may have filled the slot and emptied the queue between the two reads.
+            0 => usize::from(proc.next.fills.load(Relaxed) != fills),
+            count => count,
+        }
     }
 
     /// About how many Gs wait in the global queue.
