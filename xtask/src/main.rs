@@ -5,6 +5,7 @@ mod examples;
 mod loom;
 mod matrix;
 mod sim;
+mod stress;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -25,6 +26,8 @@ enum Command {
     Loom(loom::Options),
     /// Compare the backends on a simulated machine with up to 256 Ps
     Sim(sim::Args),
+    /// Run random mixes of everything, with delays and faults injected
+    Stress(stress::Args),
 }
 
 impl Command {
@@ -36,6 +39,7 @@ impl Command {
             Self::Ci(args) => ci::run(&sh, &args),
             Self::Loom(options) => loom::run(&sh, &options),
             Self::Sim(args) => sim::run(&sh, &args),
+            Self::Stress(args) => stress::run(&sh, &args),
         }
     }
 }

@@ -1,0 +1,94 @@
+//! What a seed stands for.
+
+use crate::inject::{Fault, Rates};
+use fastrand::Rng;
+use gmp_runtime::Preemption;
+use std::time::Duration;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Backend {
+    FifoRing,
+    Lifo,
+    ChaseLev,
+    GlobalOnly,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// Every scene is joined before shutdown.
+    Drained,
+    /// Shutdown comes after this long, and waits for every G.
+    MidFlight(Duration),
+    /// Shutdown comes after this long with no timeout, and has to leave some Gs behind.
+    Abrupt(Duration),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Plan {
+    pub backend: Backend,
+    pub preemption: Preemption,
+    pub procs: usize,
+    pub time_slice: Duration,
+    pub keep_alive: Duration,
+    /// A limit so low that it is reached. No G then holds a thread while it waits for another.
+    pub max_threads: Option<usize>,
+    pub scenes: usize,
+    pub ending: Ending,
+    pub traced: bool,
+    pub stall_reports: bool,
+    pub rates: Rates,
+    /// When the supervisor stops the process, and for how long.
+    pub freeze: Option<(Duration, Duration)>,
+    pub script: u64,
+}
+
+impl Plan {
+    pub fn new(seed: u64) -> Self {
+        use {Backend::*, Preemption::*};
+        let rng = &mut Rng::with_seed(seed);
+        let procs = pick(rng, &[1, 2, 8]);
+        let (delays, faults) = (rng.u8(..4) > 0, rng.bool());
+        Self {
+            backend: pick(rng, &[FifoRing, Lifo, ChaseLev, GlobalOnly]),
+            preemption: pick(rng, &[Adaptive, Detach, Suspend, Off]),
+            procs,
+            time_slice: Duration::from_micros(pick(rng, &[100, 500, 2000])),
+            keep_alive: Duration::from_micros(pick(rng, &[0, 500, 10_000_000])),
+            max_threads: one_in(rng, 6).then(|| rng.usize(1..=procs + 2)),
+            // In a small round, nothing else comes along to cover up a lost wake-up.
+            scenes: pick(rng, &[1, 1, 2, 3, 6, 12, 30]),
+            ending: match rng.u8(..32) {
+                0 => Ending::Abrupt(up_to(rng, 10_000)),
+                1..12 => Ending::MidFlight(up_to(rng, 20_000)),
+                _ => Ending::Drained,
+            },
+            traced: one_in(rng, 12),
+            stall_reports: one_in(rng, 8),
+            rates: Rates::new(|fault| match fault {
+                Fault::CallDelay | Fault::QueueDelay if delays => pick(rng, &[0, 4, 16, 64]),
+                Fault::CallDelay | Fault::QueueDelay => 0,
+                _ if faults => pick(rng, &[0, 0, 16, 128]),
+                _ => 0,
+            }),
+            freeze: one_in(rng, 12).then(|| {
+                // Past a second, suspended threads take sysmon for dead.
+                let long = Duration::from_millis(1100);
+                (up_to(rng, 10_000), if one_in(rng, 40) { long } else { up_to(rng, 50_000) })
+            }),
+            script: rng.u64(..),
+        }
+    }
+}
+
+pub fn pick<T: Copy>(rng: &mut Rng, options: &[T]) -> T {
+    options[rng.usize(..options.len())]
+}
+
+pub fn one_in(rng: &mut Rng, count: u32) -> bool {
+    rng.u32(..count) == 0
+}
+
+/// At most `micros`, and often far less.
+pub fn up_to(rng: &mut Rng, micros: u64) -> Duration {
+    Duration::from_nanos(rng.u64(..=micros * 1000) >> pick(rng, &[0, 0, 2, 5]))
+}

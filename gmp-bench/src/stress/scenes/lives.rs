@@ -1,0 +1,138 @@
+//! How Gs begin and end: in bursts, in scopes, by abort and by panic.
+
+use crate::ledger::Token;
+use crate::plan::{one_in, pick, up_to};
+use crate::world::{OnDrop, Planned, World, dawdle};
+use fastrand::Rng;
+use gmp_runtime::prelude::*;
+use gmp_runtime::{blocking, chan, scope, time, yield_now};
+use std::hint::black_box;
+use std::panic::{self, AssertUnwindSafe};
+use std::{future, thread};
+
+/// Enough Gs to overflow a local queue, in cells of several sizes.
+pub async fn burst(world: World, mut rng: Rng) {
+    async fn padded<const BYTES: usize>(token: Token, yields: u8) -> (usize, Token) {
+        let padding = [1u8; BYTES];
+        for _ in 0..yields {
+            yield_now().await;
+        }
+        (black_box(&padding)[BYTES - 1].into(), token)
+    }
+    let (count, runtime) = (pick(&mut rng, &[10, 300, 700]), &world.runtime);
+    let spawn = |_| match (rng.u8(..32), rng.u8(..3), Token::new()) {
+        (0, yields, token) => runtime.spawn(padded::<9000>(token, yields)),
+        (1..4, yields, token) => runtime.spawn(padded::<700>(token, yields)),
+        (4..8, _, token) => runtime.go(|| (1, token)),
+        (_, yields, token) => runtime.spawn(padded::<1>(token, yields)),
+    };
+    let mut actors: Vec<_> = (0..count).map(spawn).collect();
+    let joined = rng.usize(..=count);
+    actors.truncate(joined);
+    assert!(world.join_all(actors).await.is_none_or(|sum| sum == joined));
+}
+
+/// Aborts race with starting, waking and ending, and destructors spawn, block and wait.
+pub async fn aborts(world: World, mut rng: Rng) {
+    for _ in 0..rng.u8(1..12) {
+        let ((held, gone), mut own) = (chan::bounded::<()>(0), rng.fork());
+        let (inner, deed, endless) = (world.clone(), rng.u8(..8), rng.bool());
+        let pause = up_to(&mut rng, 1500);
+        let guard = OnDrop(move || match deed {
+            0 => drop(inner.runtime.spawn(future::ready(Token::new()))),
+            1 => thread::sleep(pause),
+            2 => blocking(|| thread::sleep(pause)),
+            3 if inner.has_threads() => {
+                drop(inner.runtime.spawn(future::ready(Token::new())).wait())
+            }
+            _ => {}
+        });
+        let script = async move {
+            let _owned = (held, guard);
+            for _ in 0..own.u8(..10) {
+                dawdle(&mut own).await;
+            }
+            0
+        };
+        let victim = if endless {
+            world
+                .runtime
+                .spawn(async { (script.await + future::pending::<usize>().await, Token::new()) })
+        } else {
+            world.start(&mut rng, script)
+        };
+        dawdle(&mut rng).await;
+        victim.abort();
+        if one_in(&mut rng, 3) {
+            drop(victim);
+            assert!(gone.recv().await.is_none());
+            continue;
+        }
+        match victim.await {
+            Err(error) if !error.is_cancelled() => world.excuse(&error),
+            _ => assert!(gone.is_closed(), "a G was joined before it was dropped"),
+        }
+    }
+}
+
+/// A panic reaches its own handle, through destructors that wait as it unwinds.
+pub async fn panics(world: World, mut rng: Rng) {
+    for _ in 0..rng.u8(1..6) {
+        let (token, mut own) = (Token::new(), rng.fork());
+        let (number, waits) = (token.number(), world.has_threads() && rng.bool());
+        let actor = world.start(&mut rng, async move {
+            dawdle(&mut own).await;
+            let pause = up_to(&mut own, 300);
+            let _guard = waits.then(|| OnDrop(move || time::sleep(pause).wait()));
+            let raise = || panic::panic_any(Planned(token));
+            if own.bool() { blocking(raise) } else { raise() }
+        });
+        if one_in(&mut rng, 4) {
+            continue;
+        }
+        match actor.await.expect_err("it panics").try_into_panic() {
+            Ok(payload) => match payload.downcast::<Planned>() {
+                Ok(planned) => assert_eq!(planned.0.number(), number),
+                Err(other) => {
+                    assert!(other.downcast::<String>().is_ok_and(|s| s.contains("a stack")))
+                }
+            },
+            Err(cancelled) => world.excuse(&cancelled),
+        }
+    }
+}
+
+/// Nested scopes fill in a borrowed array, whether or not one of their children panics.
+pub async fn scopes(_: World, mut rng: Rng) {
+    fn fill(cells: &mut [u8], mut rng: Rng) {
+        if let [cell] = cells {
+            let _token = Token::new();
+            match rng.u8(..8) {
+                0 => thread::sleep(up_to(&mut rng, 1500)),
+                1 => crate::inject::spin(up_to(&mut rng, 1500)),
+                _ => {}
+            }
+            return *cell += 1;
+        }
+        scope(|s| {
+            for part in cells.chunks_mut(cells.len().div_ceil(3)) {
+                let own = rng.fork();
+                let child = s.go(|| fill(part, own));
+                if one_in(&mut rng, 4) {
+                    child.join().expect("it does not panic");
+                }
+            }
+        });
+    }
+    let (mut cells, panics) = (vec![0; rng.usize(1..30)], one_in(&mut rng, 3));
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
+        scope(|s| {
+            s.go(|| fill(&mut cells, rng));
+            if panics {
+                s.go(|| panic::panic_any(Planned(Token::new())));
+            }
+        });
+    }));
+    assert_eq!(outcome.is_err(), panics);
+    assert!(cells.iter().all(|&runs| runs == 1), "each child runs once: {cells:?}");
+}

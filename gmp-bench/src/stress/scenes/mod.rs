@@ -1,0 +1,44 @@
+//! Small programs that check their own results.
+//!
+//! Shutdown or a fault can drop any G of a scene, and the others must still end. So whatever a G
+//! owes to the others, it pays in a destructor.
+
+mod channels;
+mod lives;
+mod locks;
+mod sockets;
+mod stalls;
+mod timers;
+
+use crate::plan::pick;
+use crate::world::{Script, World};
+use fastrand::Rng;
+
+/// A random scene. Its output means nothing.
+pub fn any(world: World, mut rng: Rng) -> Script<usize> {
+    macro_rules! scenes {
+        ($($scene:path),*) => {
+            [$(|world, rng| Box::pin(async { $scene(world, rng).await; 0 })),*]
+        };
+    }
+    let scenes: &[fn(World, Rng) -> Script<usize>] = &scenes![
+        channels::many_to_many,
+        channels::many_to_many,
+        channels::ping_pong,
+        lives::aborts,
+        lives::burst,
+        lives::panics,
+        lives::scopes,
+        locks::exclusion,
+        locks::wait_group,
+        sockets::close_under_readers,
+        sockets::datagrams,
+        sockets::echo,
+        stalls::blocked_until_released,
+        stalls::hogs,
+        stalls::onlooker,
+        timers::contexts,
+        timers::sleepers
+    ];
+    pick(&mut rng, scenes)(world, rng)
+}

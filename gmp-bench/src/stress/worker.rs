@@ -1,0 +1,115 @@
+//! A child process: it plays each seed that it reads, and watches the round for hangs and leaks.
+
+use crate::plan::Plan;
+use crate::resources::Resources;
+use crate::world::Planned;
+use crate::{inject, ledger, round};
+use anyhow::Result;
+use gmp_runtime::prelude::*;
+use gmp_runtime::{Handle, Runtime, spawn, time};
+use std::backtrace::Backtrace;
+use std::sync::Mutex;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+use std::{fs, io, panic, process, thread};
+
+pub const FLAG: &str = "--worker";
+pub const PASSED: &str = "passed:";
+
+/// Patience is counted in ticks, so time for which the process is stopped does not use it up.
+const TICK: Duration = Duration::from_millis(1);
+const PATIENCE: u32 = 8000;
+
+/// The kernel ends a round after this long, in case the watch is stuck too.
+const BACKSTOP_SECONDS: u32 = 120;
+
+pub fn serve() -> Result<()> {
+    // SAFETY: the call takes only numbers. A stopped worker must not outlive its supervisor.
+    unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong) };
+    // The runtime would contain a failed assertion, so every panic that is not planned is fatal.
+    panic::set_hook(Box::new(|info| {
+        if !info.payload().is::<Planned>() {
+            eprintln!("{info}\n{}", Backtrace::capture());
+            process::exit(1);
+        }
+    }));
+    let seeds = io::stdin().lines();
+    let _stdout = io::stdout();
+    warm_up()?;
+    let start = Resources::now();
+    for seed in seeds {
+        // SAFETY: the call takes only a number.
+        unsafe { libc::alarm(BACKSTOP_SECONDS) };
+        let made = ledger::made();
+        watch(Plan::new(seed?.parse()?));
+        await_return_to(&start);
+        let counts: String = inject::take_counts().map(|count| format!(" {count}")).collect();
+        println!("{PASSED} {}{counts}", ledger::made() - made);
+    }
+    Ok(())
+}
+
+/// Allocates what the process keeps: the default runtime, room for its timers, and the empty shell
+/// of the last runtime to end.
+fn warm_up() -> io::Result<()> {
+    let sleepers: Vec<_> = (0..256).map(|_| spawn(time::sleep(20 * TICK))).collect();
+    sleepers.into_iter().for_each(|sleeper| sleeper.wait().expect("it only sleeps"));
+    Runtime::new().map(drop)
+}
+
+fn watch(plan: Plan) {
+    let (runtime, (running, ended)) = (&Mutex::new(None), mpsc::channel::<()>());
+    thread::scope(|scope| {
+        scope.spawn(move || {
+            round::play(plan, |handle| *runtime.lock().unwrap() = Some(handle.clone()));
+            drop(running);
+        });
+        let mut patience = Patience::default();
+        while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+            if patience.is_spent() {
+                give_up("hang: the round makes no progress", runtime.lock().unwrap().as_ref());
+            }
+        }
+    });
+    inject::Rates::default().apply(0);
+}
+
+fn await_return_to(start: &Resources) {
+    let mut patience = Patience::default();
+    while let now = Resources::now()
+        && !now.is_back_to(start)
+    {
+        if patience.is_spent() {
+            give_up(&format!("leak: the process began with {start:?}\nand now has {now:?}"), None);
+        }
+        thread::sleep(TICK);
+    }
+}
+
+#[derive(Default)]
+struct Patience {
+    dropped: usize,
+    still_ticks: u32,
+}
+
+impl Patience {
+    /// Counts a tick, and starts afresh if a token has been dropped since the last.
+    fn is_spent(&mut self) -> bool {
+        let dropped = ledger::dropped();
+        self.still_ticks = if dropped == self.dropped { self.still_ticks + 1 } else { 0 };
+        self.dropped = dropped;
+        self.still_ticks > PATIENCE
+    }
+}
+
+fn give_up(reason: &str, runtime: Option<&Handle>) -> ! {
+    eprintln!("{reason}\nlive values: {:#?}", ledger::alive());
+    for thread in fs::read_dir("/proc/self/task").into_iter().flatten().flatten() {
+        let read = |file| fs::read_to_string(thread.path().join(file)).unwrap_or_default();
+        eprintln!("thread {} waits in {}", read("comm").trim(), read("wchan"));
+    }
+    if let Some(runtime) = runtime {
+        eprintln!("{}\n{}", runtime.dump(), runtime.stats());
+    }
+    process::exit(1)
+}

@@ -1,0 +1,29 @@
+//! `cargo xtask stress`: builds the stress program, optimised and with debug assertions, and runs it.
+
+use anyhow::Result;
+use clap::value_parser;
+use xshell::{Shell, cmd};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// How long to keep starting rounds
+    #[arg(long, default_value_t = 60, value_parser = value_parser!(u32).range(1..))]
+    seconds: u32,
+    /// Repeat this one round, as a failure names it [default: a new seed for each round]
+    #[arg(long)]
+    seed: Option<u64>,
+    /// How many processes run rounds at once; more than the cores oversubscribes them
+    #[arg(long, default_value_t = 1, value_parser = value_parser!(u32).range(1..=256))]
+    jobs: u32,
+}
+
+pub fn run(sh: &Shell, args: &Args) -> Result<()> {
+    let (seconds, jobs) = (args.seconds.to_string(), args.jobs.to_string());
+    let seed = args.seed.map(|seed| format!("--seed={seed}"));
+    Ok(cmd!(
+        sh,
+        "cargo run --locked --profile stress --package gmp-bench --no-default-features
+         --features stress --bin stress -- --seconds {seconds} --jobs {jobs} {seed...}"
+    )
+    .run()?)
+}
