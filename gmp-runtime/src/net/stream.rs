@@ -64,7 +64,11 @@ impl<T: Stream> Source<T> {
         let short = 1..len.min(LONGEST_SHORT_TRANSFER);
         let was_short =
             move |count: &_| T::SHORT_MEANS_DRAINED && consumes && short.contains(count);
-        self.transfer(direction, move |io| call(io.as_fd()), was_short).await
+        match self.transfer(direction, move |io| call(io.as_fd()), was_short).await? {
+            // A `close` that had to shut the socket down must not pass for the end of the stream.
+            0 => self.open().map(|_| 0),
+            count => Ok(count),
+        }
     }
 }
 

@@ -4,13 +4,15 @@ use crate::common::{in_children, isolated, on_every_backend};
 use crate::support::*;
 use gmp_runtime::net::{TcpStream, UnixDatagram, UnixStream};
 use gmp_runtime::{Builder, Preemption, Runtime, spawn, time};
+use libc::{c_int, c_void};
+use std::cell::Cell;
 use std::io::{ErrorKind, IoSlice, Read, Write};
 use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
-use std::{env, fs, net, panic};
+use std::{env, fs, net, panic, ptr};
 
 /// Sets the limit on open descriptors, or raises it as far as it goes. Returns the new limit.
 fn limit_descriptors(most: Option<libc::rlim_t>) -> libc::rlim_t {
@@ -130,6 +132,34 @@ fn with_no_descriptor_to_spare_first_use_fails_and_close_still_works() {
         let mut text = String::new();
         theirs.read_to_string(&mut text).unwrap();
         assert_eq!(text, "b");
+    });
+}
+
+thread_local! {
+    /// This thread's next `recv` closes the stream first, as another thread might at that moment.
+    static CLOSE_IN_RECV: Cell<Option<&'static TcpStream>> = const { Cell::new(None) };
+}
+
+/// Takes the place of libc's for the whole test binary.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn recv(fd: c_int, buf: *mut c_void, len: usize, flags: c_int) -> isize {
+    if let Some(stream) = CLOSE_IN_RECV.take() {
+        stream.close();
+    }
+    // SAFETY: with no address, this is the call that the caller asked for.
+    unsafe { libc::recvfrom(fd, buf, len, flags, ptr::null_mut(), ptr::null_mut()) }
+}
+
+#[test]
+fn a_read_that_races_with_close_fails_even_with_no_descriptor_to_spare() {
+    isolated(|builder| {
+        let (rt, (ours, _theirs)) = (builder.procs(1).build().unwrap(), mixed_pair());
+        let ours = &*Box::leak(Box::new(ours));
+        rt.block_on(ours.write_all(b"a")).unwrap();
+        limit_descriptors(Some(3));
+        CLOSE_IN_RECV.set(Some(ours));
+        let error = rt.block_on(ours.read_to_end(&mut Vec::new())).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::NotConnected);
     });
 }
 
