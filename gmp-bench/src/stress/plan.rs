@@ -33,6 +33,8 @@ pub struct Plan {
     /// A limit so low that it is reached. No G then holds a thread while it waits for another.
     pub max_threads: Option<usize>,
     pub scenes: usize,
+    /// A pause, after which as many scenes are played again.
+    pub interval: Option<Duration>,
     pub ending: Ending,
     pub traced: bool,
     pub stall_reports: bool,
@@ -57,6 +59,13 @@ impl Plan {
             max_threads: one_in(rng, 6).then(|| rng.usize(1..=procs + 2)),
             // In a small round, nothing else comes along to cover up a lost wake-up.
             scenes: pick(rng, &[1, 1, 2, 3, 6, 12, 30]),
+            interval: match rng.u16(..500) {
+                // When free stacks and cells are given back.
+                0 => Some(Duration::from_millis(pick(rng, &[1000, 2000])) - up_to(rng, 10_000)),
+                // When sysmon goes to sleep.
+                1..100 => Some(Duration::from_micros(rng.u64(9000..13_000))),
+                _ => None,
+            },
             ending: match rng.u8(..32) {
                 0 => Ending::Abrupt(up_to(rng, 10_000)),
                 1..12 => Ending::MidFlight(up_to(rng, 20_000)),
@@ -66,7 +75,8 @@ impl Plan {
             stall_reports: one_in(rng, 8),
             rates: Rates::new(|fault| match fault {
                 Fault::CallDelay | Fault::QueueDelay if delays => pick(rng, &[0, 4, 16, 64]),
-                Fault::CallDelay | Fault::QueueDelay => 0,
+                Fault::Stumble if delays => pick(rng, &[0, 4, 32]),
+                Fault::CallDelay | Fault::QueueDelay | Fault::Stumble => 0,
                 _ if faults => pick(rng, &[0, 0, 16, 128]),
                 _ => 0,
             }),

@@ -8,7 +8,7 @@ use crate::world::World;
 use fastrand::Rng;
 use gmp_runtime::prelude::*;
 use gmp_runtime::queues::{ChaseLev, FifoRing, GlobalOnly, Lifo};
-use gmp_runtime::{Handle, Runtime};
+use gmp_runtime::{Handle, Runtime, blocking};
 use std::sync::atomic::AtomicIsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, mpsc};
@@ -57,8 +57,16 @@ pub fn play(plan: Plan, on_start: impl FnOnce(&Handle)) {
 }
 
 async fn direct(world: &World, mut rng: Rng, count: usize) {
+    play_scenes(world, &mut rng, count).await;
+    if let Some(interval) = world.plan.interval {
+        blocking(|| thread::sleep(interval));
+        play_scenes(world, &mut rng, count).await;
+    }
+}
+
+async fn play_scenes(world: &World, rng: &mut Rng, count: usize) {
     let scenes = (0..count).map(|_| scenes::any(world.clone(), rng.fork())).collect::<Vec<_>>();
-    let started = scenes.into_iter().map(|scene| world.start(&mut rng, scene)).collect();
+    let started = scenes.into_iter().map(|scene| world.start(rng, scene)).collect();
     world.join_all(started).await;
 }
 

@@ -33,6 +33,7 @@ pub fn serve() -> Result<()> {
             process::exit(1);
         }
     }));
+    inject::install_handler();
     let seeds = io::stdin().lines();
     let _stdout = io::stdout();
     warm_up()?;

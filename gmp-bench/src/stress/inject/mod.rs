@@ -4,9 +4,11 @@
 //! nothing and has no thread-local.
 
 mod queue;
+mod stumble;
 mod symbols;
 
 pub use queue::Delayed;
+pub use stumble::{install_handler, maybe_stumble};
 pub use symbols::mapped_bytes;
 
 use fastrand::Rng;
@@ -19,6 +21,7 @@ use std::{fmt, hint, thread};
 pub enum Fault {
     CallDelay,
     QueueDelay,
+    Stumble,
     Interrupt,
     NoThread,
     NoStack,
@@ -27,9 +30,9 @@ pub enum Fault {
     NoAlarm,
 }
 
-pub const FAULTS: [Fault; 8] = {
+pub const FAULTS: [Fault; 9] = {
     use Fault::*;
-    [CallDelay, QueueDelay, Interrupt, NoThread, NoStack, NoEpoll, NoPwait2, NoAlarm]
+    [CallDelay, QueueDelay, Stumble, Interrupt, NoThread, NoStack, NoEpoll, NoPwait2, NoAlarm]
 };
 
 static RATES: [AtomicU8; FAULTS.len()] = [const { AtomicU8::new(0) }; FAULTS.len()];
@@ -85,13 +88,17 @@ fn strikes(fault: Fault) -> bool {
 
 fn maybe_delay(fault: Fault) {
     if strikes(fault) {
-        match roll(256) {
-            // Long enough for sysmon to take the thread for blocked.
-            0 => thread::sleep(Duration::from_micros(roll(4000))),
-            1..32 => thread::sleep(Duration::from_micros(roll(100))),
-            32..48 => thread::yield_now(),
-            _ => spin(Duration::from_nanos(roll(20_000))),
-        }
+        delay();
+    }
+}
+
+fn delay() {
+    match roll(256) {
+        // Long enough for sysmon to take the thread for blocked.
+        0 => thread::sleep(Duration::from_micros(roll(4000))),
+        1..32 => thread::sleep(Duration::from_micros(roll(100))),
+        32..48 => thread::yield_now(),
+        _ => spin(Duration::from_nanos(roll(20_000))),
     }
 }
 

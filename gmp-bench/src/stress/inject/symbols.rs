@@ -1,6 +1,6 @@
 //! Definitions that take the place of libc's, for all the Rust code in this program.
 
-use super::{Fault, maybe_delay, roll, strikes};
+use super::{Fault, maybe_delay, maybe_stumble, roll, strikes};
 use libc::{c_int, c_long, c_uint, c_void, epoll_event, off_t, pthread_attr_t, pthread_t};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicIsize, AtomicPtr};
@@ -49,8 +49,9 @@ replace! {
                 fail([libc::ENOSYS, libc::EPERM][roll(2) as usize])
             }
             libc::SYS_epoll_pwait2 => interruptible(real),
-            libc::SYS_timer_create => unless(Fault::NoAlarm, libc::EAGAIN, real),
-            libc::SYS_futex | libc::SYS_timer_settime => delayed(real),
+            // The runtime's timers are on threads' CPU clocks, whose numbers are negative.
+            libc::SYS_timer_create if (a as c_int) < 0 => unless(Fault::NoAlarm, libc::EAGAIN, real),
+            libc::SYS_futex => delayed(real),
             _ => real(),
         }
     }
@@ -59,6 +60,11 @@ replace! {
         -> c_int, real
     {
         if strikes(Fault::NoThread) { libc::EAGAIN } else { delayed(real) }
+    }
+
+    // Sysmon reads a thread's CPU clock between looking at its P and taking it.
+    fn clock_gettime(clock: c_int, time: *mut libc::timespec) -> c_int, real {
+        if clock < 0 { delayed(real) } else { real() }
     }
 
     fn epoll_create1(flags: c_int) -> c_int, real {
@@ -142,10 +148,15 @@ fn unless<R: From<i8>>(fault: Fault, errno: c_int, call: impl FnOnce() -> R) -> 
 fn delayed<R>(call: impl FnOnce() -> R) -> R {
     maybe_delay(Fault::CallDelay);
     let result = call();
-    let errno = std::io::Error::last_os_error().raw_os_error();
-    maybe_delay(Fault::CallDelay);
-    set_errno(errno.unwrap_or(0));
+    keeping_errno(|| maybe_delay(Fault::CallDelay));
+    maybe_stumble();
     result
+}
+
+pub(super) fn keeping_errno(f: impl FnOnce()) {
+    let errno = std::io::Error::last_os_error().raw_os_error();
+    f();
+    set_errno(errno.unwrap_or(0));
 }
 
 fn fail<R: From<i8>>(errno: c_int) -> R {
