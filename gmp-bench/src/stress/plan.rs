@@ -32,6 +32,8 @@ pub struct Plan {
     pub keep_alive: Duration,
     /// A limit so low that it is reached. No G then holds a thread while it waits for another.
     pub max_threads: Option<usize>,
+    /// Whether a second runtime gets half of the Gs. It is shut down after the first.
+    pub has_twin: bool,
     pub scenes: usize,
     /// A pause, after which as many scenes are played again.
     pub interval: Option<Duration>,
@@ -57,6 +59,7 @@ impl Plan {
             time_slice: Duration::from_micros(pick(rng, &[100, 500, 2000])),
             keep_alive: Duration::from_micros(pick(rng, &[0, 500, 10_000_000])),
             max_threads: one_in(rng, 6).then(|| rng.usize(1..=procs + 2)),
+            has_twin: one_in(rng, 5),
             // In a small round, nothing else comes along to cover up a lost wake-up.
             scenes: pick(rng, &[1, 1, 2, 3, 6, 12, 30]),
             interval: match rng.u16(..500) {

@@ -15,18 +15,18 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use std::{env, fs, io, process, thread};
 
-pub fn play(plan: Plan, on_start: impl FnOnce(&Handle)) {
+pub fn play(plan: Plan, on_start: impl Fn(&Handle)) {
     plan.rates.apply(plan.script);
-    let runtime = with_threads(&plan, || build(&plan));
-    on_start(&runtime);
+    let start = || with_threads(&plan, || build(&plan).inspect(|runtime| on_start(runtime)));
+    let (runtime, twin) = (start(), plan.has_twin.then(start));
     let path = env::temp_dir().join(format!("gmp-stress-{}.json", process::id()));
     let trace = plan.traced.then(|| with_threads(&plan, || runtime.trace(&path)));
     if plan.traced {
         fs::remove_file(&path).expect("the trace has made its file");
     }
 
-    let (world, mut rng) =
-        (World::new(runtime.handle().clone(), plan), Rng::with_seed(plan.script));
+    let world = World::new(runtime.handle().clone(), twin.as_deref().cloned(), plan);
+    let mut rng = Rng::with_seed(plan.script);
     thread::scope(|scope| {
         // Two threads from outside share the scenes: a guest of the runtime, and a stranger to it.
         let outsiders = [true, false].map(|is_guest| {
@@ -49,6 +49,9 @@ pub fn play(plan: Plan, on_start: impl FnOnce(&Handle)) {
                 shut_down_cleanly(runtime, &world);
             }
             Ending::Abrupt(after) => shut_down_abruptly(runtime, &world, after, rng.fork()),
+        }
+        if let Some(twin) = twin {
+            shut_down_cleanly(twin, &world);
         }
     });
     if let Some(trace) = trace {

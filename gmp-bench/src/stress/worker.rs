@@ -43,6 +43,7 @@ pub fn serve() -> Result<()> {
         unsafe { libc::alarm(BACKSTOP_SECONDS) };
         let made = ledger::made();
         watch(Plan::new(seed?.parse()?));
+        sweep_runtimes()?;
         await_return_to(&start);
         let counts: String = inject::take_counts().map(|count| format!(" {count}")).collect();
         println!("{PASSED} {}{counts}", ledger::made() - made);
@@ -50,25 +51,29 @@ pub fn serve() -> Result<()> {
     Ok(())
 }
 
-/// Allocates what the process keeps: the default runtime, room for its timers, and the empty shell
-/// of the last runtime to end.
+/// Allocates what the process keeps: the default runtime, and room for its timers.
 fn warm_up() -> io::Result<()> {
     let sleepers: Vec<_> = (0..256).map(|_| spawn(time::sleep(20 * TICK))).collect();
     sleepers.into_iter().for_each(|sleeper| sleeper.wait().expect("it only sleeps"));
+    sweep_runtimes()
+}
+
+/// A runtime's empty shell is freed when the next is built, so this leaves exactly one.
+fn sweep_runtimes() -> io::Result<()> {
     Runtime::new().map(drop)
 }
 
 fn watch(plan: Plan) {
-    let (runtime, (running, ended)) = (&Mutex::new(None), mpsc::channel::<()>());
+    let (runtimes, (running, ended)) = (&Mutex::new(Vec::new()), mpsc::channel::<()>());
     thread::scope(|scope| {
         scope.spawn(move || {
-            round::play(plan, |handle| *runtime.lock().unwrap() = Some(handle.clone()));
+            round::play(plan, |handle| runtimes.lock().unwrap().push(handle.clone()));
             drop(running);
         });
         let mut patience = Patience::default();
         while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
             if patience.is_spent() {
-                give_up("hang: the round makes no progress", runtime.lock().unwrap().as_ref());
+                give_up("hang: the round makes no progress", &runtimes.lock().unwrap());
             }
         }
     });
@@ -81,7 +86,7 @@ fn await_return_to(start: &Resources) {
         && !now.is_back_to(start)
     {
         if patience.is_spent() {
-            give_up(&format!("leak: the process began with {start:?}\nand now has {now:?}"), None);
+            give_up(&format!("leak: the process began with {start:?}\nand now has {now:?}"), &[]);
         }
         thread::sleep(TICK);
     }
@@ -103,13 +108,13 @@ impl Patience {
     }
 }
 
-fn give_up(reason: &str, runtime: Option<&Handle>) -> ! {
+fn give_up(reason: &str, runtimes: &[Handle]) -> ! {
     eprintln!("{reason}\nlive values: {:#?}", ledger::alive());
     for thread in fs::read_dir("/proc/self/task").into_iter().flatten().flatten() {
         let read = |file| fs::read_to_string(thread.path().join(file)).unwrap_or_default();
         eprintln!("thread {} waits in {}", read("comm").trim(), read("wchan"));
     }
-    if let Some(runtime) = runtime {
+    for runtime in runtimes {
         eprintln!("{}\n{}", runtime.dump(), runtime.stats());
     }
     process::exit(1)

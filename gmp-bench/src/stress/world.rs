@@ -26,6 +26,7 @@ pub struct World(Arc<Shared>);
 
 pub struct Shared {
     pub runtime: Handle,
+    twin: Option<Handle>,
     pub plan: Plan,
     /// Hogs hold this while they are suspended, and others block on it.
     pub std_lock: std::sync::Mutex<()>,
@@ -41,8 +42,8 @@ impl Deref for World {
 }
 
 impl World {
-    pub fn new(runtime: Handle, plan: Plan) -> Self {
-        Self(Arc::new(Shared { runtime, plan, std_lock: ().into(), closing: false.into() }))
+    pub fn new(runtime: Handle, twin: Option<Handle>, plan: Plan) -> Self {
+        Self(Arc::new(Shared { runtime, twin, plan, std_lock: ().into(), closing: false.into() }))
     }
 
     pub fn begin_closing(&self) {
@@ -73,7 +74,7 @@ impl World {
     fn start_as_any_kind(&self, rng: &mut Rng, script: Script<(usize, Token)>) -> Actor {
         // Shutdown leaves a waiting stackful G for good, with all that it owns.
         let may_switch = !matches!(self.plan.ending, Ending::Abrupt(_));
-        let runtime = &self.runtime;
+        let runtime = self.twin.as_ref().filter(|_| rng.bool()).unwrap_or(&self.runtime);
         match rng.u8(..16) {
             // SAFETY: the one wait has nothing around it, and a wait inside a poll keeps its thread.
             0..4 if may_switch => unsafe { runtime.go_stackful(|| script.wait()) },
