@@ -4,6 +4,7 @@
 use super::Handle;
 use super::engine::{Engine, Shared};
 use crate::lock::Lock;
+use std::ptr;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
@@ -61,9 +62,12 @@ impl Shared {
 }
 
 pub(super) fn list_runtime(handle: &Handle) {
-    let mut runtimes = RUNTIMES.lock();
-    runtimes.retain(|runtime| runtime.strong_count() > 0);
-    runtimes.push(Arc::downgrade(&handle.0));
+    RUNTIMES.lock().push(Arc::downgrade(&handle.0));
+}
+
+/// Even a weak reference would keep the runtime's own allocation.
+pub(super) fn unlist_runtime(handle: &Handle) {
+    RUNTIMES.lock().retain(|runtime| !ptr::addr_eq(runtime.as_ptr(), Arc::as_ptr(&handle.0)));
 }
 
 /// [`Shared::suspect_deadlock`], for a thread that works for no runtime.
@@ -71,5 +75,20 @@ pub(super) fn suspect_deadlock_anywhere() {
     if NEWS_WANTED.load(Relaxed) && NEWS_WANTED.swap(false, Relaxed) {
         let runtimes: Vec<_> = RUNTIMES.lock().iter().filter_map(Weak::upgrade).collect();
         runtimes.iter().for_each(|runtime| runtime.shared().suspect_deadlock());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_runtime_is_listed_until_it_shuts_down() {
+        let runtime = crate::Runtime::builder().procs(1).build().unwrap();
+        let own = Arc::downgrade(&runtime.handle().0);
+        let is_listed = || RUNTIMES.lock().iter().any(|listed| listed.ptr_eq(&own));
+        assert!(is_listed());
+        drop(runtime);
+        assert!(!is_listed());
     }
 }

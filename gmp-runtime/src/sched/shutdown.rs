@@ -4,7 +4,7 @@
 //! parallel, and with their Ps taken if they block. The threads are stopped only afterwards.
 
 use super::parker::Parker;
-use super::{Handle, blocking};
+use super::{Handle, blocking, lull};
 use crate::g::{Activity, Runnable, Sighting, Site};
 use crate::sys;
 use gmp_core::Nanos;
@@ -59,6 +59,7 @@ impl Handle {
             shared.close_sockets();
             let left = self.await_gs(deadline, |live| live.len() <= own);
             engine.stop();
+            lull::unlist_runtime(self);
             shared.close_timers();
             // The keeper drops those that are still queued.
             let unqueued = left.len() - count(&left, Activity::Runnable);
