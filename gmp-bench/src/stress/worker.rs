@@ -6,7 +6,7 @@ use crate::world::Planned;
 use crate::{inject, ledger, round};
 use anyhow::Result;
 use gmp_runtime::prelude::*;
-use gmp_runtime::{Handle, Runtime, spawn, time};
+use gmp_runtime::{Handle, spawn, time};
 use std::backtrace::Backtrace;
 use std::sync::Mutex;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -36,14 +36,13 @@ pub fn serve() -> Result<()> {
     inject::install_handler();
     let seeds = io::stdin().lines();
     let _stdout = io::stdout();
-    warm_up()?;
+    warm_up();
     let start = Resources::now();
     for seed in seeds {
         // SAFETY: the call takes only a number.
         unsafe { libc::alarm(BACKSTOP_SECONDS) };
         let made = ledger::made();
         watch(Plan::new(seed?.parse()?));
-        sweep_runtimes()?;
         await_return_to(&start);
         let counts: String = inject::take_counts().map(|count| format!(" {count}")).collect();
         println!("{PASSED} {}{counts}", ledger::made() - made);
@@ -52,15 +51,15 @@ pub fn serve() -> Result<()> {
 }
 
 /// Allocates what the process keeps: the default runtime, and room for its timers.
-fn warm_up() -> io::Result<()> {
+fn warm_up() {
     let sleepers: Vec<_> = (0..256).map(|_| spawn(time::sleep(20 * TICK))).collect();
     sleepers.into_iter().for_each(|sleeper| sleeper.wait().expect("it only sleeps"));
-    sweep_runtimes()
-}
-
-/// A runtime's empty shell is freed when the next is built, so this leaves exactly one.
-fn sweep_runtimes() -> io::Result<()> {
-    Runtime::new().map(drop)
+    // A thread that is being created would be miscounted.
+    while let stats = Handle::current().stats()
+        && stats.idle_threads < stats.threads
+    {
+        thread::sleep(TICK);
+    }
 }
 
 fn watch(plan: Plan) {
