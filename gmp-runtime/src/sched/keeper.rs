@@ -22,7 +22,7 @@ use std::{io, mem, thread};
 /// How long to wait after the OS refuses a thread.
 const RETRY: Nanos = 10_000_000;
 
-/// How many idle Ms are kept ready while there are hogs. A new thread waits behind them for a core,
+/// The most idle Ms that are kept ready while hogs pile up. A new thread waits behind them for a core,
 /// for several kernel ticks, whereas one that wakes goes ahead of them.
 const SPARES: usize = 8;
 
@@ -151,8 +151,10 @@ fn serve_procs<Q: RunQueue<Runnable>>(core: &Arc<Core<Q>>, warned: &mut Warned) 
         }
     }
     if shared.threads.wants_spares.swap(false, Relaxed) {
-        let ready = shared.threads.starting() + core.census().idle_machines;
-        for _ in ready..SPARES {
+        // One G that was slow once is no sign of a crowd.
+        let census = core.census();
+        let ready = shared.threads.starting() + census.idle_machines;
+        for _ in ready..SPARES.min(census.suspended) {
             // Nothing waits for a spare, so a refusal needs no warning.
             if shared.threads.alive() >= limit
                 || shared.is_closing()
