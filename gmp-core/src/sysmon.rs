@@ -33,6 +33,9 @@ const UNSERVED_LIMIT: Nanos = 3_000_000;
 /// How long a signal may take. The kernel checks CPU timers once a tick, every 10 ms at worst.
 const SIGNAL_LIMIT: Nanos = 20_000_000;
 
+/// How long one M may stay first among the suspended, on top of the slices that it has to wait.
+const LINE_LIMIT: Nanos = 500_000_000;
+
 /// Sysmon's memory between rounds.
 #[derive(Debug)]
 pub struct Sysmon {
@@ -44,6 +47,8 @@ pub struct Sysmon {
     unserved_since: Nanos,
     /// The same, except that serving a P with a pinned M does not reset it.
     short_handed_since: Nanos,
+    /// The M that has been suspended for longest, its run, and since when it has been first.
+    first_in_line: (Option<(MachineId, u64)>, Nanos),
     closing: bool,
 }
 
@@ -85,6 +90,7 @@ impl Sysmon {
             busy_at: 0,
             unserved_since: NEVER,
             short_handed_since: NEVER,
+            first_in_line: (None, 0),
             closing: false,
         }
     }
@@ -118,6 +124,11 @@ impl<M: Monitored> Scheduler<M> {
         {
             sysmon.calm_rounds = 0;
         }
+        if self.has_suspended() {
+            self.keep_line_moving(sysmon, now);
+        } else {
+            sysmon.first_in_line = (None, now);
+        }
         self.appoint_poller();
         let doublings = sysmon.calm_rounds.saturating_sub(QUICK_ROUNDS).min(8);
         now + ROUND.min(QUICK_ROUND << doublings).min(self.config.time_slice.max(QUICK_ROUND))
@@ -144,6 +155,7 @@ impl<M: Monitored> Scheduler<M> {
             if !self.is_stuck(&mut sysmon.runs[proc], proc, now) {
                 continue;
             }
+            self.free_scheduler(&sysmon.runs[proc], now);
             let timer_due = self.procs[proc].host.next_timer() <= now;
             overdue = overdue.or(timer_due.then_some(proc));
             if self.idle_procs() == 0 {
@@ -182,6 +194,31 @@ impl<M: Monitored> Scheduler<M> {
             self.serve_with_pinned();
         } else {
             sysmon.unserved_since = sysmon.unserved_since.min(now);
+        }
+    }
+
+    /// The scheduler sleeps only on a lock, such as the allocator's, which a suspended M may hold.
+    /// Other Ps being idle is no help: if the sleeper is a spinner, nobody wakes them.
+    fn free_scheduler(&self, run: &Run, now: Nanos) {
+        if run.status.in_scheduler()
+            && self.has_suspended()
+            && now - run.since >= self.config.time_slice.min(SIGNAL_LIMIT)
+            && self.machines.is_asleep(run.machine)
+        {
+            self.release_suspended();
+        }
+    }
+
+    /// The last resort: whatever keeps the line of suspended Ms from moving may be waiting for one.
+    fn keep_line_moving(&self, sysmon: &mut Sysmon, now: Nanos) {
+        let first = self.roster.with(|roster| roster.machines.suspended.front().copied());
+        let first = first.map(|machine| (machine, self.machines.tenure(machine).observe().run()));
+        let limit = self.config.time_slice.saturating_mul(4).saturating_add(LINE_LIMIT);
+        if first != sysmon.first_in_line.0 {
+            sysmon.first_in_line = (first, now);
+        } else if now - sysmon.first_in_line.1 >= limit {
+            sysmon.first_in_line = (None, now);
+            self.release_suspended();
         }
     }
 
@@ -238,9 +275,6 @@ impl<M: Monitored> Scheduler<M> {
                 if self.take(sysmon, proc, Event::HandedOff, true) {
                     sysmon.calm_rounds = 0;
                 }
-            } else if held_for >= slice.min(SIGNAL_LIMIT) {
-                // The scheduler sleeps only on a lock, such as the allocator's.
-                self.release_suspended();
             }
             return;
         }

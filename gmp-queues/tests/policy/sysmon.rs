@@ -14,6 +14,7 @@ on_backends! {
         a_due_timer_or_ready_socket_cuts_the_slice, a_hog_that_signals_miss_is_detached,
         a_guest_is_detached_in_every_mode, a_new_run_has_a_new_slice,
         a_hog_stays_suspended_while_its_p_is_on_its_way, suspended_ms_are_released_when_needed,
+        a_scheduler_asleep_releases_hogs_whatever_the_demand, a_line_that_stands_still_is_released,
         sysmon_sleeps_until_a_p_leaves_idle, adaptive_hogs_take_turns_and_leave_the_ps_free,
     ]
     queued: []
@@ -197,6 +198,32 @@ fn suspended_ms_are_released_when_needed<Q: Backend>() {
         assert!(rig.thread(&hog).unparked.take());
         assert_eq!(rig.claim(hog.id), Claim::Released);
     }
+}
+
+fn a_scheduler_asleep_releases_hogs_whatever_the_demand<Q: Backend>() {
+    let rig = Rig::<Q>::configured(2, |config| config.preemption = Suspend);
+    let (sleeper, other, hog) = (rig.holder(), rig.holder(), rig.worker());
+    rig.run_user_code(&sleeper, Status::default());
+    let _ = rig.thread(&sleeper).tenure.enter();
+    rig.thread(&sleeper).asleep.raise();
+    rig.handoff(other.proc.unwrap());
+    assert_eq!(rig.suspend(rig.worker().id, None), Claim::Granted(1));
+    assert_eq!(rig.suspend(hog.id, None), Claim::Wait);
+    // A spinner that is on its way, and never comes, hides the demand as an idle P would.
+    let _ = rig.rest(&mut rig.worker().seeker, Arrival::GivingUp(1));
+    rig.rounds(&mut Sysmon::new(2), 11);
+    assert_eq!(rig.claim(hog.id), Claim::Released);
+}
+
+fn a_line_that_stands_still_is_released<Q: Backend>() {
+    let (rig, mut sysmon, holder) = running::<Q>(Suspend);
+    let _ = rig.thread(&holder).tenure.enter();
+    let hog = rig.worker();
+    assert_eq!(rig.suspend(hog.id, None), Claim::Wait);
+    rig.rounds(&mut sysmon, 500);
+    assert_eq!(rig.claim(hog.id), Claim::Wait);
+    rig.rounds(&mut sysmon, 50);
+    assert_eq!(rig.claim(hog.id), Claim::Released);
 }
 
 fn sysmon_sleeps_until_a_p_leaves_idle<Q: Backend>() {

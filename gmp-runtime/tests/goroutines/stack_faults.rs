@@ -41,7 +41,8 @@ unsafe extern "C" fn madvise(start: *mut c_void, len: usize, advice: c_int) -> c
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn mprotect(start: *mut c_void, len: usize, access: c_int) -> c_int {
-    if access == libc::PROT_NONE && OUT_OF_MAPPINGS.load(SeqCst) {
+    // Only our guards: `std` aborts if it cannot protect the page of a thread that is starting.
+    if access == libc::PROT_NONE && len == 16 << 10 && OUT_OF_MAPPINGS.load(SeqCst) {
         return fail_with(libc::ENOMEM);
     }
     // SAFETY: this is the call that the caller asked for.
