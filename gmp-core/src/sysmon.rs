@@ -271,10 +271,8 @@ impl<M: Monitored> Scheduler<M> {
             .zip(clock)
             .is_some_and(|((_, last), clock)| clock.saturating_sub(last) > ROUND / 2);
         if !computing && self.machines.is_asleep(run.machine) {
-            if !run.status.in_scheduler() {
-                if self.take(sysmon, proc, Event::HandedOff, true) {
-                    sysmon.calm_rounds = 0;
-                }
+            if !run.status.in_scheduler() && self.take(sysmon, proc, Event::HandedOff, true) {
+                sysmon.calm_rounds = 0;
             }
             return;
         }

@@ -154,7 +154,9 @@ fn serve_procs<Q: RunQueue<Runnable>>(core: &Arc<Core<Q>>, warned: &mut Warned) 
         // One G that was slow once is no sign of a crowd.
         let census = core.census();
         let ready = shared.threads.starting() + census.idle_machines;
-        for _ in ready..SPARES.min(census.suspended) {
+        let without_procs = shared.threads.alive().saturating_sub(ready + core.scheduler.procs());
+        let wanted = if census.suspended > 0 { SPARES } else { SPARES.min(without_procs) };
+        for _ in ready..wanted {
             // Nothing waits for a spare, so a refusal needs no warning.
             if shared.threads.alive() >= limit
                 || shared.is_closing()
