@@ -48,7 +48,8 @@ pub(super) enum Shape {
 
 impl Shape {
     pub const fn of(layout: Layout) -> Self {
-        let mut class = 0;
+        // AddressSanitizer sees only the cells that come from the allocator.
+        let mut class = if cfg!(gmp_asan) { CLASSES } else { 0 };
         while class < CLASSES {
             if SIZES[class] >= layout.size() && SIZES[class].is_multiple_of(layout.align()) {
                 return Self::Pooled(Class(class as u8));

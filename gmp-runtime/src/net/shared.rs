@@ -9,7 +9,7 @@ macro_rules! socket {
         impl $name {
             /// Takes over a socket from `std`, and puts it in non-blocking mode.
             pub fn from_std(socket: $std) -> io::Result<Self> {
-                socket.set_nonblocking(true)?;
+                $crate::sys::socket::adopt(socket.as_fd())?;
                 Ok(Self::from_nonblocking(socket))
             }
 

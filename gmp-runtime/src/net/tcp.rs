@@ -55,11 +55,13 @@ impl TcpStream {
 
     async fn connect_to(address: SocketAddr) -> io::Result<Self> {
         let stream = Self::from_nonblocking(sys::socket::start_connecting(&address.into())?);
-        let outcome = |io: &net::TcpStream| match io.peer_addr() {
-            Err(error) if error.kind() == ErrorKind::NotConnected => {
-                Err(io.take_error()?.unwrap_or(ErrorKind::WouldBlock.into()))
-            }
-            connected => connected,
+        // After a failed attempt Linux says that there is no peer, and macOS that the call is invalid.
+        let outcome = |io: &net::TcpStream| {
+            io.peer_addr().or_else(|error| {
+                let pending = error.kind() == ErrorKind::NotConnected;
+                let otherwise = if pending { ErrorKind::WouldBlock.into() } else { error };
+                Err(io.take_error()?.unwrap_or(otherwise))
+            })
         };
         stream.0.run(Direction::Write, outcome).await?;
         Ok(stream)

@@ -4,6 +4,9 @@ use gmp_core::{NEVER, Nanos};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+/// A reading of the cheapest clock that all cores agree on. Its unit is unknown.
+pub(crate) type Ticks = u64;
+
 static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 /// The time since the process first asked.

@@ -1,10 +1,24 @@
 //! Every call to the operating system.
-
-#[cfg(not(target_os = "linux"))]
-compile_error!("gmp-runtime supports only Linux");
+//!
+//! `linux` and `portable` offer the same names, and one of them is the `platform`. What POSIX gives
+//! to both is in `posix`.
 
 mod clock;
+#[cfg(all(target_os = "linux", not(gmp_portable)))]
 mod linux;
+#[cfg(any(gmp_portable, not(target_os = "linux")))]
+mod portable;
+mod posix;
+mod threads;
+
+#[cfg(all(target_os = "linux", not(gmp_portable)))]
+use linux as platform;
+#[cfg(any(gmp_portable, not(target_os = "linux")))]
+use portable as platform;
 
 pub(crate) use clock::*;
-pub(crate) use linux::*;
+pub(crate) use platform::{
+    CpuAlarm, Events, Selector, choose_ticks, futex, ticks, tighten_timer_slack, usable_cpus,
+};
+pub(crate) use posix::*;
+pub(crate) use threads::{OsThread, Slice};

@@ -1,28 +1,17 @@
 //! Waiting on many descriptors: edge-triggered epoll.
 
-use super::{checked, timespec};
+use super::timespec;
+use crate::sys::posix::checked;
+use crate::sys::posix::poller::{BATCH, Creator, Event, is_readable};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::sync::OnceLock;
 use std::time::Duration;
-use std::{io, process, ptr, slice};
+use std::{io, ptr, slice};
 
 /// Tokens from here up are the selector's own.
 const ALARM: u64 = u64::MAX - 1;
 const BELL: u64 = u64::MAX;
-
-/// The most events that one call returns: twice Go's, since busy Ps poll only every millisecond.
-const BATCH: usize = 256;
-
-/// A change in what a descriptor can do.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Event {
-    pub token: u64,
-    pub readable: bool,
-    pub writable: bool,
-    /// A hang-up, an error or urgent data, each of which can cut a transfer short.
-    pub irregular: bool,
-}
 
 /// Room for one batch of events.
 pub(crate) struct Events {
@@ -67,8 +56,7 @@ pub(crate) struct Selector {
     bell: OwnedFd,
     /// A timerfd, once `epoll_pwait2` has proved to be missing or forbidden.
     alarm: OnceLock<OwnedFd>,
-    /// A forked child shares the epoll instance, and must leave it as it is.
-    process: u32,
+    creator: Creator,
 }
 
 impl Selector {
@@ -76,7 +64,8 @@ impl Selector {
         // SAFETY: the call takes no pointer, and the descriptor that it returns is ours.
         let epoll =
             unsafe { OwnedFd::from_raw_fd(checked(libc::epoll_create1(libc::EPOLL_CLOEXEC))?) };
-        let this = Self { epoll, bell: eventfd()?, alarm: OnceLock::new(), process: process::id() };
+        let this =
+            Self { epoll, bell: eventfd()?, alarm: OnceLock::new(), creator: Creator::current() };
         this.control(libc::EPOLL_CTL_ADD, this.bell.as_fd(), libc::EPOLLIN, BELL)?;
         Ok(this)
     }
@@ -94,9 +83,7 @@ impl Selector {
     }
 
     fn control(&self, action: i32, fd: BorrowedFd<'_>, flags: i32, token: u64) -> io::Result<()> {
-        if process::id() != self.process {
-            return Err(io::Error::other("a runtime cannot be used after fork; build a new one"));
-        }
+        self.creator.check()?;
         let mut event = libc::epoll_event { events: flags as u32, u64: token };
         // SAFETY: `event` outlives the call.
         checked(unsafe {
@@ -107,10 +94,7 @@ impl Selector {
 
     /// Whether `poll` would find anything. It takes no event, and no lock of ours.
     pub fn has_events(&self) -> bool {
-        let mut query =
-            libc::pollfd { fd: self.epoll.as_raw_fd(), events: libc::POLLIN, revents: 0 };
-        // SAFETY: the array of one outlives the call.
-        unsafe { libc::poll(&mut query, 1, 0) > 0 }
+        is_readable(self.epoll.as_fd())
     }
 
     /// Collects the events that are there now.
@@ -192,7 +176,7 @@ impl Selector {
     }
 }
 
-pub(super) fn eventfd() -> io::Result<OwnedFd> {
+pub(crate) fn eventfd() -> io::Result<OwnedFd> {
     // SAFETY: the call takes no pointer, and the descriptor that it returns is ours.
     Ok(unsafe {
         OwnedFd::from_raw_fd(checked(libc::eventfd(0, libc::EFD_CLOEXEC | libc::EFD_NONBLOCK))?)

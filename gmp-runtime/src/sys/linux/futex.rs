@@ -1,9 +1,10 @@
 //! Sleeping on a word.
 
 use super::timespec;
-use std::ptr;
 use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
+use std::{io, ptr};
 
 /// Sleeps while `word` holds `expected`, for at most `timeout`. It may return early.
 pub(crate) fn wait(word: &AtomicU32, expected: u32, timeout: Option<Duration>) {
@@ -19,4 +20,29 @@ pub(crate) fn wake(word: &AtomicU32) {
     let operation = libc::FUTEX_WAKE | libc::FUTEX_PRIVATE_FLAG;
     // SAFETY: the kernel uses the address only as a key.
     unsafe { libc::syscall(libc::SYS_futex, word.as_ptr(), operation, 1) };
+}
+
+/// Lets a signal handler wake one thread, with no descriptor.
+pub(crate) struct Latch(AtomicU32);
+
+impl Latch {
+    pub const fn new() -> Self {
+        Self(AtomicU32::new(0))
+    }
+
+    pub fn reset(&self) -> io::Result<()> {
+        self.0.store(0, SeqCst);
+        Ok(())
+    }
+
+    pub fn wait(&self) {
+        while self.0.load(SeqCst) == 0 {
+            wait(&self.0, 0, None);
+        }
+    }
+
+    pub fn open(&self) {
+        self.0.store(1, SeqCst);
+        wake(&self.0);
+    }
 }

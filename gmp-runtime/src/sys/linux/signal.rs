@@ -3,14 +3,13 @@
 //! The signal comes from a timer on the thread's own CPU clock. The kernel raises it on the way back
 //! to user space, so it never finds the thread inside a system call and causes no `EINTR`.
 
-use super::handler::{Chained, install_chained};
-use super::{OsThread, timespec};
+use super::timespec;
+use crate::sys::OsThread;
+use crate::sys::posix::handler::{Chained, install_chained, keeping_errno};
 use libc::{c_int, c_void};
 use std::sync::OnceLock;
 use std::time::Duration;
 use std::{mem, ptr};
-
-pub(crate) const DEFAULT_SIGNAL: c_int = libc::SIGURG;
 
 /// How much CPU time passes between repeats. The kernel rounds it up to its tick.
 const REPEAT: Duration = Duration::from_millis(1);
@@ -21,22 +20,6 @@ static HANDLED: [OnceLock<Chained<OnAlarm>>; 65] = [const { OnceLock::new() }; 6
 
 /// Whether our handler went in, for each signal that we tried.
 static INSTALLED: [OnceLock<bool>; 65] = [const { OnceLock::new() }; 65];
-
-pub(crate) fn is_usable_signal(signal: c_int) -> bool {
-    [libc::SIGURG, libc::SIGUSR1, libc::SIGUSR2].contains(&signal)
-        || (libc::SIGRTMIN()..=libc::SIGRTMAX().min(64)).contains(&signal)
-}
-
-/// Lets `signal` reach this thread, whatever mask it inherited.
-pub(crate) fn unblock_signal(signal: c_int) {
-    // SAFETY: the set is plain bits, and outlives the calls.
-    unsafe {
-        let mut set = mem::zeroed();
-        libc::sigemptyset(&mut set);
-        libc::sigaddset(&mut set, signal);
-        libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, ptr::null_mut());
-    }
-}
 
 /// A timer that makes one thread call a function, from a signal handler.
 #[derive(Debug)]
@@ -93,12 +76,10 @@ fn our_mark() -> *mut c_void {
 extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     let Some(chained) = HANDLED[signal as usize].get() else { return };
     // SAFETY: these are the kernel's arguments for this signal, and `info` holds a value if it is
-    // from a timer. `errno` is this thread's.
+    // from a timer.
     unsafe {
         if (*info).si_code == libc::SI_TIMER && (*info).si_value().sival_ptr == our_mark() {
-            let errno = *libc::__errno_location();
-            (chained.ours)();
-            *libc::__errno_location() = errno;
+            keeping_errno(chained.ours);
         } else {
             chained.forward(signal, info, context);
         }

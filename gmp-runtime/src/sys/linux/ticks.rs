@@ -1,10 +1,9 @@
-//! The cheapest clock that all cores agree on. Its unit is unknown.
+//! Reading the time-stamp counter, where it can be trusted.
 
+use crate::sys::Ticks;
 use std::sync::Once;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-
-pub(crate) type Ticks = u64;
 
 static USE_TSC: AtomicBool = AtomicBool::new(false);
 

@@ -1,23 +1,12 @@
-//! Looking at, and tuning, one of the process's threads. Only listing them allocates.
+//! Linux's threads, through `/proc` and their clocks. Only listing them allocates.
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
-use std::{mem, str};
-
-/// The length of a thread's turns on a core, in nanoseconds. From Linux 6.12, a thread that wakes
-/// goes ahead of one with longer turns.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Slice {
-    /// The least that the kernel grants.
-    Shortest = 100_000,
-    Short = 300_000,
-    /// The kernel's default.
-    Usual = 0,
-}
+use std::str;
 
 /// A thread of this process. Whoever changes one must know it to be alive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct OsThread(pub(super) libc::pid_t);
+pub(crate) struct OsThread(pub(in crate::sys) libc::pid_t);
 
 impl OsThread {
     pub fn current() -> Self {
@@ -64,31 +53,7 @@ impl OsThread {
     }
 
     /// The kernel's encoding of "this thread's scheduled time", as `pthread_getcpuclockid` has it.
-    pub(super) fn cpu_clock(self) -> libc::clockid_t {
+    pub(in crate::sys) fn cpu_clock(self) -> libc::clockid_t {
         !self.0 << 3 | 6
     }
-
-    /// Asks for slices of this length. A thread with an unusual policy or a
-    /// raised priority is left alone, since resetting on fork would take those from its children.
-    pub fn set_slice(self, slice: Slice) {
-        // SAFETY: the struct is plain numbers.
-        let mut attr: libc::sched_attr = unsafe { mem::zeroed() };
-        let size = mem::size_of_val(&attr);
-        // SAFETY: `attr` is writable for `size` bytes.
-        let read =
-            unsafe { libc::syscall(libc::SYS_sched_getattr, self.0, &raw mut attr, size, 0) };
-        if read != 0 || attr.sched_policy != libc::SCHED_OTHER as u32 || attr.sched_nice < 0 {
-            return;
-        }
-        attr.sched_runtime = slice as u64;
-        attr.sched_flags = libc::SCHED_FLAG_RESET_ON_FORK as u64;
-        // SAFETY: `attr` is readable for the size that the kernel put in it.
-        unsafe { libc::syscall(libc::SYS_sched_setattr, self.0, &raw const attr, 0) };
-    }
-}
-
-/// Lets this thread's timeouts run a microsecond late, not the usual fifty.
-pub(crate) fn tighten_timer_slack() {
-    // SAFETY: the call takes only numbers.
-    unsafe { libc::prctl(libc::PR_SET_TIMERSLACK, 1000 as libc::c_ulong) };
 }

@@ -1,10 +1,9 @@
 //! Catching SIGINT and SIGTERM.
 //!
-//! The handler counts the signal and wakes a futex. It takes no lock and allocates nothing, and there
-//! is no descriptor to leak into another program.
+//! The handler counts the signal and opens a latch. It takes no lock and allocates nothing.
 
-use super::handler::{Chained, install_chained};
-use super::{futex, unblock_signal};
+use super::handler::{Chained, install_chained, keeping_errno, unblock_signal};
+use crate::sys::platform::Latch;
 use libc::{c_int, c_void};
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
@@ -20,6 +19,8 @@ static LISTENER: AtomicU32 = AtomicU32::new(0);
 
 static RECEIVED: AtomicU32 = AtomicU32::new(0);
 
+static FIRST_SIGNAL: Latch = Latch::new();
+
 /// Makes the first signal end [`await_shutdown_signal`], and the second kill the process. Once it
 /// has succeeded, calling it again in the same process does nothing. Calls must not overlap.
 ///
@@ -29,6 +30,7 @@ pub(crate) fn catch_shutdown_signals(listen: impl FnOnce() -> io::Result<()>) ->
 
     if LISTENER.load(SeqCst) != process::id() {
         RECEIVED.store(0, SeqCst);
+        FIRST_SIGNAL.reset()?;
         listen()?;
         LISTENER.store(process::id(), SeqCst);
     }
@@ -43,28 +45,24 @@ pub(crate) fn catch_shutdown_signals(listen: impl FnOnce() -> io::Result<()>) ->
 
 /// Sleeps until the first signal. It is for one thread only.
 pub(crate) fn await_shutdown_signal() {
-    while RECEIVED.load(SeqCst) == 0 {
-        futex::wait(&RECEIVED, 0, None);
-    }
+    FIRST_SIGNAL.wait();
 }
 
 extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     let replaced = REPLACED[usize::from(signal == SIGNALS[1])].get();
-    // SAFETY: `errno` is this thread's, and the arguments are the kernel's.
-    unsafe {
-        let errno = *libc::__errno_location();
+    keeping_errno(|| {
         // The program's handler goes first, so that it runs before the program can exit.
-        let forwarded = replaced.is_some_and(|replaced| replaced.forward(signal, info, context));
+        // SAFETY: the arguments are the kernel's.
+        let forwarded = replaced.is_some_and(|it| unsafe { it.forward(signal, info, context) });
         if LISTENER.load(SeqCst) == process::id() {
             match RECEIVED.fetch_add(1, SeqCst) {
-                0 => futex::wake(&RECEIVED),
+                0 => FIRST_SIGNAL.open(),
                 _ => die_of(signal),
             }
         } else if !forwarded {
             die_of(signal);
         }
-        *libc::__errno_location() = errno;
-    }
+    });
 }
 
 /// Ends the process so that its parent sees which signal did it.

@@ -4,16 +4,51 @@ use libc::{c_int, c_void};
 use std::sync::OnceLock;
 use std::{mem, ptr};
 
-pub(super) type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
+#[cfg(target_os = "linux")]
+use libc::__errno_location as errno_location;
+#[cfg(target_os = "macos")]
+use libc::__error as errno_location;
+
+pub(crate) const DEFAULT_SIGNAL: c_int = libc::SIGURG;
+
+pub(crate) fn is_usable_signal(signal: c_int) -> bool {
+    #[cfg(target_os = "linux")]
+    if (libc::SIGRTMIN()..=libc::SIGRTMAX().min(64)).contains(&signal) {
+        return true;
+    }
+    [libc::SIGURG, libc::SIGUSR1, libc::SIGUSR2].contains(&signal)
+}
+
+/// Lets `signal` reach this thread, whatever mask it inherited.
+pub(crate) fn unblock_signal(signal: c_int) {
+    // SAFETY: the set is plain bits, and outlives the calls.
+    unsafe {
+        let mut set = mem::zeroed();
+        libc::sigemptyset(&mut set);
+        libc::sigaddset(&mut set, signal);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, ptr::null_mut());
+    }
+}
+
+/// Runs a handler's `body`, and leaves `errno` as the interrupted code had it.
+pub(in crate::sys) fn keeping_errno(body: impl FnOnce()) {
+    // SAFETY: `errno` is this thread's.
+    let errno = unsafe { *errno_location() };
+    body();
+    // SAFETY: as above.
+    unsafe { *errno_location() = errno };
+}
+
+pub(in crate::sys) type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
 
 /// What a handler of ours needs, and the action that it replaced.
-pub(super) struct Chained<T> {
+pub(in crate::sys) struct Chained<T> {
     pub ours: T,
     previous: libc::sigaction,
 }
 
 /// Fills `place` and then installs `handler`, so that no signal of the program's is lost between.
-pub(super) fn install_chained<T>(
+pub(in crate::sys) fn install_chained<T>(
     signal: c_int,
     handler: Handler,
     flags: c_int,

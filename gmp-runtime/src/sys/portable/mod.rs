@@ -1,0 +1,64 @@
+//! The portable path, on mio and `std`. It serves macOS, and `--cfg gmp_portable` selects it on Linux.
+//!
+//! It never suspends a thread. So no handler here enters the scheduler, and no thread stops while it
+//! holds a lock that sysmon needs, the allocator's included.
+
+pub(crate) mod futex;
+mod latch;
+mod selector;
+pub(super) mod socket;
+
+pub(crate) use super::now as ticks;
+pub(super) use latch::Latch;
+pub(crate) use num_cpus::get as usable_cpus;
+pub(crate) use selector::{Events, Selector};
+
+use super::{Mapping, OsThread, Slice};
+use libc::c_int;
+use std::ptr::NonNull;
+use std::time::Duration;
+
+/// What touching a guard raises. On macOS it is the second.
+pub(super) const FAULT_SIGNALS: [c_int; 2] = [libc::SIGSEGV, libc::SIGBUS];
+
+/// Why a guard may be refused.
+pub(super) const GUARD_LIMIT: &str =
+    "each stack takes two of the process's mappings, which Linux limits by vm.max_map_count";
+
+/// There is no alarm to be had, and sysmon detaches a hog that it cannot interrupt.
+#[derive(Debug)]
+pub(crate) enum CpuAlarm {}
+
+impl CpuAlarm {
+    pub fn new(_: OsThread, _signal: c_int, _on_alarm: fn()) -> Option<Self> {
+        None
+    }
+
+    pub fn set(&self, _after: Duration) -> bool {
+        match *self {}
+    }
+
+    pub fn cancel(&self) {
+        match *self {}
+    }
+}
+
+// The rest is tuning that only Linux offers.
+
+pub(super) unsafe fn mark_guard(_start: NonNull<u8>, _len: usize) -> bool {
+    false
+}
+
+pub(crate) fn choose_ticks() {}
+
+pub(crate) fn tighten_timer_slack() {}
+
+impl OsThread {
+    pub fn set_slice(self, _: Slice) {}
+}
+
+impl Mapping {
+    pub fn prefault(&self) {}
+
+    pub fn forbid_huge_pages(&self) {}
+}

@@ -1,0 +1,108 @@
+//! The socket calls that `std` lacks, or makes with other flags than a poller needs.
+
+use super::checked;
+use crate::sys::platform::socket::{stand_in, stream_socket};
+use socket2::{Domain, SockAddr, SockRef, Socket};
+use std::io::{self, IoSlice, IoSliceMut, Read};
+use std::net::{Shutdown, SocketAddr, TcpListener};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
+use std::os::unix::net as unix;
+
+pub(crate) use crate::sys::platform::socket::accept;
+
+/// The most buffers that one vectored call takes: `IOV_MAX`, on every supported system.
+pub(crate) const MAX_BUFFERS: usize = 1024;
+
+pub(crate) fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = stream_socket(Domain::for_address(address))?;
+    socket.set_reuse_address(true)?;
+    socket.bind(&address.into())?;
+    // The kernel cuts this down to its `somaxconn`.
+    socket.listen(i32::MAX)?;
+    Ok(socket.into())
+}
+
+/// A stream socket that is connected, or else turns writable when the attempt ends.
+pub(crate) fn start_connecting(address: &SockAddr) -> io::Result<Socket> {
+    let socket = stream_socket(address.domain())?;
+    match socket.connect(address) {
+        Err(error) if error.raw_os_error() != Some(libc::EINPROGRESS) => Err(error),
+        _ => Ok(socket),
+    }
+}
+
+pub(crate) fn unix_address(address: &unix::SocketAddr) -> io::Result<SockAddr> {
+    #[cfg(target_os = "linux")]
+    if let Some(name) = std::os::linux::net::SocketAddrExt::as_abstract_name(address) {
+        use std::os::unix::ffi::OsStrExt;
+        return SockAddr::unix(std::ffi::OsStr::from_bytes(&[&[0], name].concat()));
+    }
+    let unnamed = || io::Error::new(io::ErrorKind::InvalidInput, "the Unix address has no name");
+    SockAddr::unix(address.as_pathname().ok_or_else(unnamed)?)
+}
+
+#[inline]
+pub(crate) fn recv(socket: BorrowedFd<'_>, buf: &mut [u8]) -> io::Result<usize> {
+    (&*SockRef::from(&socket)).read(buf)
+}
+
+pub(crate) fn recv_vectored(
+    socket: BorrowedFd<'_>,
+    bufs: &mut [IoSliceMut<'_>],
+) -> io::Result<usize> {
+    (&*SockRef::from(&socket)).read_vectored(bufs)
+}
+
+pub(crate) fn peek(socket: BorrowedFd<'_>, buf: &mut [u8]) -> io::Result<usize> {
+    let (fd, start) = (socket.as_raw_fd(), buf.as_mut_ptr().cast());
+    // macOS refuses a longer buffer.
+    let len = buf.len().min(i32::MAX as usize);
+    // SAFETY: the pointer and length are within `buf`.
+    let count = unsafe { libc::recv(fd, start, len, libc::MSG_PEEK) };
+    count.try_into().map_err(|_| io::Error::last_os_error())
+}
+
+#[inline]
+pub(crate) fn send(socket: BorrowedFd<'_>, buf: &[u8]) -> io::Result<usize> {
+    SockRef::from(&socket).send_with_flags(buf, libc::MSG_NOSIGNAL)
+}
+
+pub(crate) fn send_vectored(socket: BorrowedFd<'_>, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
+    SockRef::from(&socket).send_vectored_with_flags(bufs, libc::MSG_NOSIGNAL)
+}
+
+/// It works on any descriptor.
+pub(crate) fn set_nonblocking(fd: BorrowedFd<'_>, nonblocking: bool) -> io::Result<()> {
+    let mut value = libc::c_int::from(nonblocking);
+    // SAFETY: `value` outlives the call.
+    checked(unsafe { libc::ioctl(fd.as_raw_fd(), libc::FIONBIO, &mut value) }).map(drop)
+}
+
+/// Readies a socket that `std` made.
+pub(crate) fn adopt(socket: BorrowedFd<'_>) -> io::Result<()> {
+    // There `std` may send without `MSG_NOSIGNAL`. This fails only if the socket is already dead.
+    #[cfg(target_os = "macos")]
+    let _ = SockRef::from(&socket).set_nosigpipe(true);
+    set_nonblocking(socket, true)
+}
+
+/// Closes a socket but keeps its number taken, by something on which every socket call fails. So a
+/// call in flight, or a borrower of the descriptor, can never reach a stranger's file.
+pub(crate) fn close_in_place(socket: BorrowedFd<'_>) {
+    // With no descriptor to spare, the peer is told at least.
+    if stand_in().and_then(|stand_in| duplicate_onto(stand_in, socket)).is_err() {
+        let _ = SockRef::from(&socket).shutdown(Shutdown::Both);
+    }
+}
+
+fn duplicate_onto(source: OwnedFd, target: BorrowedFd<'_>) -> io::Result<libc::c_int> {
+    let (source, target) = (source.as_raw_fd(), target.as_raw_fd());
+    // SAFETY: the calls take no pointer, and both numbers are open before them and after them.
+    unsafe {
+        #[cfg(target_os = "linux")]
+        return checked(libc::dup3(source, target, libc::O_CLOEXEC));
+        #[cfg(target_os = "macos")]
+        return checked(libc::dup2(source, target))
+            .and_then(|_| checked(libc::fcntl(target, libc::F_SETFD, libc::FD_CLOEXEC)));
+    }
+}
