@@ -22,12 +22,20 @@ use std::{fmt, io};
 pub struct Builder {
     procs: Option<usize>,
     settings: Settings,
+    #[cfg(feature = "tokio")]
+    pub(crate) tokio: Option<crate::interop::TokioChoice>,
     start: fn(usize, Settings) -> io::Result<Handle>,
 }
 
 impl Default for Builder {
     fn default() -> Self {
-        Self { procs: None, settings: Settings::default(), start: sched::start::<DefaultQueue> }
+        Self {
+            procs: None,
+            settings: Settings::default(),
+            #[cfg(feature = "tokio")]
+            tokio: None,
+            start: sched::start::<DefaultQueue>,
+        }
     }
 }
 
@@ -177,9 +185,21 @@ impl Builder {
         } else if thread_name.contains('\0') {
             format!("thread_name({thread_name:?}) contains a NUL byte")
         } else {
-            return (self.start)(procs, self.settings).map(Runtime::own);
+            return self.launch(procs);
         };
         Err(io::Error::new(io::ErrorKind::InvalidInput, problem))
+    }
+
+    fn launch(self, procs: usize) -> io::Result<Runtime> {
+        let settings = self.settings;
+        #[cfg(feature = "tokio")]
+        if let Some(choice) = self.tokio {
+            let tokio = choice.start()?;
+            let mut runtime = Runtime::own((self.start)(procs, tokio.on_every_thread(settings))?);
+            runtime.tokio = Some(tokio);
+            return Ok(runtime);
+        }
+        (self.start)(procs, settings).map(Runtime::own)
     }
 }
 

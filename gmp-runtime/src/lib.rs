@@ -21,6 +21,10 @@
 
 // Imports point one way: each group uses only the groups after it. The one exception is that
 // `sched` starts the diagnostics, which the default runtime needs too.
+#[cfg(feature = "hyper")]
+pub mod http;
+mod interop;
+
 mod builder;
 pub mod diagnostics;
 mod runtime;

@@ -12,7 +12,7 @@ const DROP_TIMEOUT: Duration = Duration::from_millis(500);
 /// A scheduler and its threads. Several can live in one process.
 ///
 /// It has all the methods of its [`Handle`], such as [`spawn`](Handle::spawn) and
-/// [`block_on`](Handle::block_on). Dropping it is [`shutdown`](Self::shutdown) with half a second.
+/// [`dump`](Handle::dump). Dropping it is [`shutdown`](Self::shutdown) with half a second.
 ///
 /// ```
 /// let rt = gmp_runtime::Runtime::new()?;
@@ -24,6 +24,9 @@ const DROP_TIMEOUT: Duration = Duration::from_millis(500);
 pub struct Runtime {
     handle: Handle,
     drop_timeout: Option<Duration>,
+    /// A field, so it is dropped after `drop` has ended the Gs that may use it.
+    #[cfg(feature = "tokio")]
+    pub(crate) tokio: Option<crate::interop::Tokio>,
 }
 
 impl Runtime {
@@ -41,7 +44,31 @@ impl Runtime {
     }
 
     pub(crate) fn own(handle: Handle) -> Self {
-        Self { handle, drop_timeout: Some(DROP_TIMEOUT) }
+        Self {
+            handle,
+            drop_timeout: Some(DROP_TIMEOUT),
+            #[cfg(feature = "tokio")]
+            tokio: None,
+        }
+    }
+
+    /// Runs `future` to its end on the calling thread, as [`Handle::block_on`] does. If the runtime
+    /// was built with a tokio context, the future has that too.
+    ///
+    /// ```
+    /// let text = String::from("borrowed");
+    /// assert_eq!(gmp_runtime::Runtime::new()?.block_on(async { text.len() }), 8);
+    /// # std::io::Result::Ok(())
+    /// ```
+    ///
+    /// # Panics
+    /// If `future` panics.
+    pub fn block_on<F: IntoFuture>(&self, future: F) -> F::Output {
+        #[cfg(feature = "tokio")]
+        if let Some(tokio) = &self.tokio {
+            return tokio.block_on(&self.handle, future);
+        }
+        self.handle.block_on(future)
     }
 
     /// The handle, which can be cloned and sent to other threads.

@@ -15,7 +15,7 @@ const UNBOUNDED: usize = usize::MAX;
 /// The buffer grows with use, so a large capacity reserves nothing.
 pub fn bounded<T>(capacity: usize) -> (Sender<T>, Receiver<T>) {
     let channel = Arc::new(Channel::new(capacity));
-    (Sender { channel: Arc::clone(&channel) }, Receiver { channel })
+    (Sender { channel: Arc::clone(&channel) }, Receiver::of(channel))
 }
 
 /// Makes a channel whose sends never wait for room.
@@ -32,9 +32,15 @@ pub struct Sender<T> {
 /// the channel closes and its buffered values are dropped.
 pub struct Receiver<T> {
     pub(super) channel: Arc<Channel<T>>,
+    #[cfg(any(feature = "futures-io", feature = "tokio-io"))]
+    pub(super) watch: Option<super::watch::Watch<T>>,
 }
 
 impl<T> Sender<T> {
+    fn of(channel: Arc<Channel<T>>) -> Self {
+        Self { channel }
+    }
+
     /// Waits until `value` is buffered or handed to a receiver. If the channel is closed first, the
     /// error holds the value.
     #[inline]
@@ -71,6 +77,14 @@ impl<T> Sender<T> {
 }
 
 impl<T> Receiver<T> {
+    fn of(channel: Arc<Channel<T>>) -> Self {
+        Self {
+            channel,
+            #[cfg(any(feature = "futures-io", feature = "tokio-io"))]
+            watch: None,
+        }
+    }
+
     /// Waits for the oldest value. Gives `None` once the channel is closed and drained.
     #[inline]
     pub fn recv(&self) -> RecvFuture<'_, T> {
@@ -118,7 +132,7 @@ macro_rules! either_end {
         impl<T> Clone for $End<T> {
             fn clone(&self) -> Self {
                 self.channel.add_end($side);
-                Self { channel: Arc::clone(&self.channel) }
+                Self::of(Arc::clone(&self.channel))
             }
         }
 

@@ -46,6 +46,8 @@ mod iter;
 mod limit;
 mod state;
 mod waiters;
+#[cfg(any(feature = "futures-io", feature = "tokio-io"))]
+mod watch;
 
 pub(crate) use channel::{NotReady, Selector};
 pub(crate) use claim::Claim;

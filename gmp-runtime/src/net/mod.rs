@@ -27,16 +27,22 @@
 
 mod address;
 mod blocking;
+#[cfg(any(feature = "futures-io", feature = "tokio-io"))]
+mod halves;
 mod pollable;
 mod shared;
 mod source;
 mod stream;
 mod tcp;
+#[cfg(any(feature = "futures-io", feature = "tokio-io"))]
+mod traits;
 mod udp;
 mod unix;
 
 pub use address::ToSocketAddrs;
 pub use blocking::Blocking;
+#[cfg(any(feature = "futures-io", feature = "tokio-io"))]
+pub use halves::{OwnedReadHalf, OwnedWriteHalf, ReadHalf, WriteHalf};
 pub use pollable::Async;
 pub use tcp::{TcpListener, TcpStream};
 pub use udp::UdpSocket;

@@ -26,7 +26,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 /// assert_eq!(text, b"through a pipe");
 /// # std::io::Result::Ok(())
 /// ```
-pub struct Async<T: AsFd>(Source<T>);
+pub struct Async<T: AsFd>(pub(super) Source<T>);
 
 impl<T: AsFd> Async<T> {
     /// Puts the descriptor in non-blocking mode, which its duplicates share.

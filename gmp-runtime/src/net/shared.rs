@@ -4,7 +4,7 @@
 macro_rules! socket {
     ($(#[$doc:meta])* $name:ident($std:ty), $address:ty) => {
         $(#[$doc])*
-        pub struct $name($crate::net::source::Source<$std>);
+        pub struct $name(pub(super) $crate::net::source::Source<$std>);
 
         impl $name {
             /// Takes over a socket from `std`, and puts it in non-blocking mode.

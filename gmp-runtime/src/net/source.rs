@@ -6,6 +6,7 @@ use crate::g::{WaitReason, budget, noted, unwind};
 use crate::lock::Lock;
 use std::future::poll_fn;
 use std::io::{self, ErrorKind};
+use std::ops::Deref;
 use std::os::fd::AsFd;
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, ready};
@@ -19,12 +20,15 @@ pub(crate) struct Source<T: AsFd> {
     home: OnceLock<(Handle, Token)>,
     /// Held to set `home` and to close, so that a closed descriptor never joins a runtime.
     moving: Lock<()>,
+    /// Where the owner waits when it polls, which leaves no future to keep a place in.
+    #[cfg(any(feature = "futures-io", feature = "tokio-io"))]
+    own_places: [Place; 2],
 }
 
 /// Frees a future's place among the waiters when it is dropped.
-struct Waiter<'a>(&'a Readiness, Place);
+pub(super) struct Waiter<R: Deref<Target = Readiness>>(R, pub Place);
 
-impl Drop for Waiter<'_> {
+impl<R: Deref<Target = Readiness>> Drop for Waiter<R> {
     #[inline]
     fn drop(&mut self) {
         self.0.leave(&mut self.1);
@@ -34,8 +38,14 @@ impl Drop for Waiter<'_> {
 impl<T: AsFd> Source<T> {
     /// `io` must be in non-blocking mode.
     pub fn new(io: T) -> Self {
-        let readiness = Arc::new(Readiness::new());
-        Self { io: Some(io), readiness, home: OnceLock::new(), moving: Lock::new(()) }
+        Self {
+            io: Some(io),
+            readiness: Arc::new(Readiness::new()),
+            home: OnceLock::new(),
+            moving: Lock::new(()),
+            #[cfg(any(feature = "futures-io", feature = "tokio-io"))]
+            own_places: [Direction::Read, Direction::Write].map(Place::new),
+        }
     }
 
     #[inline]
@@ -87,7 +97,7 @@ impl<T: AsFd> Source<T> {
         mut call: impl FnMut(&T) -> io::Result<R>,
         was_short: impl Fn(&R) -> bool,
     ) -> impl Future<Output = io::Result<R>> {
-        let mut waiter = Waiter(&self.readiness, Place::new(direction));
+        let mut waiter = Waiter(&*self.readiness, Place::new(direction));
         poll_fn(move |cx| {
             let waiter = &mut waiter;
             self.poll_transfer(cx, &mut waiter.1, &mut call, &was_short)
@@ -170,6 +180,33 @@ impl<T: AsFd> Source<T> {
         if let Some((handle, token)) = self.home.get() {
             handle.engine().shared().netpoll.deregister(self.get().as_fd(), *token);
         }
+    }
+}
+
+#[cfg(any(feature = "futures-io", feature = "tokio-io"))]
+impl<T: AsFd> Source<T> {
+    /// Lends the source together with its owner's place.
+    #[inline]
+    pub(super) fn with_own_place<R>(
+        &mut self,
+        direction: Direction,
+        f: impl FnOnce(&Self, &mut Place) -> R,
+    ) -> R {
+        let index = direction as usize;
+        let mut place = std::mem::replace(&mut self.own_places[index], Place::new(direction));
+        let result = f(self, &mut place);
+        self.own_places[index] = place;
+        result
+    }
+
+    /// A place for someone who polls and does not own the source.
+    pub(super) fn waiter(&self, direction: Direction) -> Waiter<Arc<Readiness>> {
+        Waiter(Arc::clone(&self.readiness), Place::new(direction))
+    }
+
+    /// Whether it is closed, or its runtime has shut down.
+    pub(super) fn has_ended(&self) -> bool {
+        self.readiness.check(Direction::Read).is_err()
     }
 }
 

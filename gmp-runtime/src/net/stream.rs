@@ -61,19 +61,26 @@ impl<T: Stream> Source<T> {
         if len == 0 {
             return self.attempt(|_| Ok(0)).await;
         }
+        let was_short = Self::was_short(if consumes { len } else { 0 });
+        self.unless_closed(self.transfer(direction, move |io| call(io.as_fd()), was_short).await?)
+    }
+
+    /// Tells from the count that a call for `len` bytes moved whether the next would block.
+    #[inline]
+    pub(super) fn was_short(len: usize) -> impl Fn(&usize) -> bool {
         let short = 1..len.min(LONGEST_SHORT_TRANSFER);
-        let was_short =
-            move |count: &_| T::SHORT_MEANS_DRAINED && consumes && short.contains(count);
-        match self.transfer(direction, move |io| call(io.as_fd()), was_short).await? {
-            // A `close` that had to shut the socket down must not pass for the end of the stream.
-            0 => self.open().map(|_| 0),
-            count => Ok(count),
-        }
+        move |count| T::SHORT_MEANS_DRAINED && short.contains(count)
+    }
+
+    /// A `close` that had to shut the socket down must not pass for the end of the stream.
+    #[inline]
+    pub(super) fn unless_closed(&self, count: usize) -> io::Result<usize> {
+        if count == 0 { self.open().map(|_| 0) } else { Ok(count) }
     }
 }
 
 /// The buffers that fit in one call, from the first that is not empty, and their total length.
-fn one_call(bufs: &[impl Deref<Target = [u8]>]) -> (Range<usize>, usize) {
+pub(super) fn one_call(bufs: &[impl Deref<Target = [u8]>]) -> (Range<usize>, usize) {
     let start = bufs.iter().take_while(|buf| buf.is_empty()).count();
     let range = start..bufs.len().min(start + MAX_BUFFERS);
     (range.clone(), bufs[range].iter().fold(0, |len, buf| buf.len().saturating_add(len)))

@@ -25,8 +25,11 @@ impl TcpListener {
     /// Waits for a connection. Dropping the future loses none, and the listener is still usable
     /// after an error such as running out of descriptors.
     pub async fn accept(&self) -> io::Result<(TcpStream, SocketAddr)> {
-        let (socket, peer) =
-            self.0.run(Direction::Read, |io| sys::socket::accept(io.as_fd())).await?;
+        self.0.run(Direction::Read, Self::accept_now).await
+    }
+
+    pub(super) fn accept_now(listener: &net::TcpListener) -> io::Result<(TcpStream, SocketAddr)> {
+        let (socket, peer) = sys::socket::accept(listener.as_fd())?;
         let not_ip = || io::Error::new(ErrorKind::InvalidInput, "the listener is not a TCP socket");
         Ok((TcpStream::from_nonblocking(socket), peer.as_socket().ok_or_else(not_ip)?))
     }

@@ -56,7 +56,11 @@ impl UnixListener {
 
     /// Waits for a connection. Dropping the future loses none.
     pub async fn accept(&self) -> io::Result<(UnixStream, SocketAddr)> {
-        let (stream, peer) = self.0.run(Direction::Read, net::UnixListener::accept).await?;
+        self.0.run(Direction::Read, Self::accept_now).await
+    }
+
+    pub(super) fn accept_now(listener: &net::UnixListener) -> io::Result<(UnixStream, SocketAddr)> {
+        let (stream, peer) = listener.accept()?;
         Ok((UnixStream::from_std(stream)?, peer))
     }
 }

@@ -1,0 +1,227 @@
+//! The accept loop, its settings and its shutdown.
+
+use super::connection::Protocols;
+use super::listener::{Listener, next_connection};
+use super::service::{Annotate, Service};
+use crate::Ctx;
+use crate::net::TcpListener;
+use crate::prelude::*;
+use crate::sync::WaitGroup;
+use hyper::body::Body;
+use std::error::Error;
+use std::io::{self, ErrorKind};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{fmt, future};
+use tokio::io::{AsyncRead, AsyncWrite};
+
+/// Serves HTTP/1 and HTTP/2 on `listener` until `ctx` ends, and then shuts down gracefully. It is
+/// [`Server::serve`] with the default settings. The [module](super) has an example.
+///
+/// # Errors
+/// As for [`Server::serve`].
+pub fn serve<L, S, B>(
+    listener: L,
+    service: S,
+    ctx: &Ctx,
+) -> impl Future<Output = io::Result<()>> + Send + use<L, S, B>
+where
+    L: Listener,
+    S: Service<B>,
+    B: Body<Data: Send, Error: Into<Box<dyn Error + Send + Sync>>> + Send + 'static,
+{
+    Server::new(listener).serve(service, ctx)
+}
+
+/// An HTTP server's listener and settings.
+///
+/// ```
+/// use gmp_runtime::{http::Server, net::TcpListener};
+/// use std::time::Duration;
+///
+/// let server = Server::new(TcpListener::bind("127.0.0.1:0")?)
+///     .header_timeout(Duration::from_secs(5))
+///     .shutdown_grace(Duration::from_secs(10))
+///     .peer_extension(|address| address);
+/// # std::io::Result::Ok(())
+/// ```
+#[must_use = "a server does nothing until `serve` is awaited"]
+pub struct Server<L: Listener> {
+    listener: L,
+    header_timeout: Duration,
+    shutdown_grace: Duration,
+    half_close: bool,
+    nodelay: bool,
+    annotate: Option<Box<dyn Fn(L::Addr) -> Annotate + Send + Sync>>,
+}
+
+impl Server<TcpListener> {
+    /// Whether connections get `TCP_NODELAY`. It is on by default, as in Go.
+    pub fn nodelay(self, nodelay: bool) -> Self {
+        Self { nodelay, ..self }
+    }
+}
+
+impl<L: Listener> Server<L> {
+    /// A server with the default settings.
+    pub fn new(listener: L) -> Self {
+        Self {
+            listener,
+            header_timeout: Duration::from_secs(30),
+            shutdown_grace: Duration::from_secs(30),
+            half_close: true,
+            nodelay: true,
+            annotate: None,
+        }
+    }
+
+    /// How long a client has to send the head of a request. The default is 30 seconds, and
+    /// [`Duration::MAX`] means no limit. It does not limit bodies or handlers.
+    ///
+    /// For a connection's first request it counts from the accept, and so covers the TLS handshake
+    /// and the HTTP/2 preface. After that, on HTTP/1 it counts from the last response, and so closes
+    /// idle connections. An HTTP/2 client that is silent for this long is pinged, and has as long
+    /// again to answer.
+    pub fn header_timeout(self, header_timeout: Duration) -> Self {
+        Self { header_timeout, ..self }
+    }
+
+    /// How long shutdown waits for requests in flight. The default is 30 seconds, and
+    /// [`Duration::MAX`] means no limit.
+    pub fn shutdown_grace(self, shutdown_grace: Duration) -> Self {
+        Self { shutdown_grace, ..self }
+    }
+
+    /// Whether an HTTP/1 client that has ended its writing still gets its response. It is on by
+    /// default.
+    ///
+    /// Such a client looks the same as one that has gone, until a write fails. Turn this off to have
+    /// the handler dropped at once in both cases, which suits long polls and quiet event streams.
+    pub fn half_close(self, half_close: bool) -> Self {
+        Self { half_close, ..self }
+    }
+
+    /// Puts `wrap(peer's address)` in the extensions of every request, where axum's `Extension`
+    /// extractor finds it. For axum's `ConnectInfo` extractor, pass `ConnectInfo` as `wrap`.
+    ///
+    /// `wrap` is called once for each connection, in the accept loop. Without it, requests are
+    /// spared the allocations that an extension takes.
+    pub fn peer_extension<T: Clone + Send + Sync + 'static>(
+        self,
+        wrap: impl Fn(L::Addr) -> T + Send + Sync + 'static,
+    ) -> Self {
+        let annotate = move |peer| -> Annotate {
+            let value = wrap(peer);
+            Box::new(move |extensions| _ = extensions.insert(value.clone()))
+        };
+        Self { annotate: Some(Box::new(annotate)), ..self }
+    }
+
+    /// Serves until `ctx` ends. The first bytes of each connection tell HTTP/2 from HTTP/1.
+    ///
+    /// Each connection is a G, and so is each HTTP/2 request. A handler's panic ends only that G.
+    /// When descriptors or memory run out, accepting pauses and tries again.
+    ///
+    /// When `ctx` ends, the listener and idle connections are closed, requests in flight are
+    /// finished, and then this returns. Upgraded connections belong to their handlers, and are
+    /// neither closed nor waited for. Dropping the future closes the others with no grace.
+    ///
+    /// # Errors
+    /// - [`TimedOut`](ErrorKind::TimedOut), with their number, if connections outlast the
+    ///   [grace](Self::shutdown_grace). Each is dropped as soon as its handler yields.
+    /// - The listener's error, after a graceful shutdown, if it can never accept again.
+    /// - [`InvalidInput`](ErrorKind::InvalidInput) if the header timeout is zero.
+    pub fn serve<S, B>(
+        self,
+        service: S,
+        ctx: &Ctx,
+    ) -> impl Future<Output = io::Result<()>> + Send + use<L, S, B>
+    where
+        S: Service<B>,
+        B: Body<Data: Send, Error: Into<Box<dyn Error + Send + Sync>>> + Send + 'static,
+    {
+        self.serve_tls(|stream| future::ready(Ok(stream)), service, ctx)
+    }
+
+    /// [`serve`](Self::serve), over what `handshake` makes of each connection. With tokio-rustls,
+    /// that is `move |stream| acceptor.accept(stream)`. Offer `h2` and `http/1.1` by ALPN.
+    ///
+    /// Each handshake runs on its connection's G, under the [header timeout](Self::header_timeout).
+    /// One that fails ends only its connection.
+    ///
+    /// # Errors
+    /// As for [`serve`](Self::serve).
+    pub fn serve_tls<H, F, T, S, B>(
+        self,
+        handshake: H,
+        service: S,
+        ctx: &Ctx,
+    ) -> impl Future<Output = io::Result<()>> + Send + use<L, H, F, T, S, B>
+    where
+        H: Fn(L::Stream) -> F + Send + Sync + 'static,
+        F: Future<Output = io::Result<T>> + Send + 'static,
+        T: AsyncRead + AsyncWrite + Send + Unpin + 'static,
+        S: Service<B>,
+        B: Body<Data: Send, Error: Into<Box<dyn Error + Send + Sync>>> + Send + 'static,
+    {
+        let Self { listener, header_timeout, shutdown_grace, half_close, nodelay, annotate } = self;
+        let ctx = ctx.clone();
+        async move {
+            if header_timeout.is_zero() {
+                let problem = "header_timeout(0) leaves no time for any request";
+                return Err(io::Error::new(ErrorKind::InvalidInput, problem));
+            }
+            let shared = Arc::new((Protocols::new(header_timeout, half_close), handshake));
+            let (connections, cut_off) = (WaitGroup::new(), CancelOnDrop(Ctx::root()));
+            let outcome = loop {
+                let (stream, peer) = match next_connection(&listener).until(&ctx).await {
+                    Ok(Ok(accepted)) => accepted,
+                    Ok(Err(broken)) => break Err(broken),
+                    Err(_) => break Ok(()),
+                };
+                let (shared, service) = (Arc::clone(&shared), service.clone());
+                let annotate = annotate.as_ref().map(|annotate| annotate(peer));
+                let connection = async move {
+                    let (protocols, handshake) = &*shared;
+                    if nodelay {
+                        L::send_at_once(&stream);
+                    }
+                    protocols.serve(handshake(stream), service, annotate).await;
+                };
+                connections.spawn(connection.until(&cut_off.0));
+            };
+            drop(listener);
+            shared.0.draining.cancel();
+            outcome.and(drain(&connections, shutdown_grace).await)
+        }
+    }
+}
+
+async fn drain(connections: &WaitGroup, grace: Duration) -> io::Result<()> {
+    let _ = connections.join().timeout(grace).await;
+    match connections.count() {
+        0 => Ok(()),
+        open => Err(io::Error::new(
+            ErrorKind::TimedOut,
+            format!("HTTP connections cut off after a shutdown grace of {grace:?}: {open}"),
+        )),
+    }
+}
+
+struct CancelOnDrop(Ctx);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
+impl<L: Listener + fmt::Debug> fmt::Debug for Server<L> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Server")
+            .field("listener", &self.listener)
+            .field("header_timeout", &self.header_timeout)
+            .field("shutdown_grace", &self.shutdown_grace)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,9 @@
+//! What other crates need of our types. The sockets' traits are in `net`, beside what they use.
+
+#[cfg(any(feature = "futures-io", feature = "tokio-io"))]
+mod streams;
+#[cfg(feature = "tokio")]
+mod tokio_context;
+
+#[cfg(feature = "tokio")]
+pub(crate) use tokio_context::{Tokio, TokioChoice};

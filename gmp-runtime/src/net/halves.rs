@@ -1,0 +1,138 @@
+//! A stream split in two, so that one task can poll each direction.
+
+use super::source::{Source, Waiter};
+use super::{TcpStream, UnixStream};
+use crate::driver::{Direction, Place, Readiness};
+use socket2::SockRef;
+use std::fmt;
+use std::net::{self, Shutdown};
+use std::os::fd::AsFd;
+use std::os::unix::net as unix;
+use std::sync::Arc;
+
+/// The `AsyncRead` half of a borrowed stream, from [`TcpStream::split`] or [`UnixStream::split`].
+pub struct ReadHalf<'a, S> {
+    stream: &'a S,
+    waiter: Waiter<Arc<Readiness>>,
+}
+
+/// The `AsyncWrite` half of a borrowed stream. Dropping it leaves the stream as it is.
+pub struct WriteHalf<'a, S> {
+    stream: &'a S,
+    waiter: Waiter<Arc<Readiness>>,
+}
+
+/// The `AsyncRead` half from [`TcpStream::into_split`] or [`UnixStream::into_split`].
+pub struct OwnedReadHalf<S> {
+    stream: Arc<S>,
+    waiter: Waiter<Arc<Readiness>>,
+}
+
+/// The owned `AsyncWrite` half. Dropping it ends writing, so the peer reads the end of the stream.
+pub struct OwnedWriteHalf<S: AsFd> {
+    stream: Arc<S>,
+    waiter: Waiter<Arc<Readiness>>,
+    reunited: bool,
+}
+
+impl<S: AsFd> OwnedReadHalf<S> {
+    /// Puts the stream together again.
+    ///
+    /// ```
+    /// let (stream, _peer) = gmp_runtime::net::UnixStream::pair()?;
+    /// let (reader, writer) = stream.into_split();
+    /// assert!(reader.reunite(writer).is_ok());
+    /// # std::io::Result::Ok(())
+    /// ```
+    ///
+    /// # Errors
+    /// Gives both halves back if they are of different streams.
+    pub fn reunite(self, mut writer: OwnedWriteHalf<S>) -> Result<S, (Self, OwnedWriteHalf<S>)> {
+        if !Arc::ptr_eq(&self.stream, &writer.stream) {
+            return Err((self, writer));
+        }
+        writer.reunited = true;
+        drop(writer);
+        Ok(Arc::into_inner(self.stream).expect("a stream has only two halves"))
+    }
+}
+
+impl<S: AsFd> Drop for OwnedWriteHalf<S> {
+    fn drop(&mut self) {
+        if !self.reunited {
+            // It fails only if the connection has ended already.
+            let _ = SockRef::from(&*self.stream).shutdown(Shutdown::Write);
+        }
+    }
+}
+
+macro_rules! every_half {
+    ($($half:ident $(<$life:lifetime>)?),*) => {$(
+        impl<S: AsFd> AsRef<S> for $half<$($life,)? S> {
+            fn as_ref(&self) -> &S {
+                &self.stream
+            }
+        }
+
+        impl<S: AsFd + fmt::Debug> fmt::Debug for $half<$($life,)? S> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_tuple(stringify!($half)).field(self.as_ref()).finish()
+            }
+        }
+    )*};
+}
+
+every_half!(ReadHalf<'_>, WriteHalf<'_>, OwnedReadHalf, OwnedWriteHalf);
+
+macro_rules! splits {
+    ($name:ident($std:ty)) => {
+        impl $name {
+            /// Borrows the stream as an `AsyncRead` and an `AsyncWrite`, which can wait at the same
+            /// time. Each gives the stream back by `as_ref`. It needs `futures-io` or `tokio-io`.
+            pub fn split(&self) -> (ReadHalf<'_, Self>, WriteHalf<'_, Self>) {
+                (
+                    ReadHalf { stream: self, waiter: self.0.waiter(Direction::Read) },
+                    WriteHalf { stream: self, waiter: self.0.waiter(Direction::Write) },
+                )
+            }
+
+            /// [`split`](Self::split) into halves that can move to different Gs. The socket closes
+            /// when both are dropped.
+            pub fn into_split(self) -> (OwnedReadHalf<Self>, OwnedWriteHalf<Self>) {
+                let [reads, writes] = [Direction::Read, Direction::Write].map(|d| self.0.waiter(d));
+                let stream = Arc::new(self);
+                (
+                    OwnedReadHalf { stream: Arc::clone(&stream), waiter: reads },
+                    OwnedWriteHalf { stream, waiter: writes, reunited: false },
+                )
+            }
+
+            #[inline]
+            pub(super) fn with_place<R>(
+                &mut self,
+                direction: Direction,
+                f: impl FnOnce(&Source<$std>, &mut Place) -> R,
+            ) -> R {
+                self.0.with_own_place(direction, f)
+            }
+        }
+
+        splits!($std: ReadHalf<'_, $name>, WriteHalf<'_, $name>);
+        splits!($std: OwnedReadHalf<$name>, OwnedWriteHalf<$name>);
+    };
+    ($std:ty: $($half:ty),*) => {$(
+        impl $half {
+            #[inline]
+            pub(super) fn with_place<R>(
+                &mut self,
+                _: Direction,
+                f: impl FnOnce(&Source<$std>, &mut Place) -> R,
+            ) -> R {
+                f(&self.stream.0, &mut self.waiter.1)
+            }
+        }
+    )*};
+}
+
+splits!(TcpStream(net::TcpStream));
+splits!(UnixStream(unix::UnixStream));
