@@ -158,7 +158,12 @@ impl<M: Machine> Scheduler<M> {
         given
     }
 
-    fn grant_pinned(&self, roster: &mut Roster, machine: MachineId, grant: Grant) -> bool {
+    pub(crate) fn grant_pinned(
+        &self,
+        roster: &mut Roster,
+        machine: MachineId,
+        grant: Grant,
+    ) -> bool {
         let Some(seat @ Seat::Pinned) = roster.machines.seats.get_mut(machine) else {
             return false;
         };
@@ -179,21 +184,5 @@ impl<M: Machine> Scheduler<M> {
             self.publish_suspended(roster);
             machine
         })
-    }
-
-    /// Gives an unserved P to a pinned M, since no other seems to be coming. That M may be what
-    /// holds up the creation of threads, or the only kind that the thread limit has left.
-    pub(crate) fn serve_with_pinned(&self) {
-        let served = self.roster.with(|roster| {
-            let grant = *roster.unserved.front()?;
-            let machines = &roster.machines;
-            let machine = (machines.suspended.front().copied())
-                .or_else(|| machines.seats.iter().position(|&seat| seat == Seat::Pinned))?;
-            roster.unserved.pop_front();
-            self.grant_pinned(roster, machine, grant).then_some(machine)
-        });
-        if let Some(machine) = served {
-            self.machines.unpark(machine);
-        }
     }
 }

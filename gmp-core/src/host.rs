@@ -87,7 +87,7 @@ pub trait Machine: Sized {
     /// Ends `machine`'s current park, or else its next one.
     fn unpark(&self, machine: MachineId);
 
-    /// Asks for new Ms, as many as [`Scheduler::unserved`](crate::Scheduler::unserved) says.
+    /// Asks for new Ms, for as long as [`Scheduler::hiring`](crate::Scheduler::hiring) says.
     fn request_machines(&self);
 
     /// Ends sysmon's current sleep, or else its next one.

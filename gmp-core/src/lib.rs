@@ -29,18 +29,23 @@
 //! | `search.rs`, `victims.rs` | where an M looks when its P is empty | `findRunnable`, `stealWork` |
 //! | `wake.rs`, `rest.rs` | the two halves of the spinning protocol | `wakep`, `stopm` |
 //! | `tenure.rs`, `handoff.rs` | how a P leaves an M, and how the M gets one back | `handoffp`, `exitsyscall` |
-//! | `sysmon.rs`, `allowance.rs` | when a P is taken, and which hogs run without one | `sysmon`, `retake` |
+//! | `sysmon.rs`, `retake.rs` | when a P is taken | `sysmon`, `retake` |
+//! | `allowance.rs`, `rescue.rs` | which hogs run without a P, and what if a suspended one holds a lock | |
+//! | `hiring.rs` | when an M is made | `startm` |
 
 #![forbid(unsafe_code)]
 
 mod allowance;
 mod config;
 mod handoff;
+mod hiring;
 mod host;
 mod pick;
 mod queue;
 mod ready;
+mod rescue;
 mod rest;
+mod retake;
 mod roster;
 mod scheduler;
 mod search;
@@ -51,6 +56,7 @@ mod wake;
 
 pub use config::{Config, MAX_PROCS, Preemption};
 pub use handoff::Claim;
+pub use hiring::{Headcount, Hiring};
 pub use host::{
     AtomicWord, Event, Goroutine, Lock, Machine, MachineId, Monitored, NEVER, Nanos, ProcId,
     Processor,

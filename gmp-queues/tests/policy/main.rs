@@ -4,6 +4,7 @@
 
 mod fairness;
 mod handoff;
+mod hiring;
 mod host;
 mod order;
 mod parking;

@@ -18,8 +18,12 @@ pub fn blocking<R>(f: impl FnOnce() -> R) -> R {
     let _stay = StayPut::new();
     Worker::with_current(|worker| {
         let _away = worker.map(|worker| worker.machine.doing.away(Away::Blocking));
-        let _call = worker.filter(|worker| !worker.blocking.get()).map(BlockingCall::begin);
-        f()
+        let Some(worker) = worker.filter(|worker| worker.wants_proc()) else { return f() };
+        let mut call = BlockingCall { worker, old: None };
+        worker.without_proc(|| {
+            call.old = worker.release_proc();
+            f()
+        })
     })
 }
 
@@ -29,16 +33,8 @@ struct BlockingCall<'a> {
     old: Option<ProcId>,
 }
 
-impl<'a> BlockingCall<'a> {
-    fn begin(worker: &'a Worker<'a>) -> Self {
-        worker.blocking.set(true);
-        Self { worker, old: worker.release_proc() }
-    }
-}
-
 impl Drop for BlockingCall<'_> {
     fn drop(&mut self) {
-        self.worker.blocking.set(false);
         self.worker.regain_proc(self.old);
     }
 }

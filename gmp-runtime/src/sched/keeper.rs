@@ -13,18 +13,14 @@ use super::{Handle, Settings, Worker, lull};
 use crate::diagnostics::{self, DeadlockWatch};
 use crate::g::{Runnable, ThreadState, unwind};
 use crate::sys;
-use gmp_core::{NEVER, Nanos, RunQueue, Sysmon};
-use std::sync::Arc;
+use gmp_core::{Headcount, Hiring, NEVER, Nanos, RunQueue, Sysmon};
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Once};
 use std::time::Duration;
-use std::{io, mem, thread};
+use std::{io, thread};
 
 /// How long to wait after the OS refuses a thread.
 const RETRY: Nanos = 10_000_000;
-
-/// The most idle Ms that are kept ready while hogs pile up. A new thread waits behind them for a core,
-/// for several kernel ticks, whereas one that wakes goes ahead of them.
-const SPARES: usize = 8;
 
 /// Memory goes back once it has been unused for between one and two of these.
 const TRIM_INTERVAL: Nanos = 1_000_000_000;
@@ -63,16 +59,14 @@ fn spawn_machine<Q: RunQueue<Runnable>>(core: &Arc<Core<Q>>) -> io::Result<()> {
         let call = |hook: &Option<Hook>| unwind::contain(|| hook.iter().for_each(|hook| hook()));
         sys::unblock_signal(shared.settings.signal);
         Worker::enlist(&Handle(core.clone()), false, |worker| {
-            // A hook holds no P, and must not take one if it waits.
-            worker.blocking.set(true);
-            call(&shared.settings.on_thread_start);
-            worker.blocking.set(false);
+            worker.without_proc(|| call(&shared.settings.on_thread_start));
             ThreadState::with(|thread| {
                 unwind::abort_on_panic(|| RunLoop::new(&core, worker, thread).run());
             });
-            worker.blocking.set(true);
-            core.drain_if_stopped();
-            call(&shared.settings.on_thread_stop);
+            worker.without_proc(|| {
+                core.drain_if_stopped();
+                call(&shared.settings.on_thread_stop);
+            });
         });
         shared.threads.departed(!shared.is_stopped());
     })
@@ -99,12 +93,13 @@ fn monitor<Q: RunQueue<Runnable>>(core: &Arc<Core<Q>>) {
 
 fn keep<Q: RunQueue<Runnable>>(core: &Arc<Core<Q>>) {
     let shared = core.shared();
-    let (mut warned, mut next_trim) = (Warned::default(), NEVER);
+    let (warned, mut next_trim) =
+        (Warned { of_limit: Once::new(), of_refusal: Once::new() }, NEVER);
     let (runtime, mut deadlock) = (Handle(core.clone()), DeadlockWatch::new());
     let _harmless = shared.threads.declare_harmless();
     let (mut chunks, mut slabs) = (Vec::new(), 0..0);
     while !shared.is_stopped() {
-        let retry = serve_procs(core, &mut warned);
+        let retry = serve_procs(core, &warned);
         // One piece at a time, so that a P that needs a thread never waits long.
         if let Some(slab) = slabs.next() {
             shared.stacks.trim(slab);
@@ -123,45 +118,49 @@ fn keep<Q: RunQueue<Runnable>>(core: &Arc<Core<Q>>) {
     Worker::enlist(&Handle(core.clone()), true, |_| core.drain_if_stopped());
 }
 
-#[derive(Default)]
 struct Warned {
-    of_limit: bool,
-    of_refusal: bool,
+    of_limit: Once,
+    of_refusal: Once,
 }
 
 /// Creates an M for each P that waits for one. Returns when to try again.
-fn serve_procs<Q: RunQueue<Runnable>>(core: &Arc<Core<Q>>, warned: &mut Warned) -> Nanos {
+fn serve_procs<Q: RunQueue<Runnable>>(core: &Arc<Core<Q>>, warned: &Warned) -> Nanos {
     let shared = core.shared();
     let limit = shared.settings.max_threads;
-    // An M takes its P before it stops counting as starting, so this order never overcounts.
-    while shared.threads.starting() < core.scheduler.unserved() && !shared.is_stopped() {
-        // Only a wait that could not panic leaves them all asleep, with nobody to wake them.
-        let stranded = shared.threads.asleep.load(Relaxed) >= limit && !shared.is_closing();
-        if shared.threads.alive() >= limit.saturating_add(usize::from(stranded)) {
-            if !mem::replace(&mut warned.of_limit, true) {
-                sys::warn(format_args!("all max_threads ({limit}) threads are busy; work waits"));
+    let headcount = || Headcount {
+        starting: shared.threads.starting(),
+        alive: shared.threads.alive(),
+        // Shutdown ends their waits or leaves them behind, and needs no thread for either.
+        waiting: if shared.is_closing() { 0 } else { shared.threads.asleep.load(Relaxed) },
+        limit,
+    };
+    while !shared.is_stopped() {
+        match core.scheduler.hiring(headcount()) {
+            Hiring::Enough => break,
+            Hiring::AtLimit => {
+                warned.of_limit.call_once(|| {
+                    sys::warn(format_args!(
+                        "all max_threads ({limit}) threads are busy; work waits"
+                    ));
+                });
+                break;
             }
-            break;
-        }
-        if let Err(error) = spawn_machine(core) {
-            if !mem::replace(&mut warned.of_refusal, true) {
-                sys::warn(format_args!("the OS refused a new thread ({error}); work waits"));
+            Hiring::Needed => {
+                if let Err(error) = spawn_machine(core) {
+                    warned.of_refusal.call_once(|| {
+                        sys::warn(format_args!(
+                            "the OS refused a new thread ({error}); work waits"
+                        ));
+                    });
+                    return sys::now() + RETRY;
+                }
             }
-            return sys::now() + RETRY;
         }
     }
     if shared.threads.wants_spares.swap(false, Relaxed) {
-        // One G that was slow once is no sign of a crowd.
-        let census = core.census();
-        let ready = shared.threads.starting() + census.idle_machines;
-        let without_procs = shared.threads.alive().saturating_sub(ready + core.scheduler.procs());
-        let wanted = if census.suspended > 0 { SPARES } else { SPARES.min(without_procs) };
-        for _ in ready..wanted {
+        for _ in 0..core.scheduler.spares_wanted(headcount()) {
             // Nothing waits for a spare, so a refusal needs no warning.
-            if shared.threads.alive() >= limit
-                || shared.is_closing()
-                || spawn_machine(core).is_err()
-            {
+            if shared.is_closing() || spawn_machine(core).is_err() {
                 break;
             }
         }

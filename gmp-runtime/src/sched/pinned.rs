@@ -33,7 +33,7 @@ impl Worker<'_> {
     pub(super) fn regain_proc(&self, old: Option<ProcId>) {
         let tenure = &self.machine.tenure;
         let seen = tenure.observe();
-        if seen.in_scheduler() || seen.is_guest() || seen.proc().is_some() || self.blocking.get() {
+        if seen.in_scheduler() || seen.is_guest() || seen.proc().is_some() || !self.wants_proc() {
             return;
         }
         let status = tenure.enter();

@@ -36,9 +36,7 @@ impl<'a, Q: RunQueue<Runnable>> RunLoop<'a, Q> {
                 // There was no P to deliver them on, so their Gs go to the global queue.
                 _ if !self.events.is_empty() => {
                     // The roster lists this M as idle, so a waker that waits must not ask for a P.
-                    self.worker.blocking.set(true);
-                    self.wake_events();
-                    self.worker.blocking.set(false);
+                    self.worker.without_proc(|| self.wake_events());
                     Arrival::Empty
                 }
                 Rest::Park { until, poll } => self.park(until, poll),

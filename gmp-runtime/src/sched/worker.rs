@@ -22,8 +22,8 @@ pub(crate) struct Worker<'a> {
     pub(super) cache: CellCache,
     pub(super) sampler: Sampler,
     pub(super) delivery: Cell<Delivery>,
-    /// Whether the thread is inside `blocking`, where it wants no P.
-    pub(super) blocking: Cell<bool>,
+    /// Cleared inside `without_proc`.
+    wants_proc: Cell<bool>,
     pub(super) stacks: RefCell<Vec<Stack>>,
     /// A stackful G may have cached the address of one of this thread's thread-locals.
     pub(super) ran_stackful: Cell<bool>,
@@ -53,7 +53,7 @@ impl Worker<'_> {
             cache: CellCache::new(handle.as_schedule()),
             sampler: Sampler::new(),
             delivery: Cell::new(Delivery::No),
-            blocking: Cell::new(false),
+            wants_proc: Cell::new(true),
             stacks: RefCell::default(),
             ran_stackful: Cell::new(false),
             next_yield: Cell::new(0),
@@ -96,6 +96,23 @@ impl Worker<'_> {
         if self.shared.is_sampling() { self.sampler.pass(g, &self.shared.latencies) } else { g }
     }
 
+    /// Runs `f` on a thread that holds no P. It takes none, even if `f` waits or spawns.
+    pub(super) fn without_proc<R>(&self, f: impl FnOnce() -> R) -> R {
+        struct Restore<'a>(&'a Cell<bool>, bool);
+        impl Drop for Restore<'_> {
+            fn drop(&mut self) {
+                self.0.set(self.1);
+            }
+        }
+        let _restore = Restore(&self.wants_proc, self.wants_proc.replace(false));
+        f()
+    }
+
+    #[inline]
+    pub(super) fn wants_proc(&self) -> bool {
+        self.wants_proc.get()
+    }
+
     /// Whether this is an M, and not a guest.
     pub(super) fn is_machine(&self) -> bool {
         !self.machine.tenure.observe().is_guest()
@@ -104,7 +121,7 @@ impl Worker<'_> {
     /// Whether this is a guest that should take an idle P in order to spawn.
     #[inline]
     pub(super) fn is_eager_guest(&self, status: Status) -> bool {
-        status.is_guest() && !self.blocking.get() && !self.shared.is_closing()
+        status.is_guest() && self.wants_proc() && !self.shared.is_closing()
     }
 }
 
