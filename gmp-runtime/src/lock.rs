@@ -1,14 +1,24 @@
 //! The runtime's mutex. A thread that holds one is never suspended, so the wait for it is short.
 
-use std::hint;
+use crate::sys::futex;
+use std::cell::UnsafeCell;
+use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicU32, compiler_fence};
-use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
+use std::{fmt, hint};
+
+const FREE: u32 = 0;
+const HELD: u32 = 1;
+/// Held, and some thread may be asleep on it.
+const CONTENDED: u32 = 2;
+
+/// The pauses between attempts, before a thread sleeps: about as long as a holder takes.
+const PAUSES: &[u32] = &[4, 16, 80];
 
 /// A few microseconds in all, which is less than it costs to sleep and be woken.
-const BACK_OFF_PAUSES: [u32; 4] = [64, 64, 128, 128];
+const POLITE_PAUSES: &[u32] = &[64, 64, 128, 128];
 
 thread_local! {
     /// Atomic only because a signal handler reads it.
@@ -51,63 +61,91 @@ fn raise_shield() -> NonNull<AtomicU32> {
 
 /// A mutex for a few steps of the runtime's own code. Wakers are called, and users' values are
 /// dropped, only after it is released.
-#[derive(Debug, Default)]
-pub(crate) struct Lock<T>(Mutex<T>);
+///
+/// It is not `std`'s because poisoning, which nothing here wants, is a seventh of a channel send.
+#[derive(Default)]
+pub(crate) struct Lock<T> {
+    word: Word,
+    value: UnsafeCell<T>,
+}
+
+// SAFETY: one thread at a time reaches the value, which amounts to sending it between them.
+unsafe impl<T: Send> Sync for Lock<T> {}
+
+// As with a mutex that poisons: no panic leaves what one of these guards half changed.
+impl<T> std::panic::UnwindSafe for Lock<T> {}
+impl<T> std::panic::RefUnwindSafe for Lock<T> {}
 
 pub(crate) struct Guard<'a, T> {
-    // Declared first, so that it is released before the shield.
-    guard: MutexGuard<'a, T>,
+    lock: &'a Lock<T>,
     _shield: Shield,
+    _access: PhantomData<&'a mut T>,
 }
 
 impl<T> Lock<T> {
     pub const fn new(value: T) -> Self {
-        Self(Mutex::new(value))
+        Self { word: Word(AtomicU32::new(FREE)), value: UnsafeCell::new(value) }
     }
 
     #[inline]
     pub fn lock(&self) -> Guard<'_, T> {
-        let _shield = Shield::new();
-        Guard { guard: self.0.lock().unwrap_or_else(PoisonError::into_inner), _shield }
-    }
-
-    #[inline]
-    pub fn try_lock(&self) -> Option<Guard<'_, T>> {
-        let _shield = Shield::new();
-        let guard = match self.0.try_lock() {
-            Ok(guard) => guard,
-            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
-            Err(TryLockError::WouldBlock) => return None,
-        };
-        Some(Guard { guard, _shield })
+        self.lock_with(PAUSES)
     }
 
     /// Like `lock`, for one that several threads take in tight loops. Staying away for a while lets
     /// the holder take it many times over, where taking turns would move its cache lines each time.
     #[inline(always)]
     pub fn lock_politely(&self) -> Guard<'_, T> {
+        self.lock_with(POLITE_PAUSES)
+    }
+
+    #[inline(always)]
+    fn lock_with(&self, pauses: &[u32]) -> Guard<'_, T> {
         let _shield = Shield::new();
-        let mut attempts = 0;
-        let guard = loop {
-            if let Ok(guard) = self.0.try_lock() {
-                break guard;
-            }
-            if !back_off(attempts) {
-                break self.0.lock().unwrap_or_else(PoisonError::into_inner);
-            }
-            attempts += 1;
-        };
-        Guard { guard, _shield }
+        if !self.word.try_take() {
+            self.word.wait_to_take(pauses);
+        }
+        Guard { lock: self, _shield, _access: PhantomData }
+    }
+
+    #[inline]
+    pub fn try_lock(&self) -> Option<Guard<'_, T>> {
+        let _shield = Shield::new();
+        self.word.try_take().then(|| Guard { lock: self, _shield, _access: PhantomData })
     }
 }
 
-/// Pauses, unless it is time to sleep instead.
-#[cold]
-#[inline(never)]
-fn back_off(attempts: usize) -> bool {
-    let Some(&pauses) = BACK_OFF_PAUSES.get(attempts) else { return false };
-    (0..pauses).for_each(|_| hint::spin_loop());
-    true
+#[derive(Default)]
+struct Word(AtomicU32);
+
+impl Word {
+    #[inline(always)]
+    fn try_take(&self) -> bool {
+        // Acquire, here and below: pairs with `release`.
+        self.0.compare_exchange(FREE, HELD, Acquire, Relaxed).is_ok()
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn wait_to_take(&self, pauses: &[u32]) {
+        for &pause in pauses {
+            (0..pause).for_each(|_| hint::spin_loop());
+            if self.try_take() {
+                return;
+            }
+        }
+        // Others may be asleep too, so a thread that has slept takes it as contended.
+        while self.0.swap(CONTENDED, Acquire) != FREE {
+            futex::wait(&self.0, CONTENDED, None);
+        }
+    }
+
+    #[inline(always)]
+    fn release(&self) {
+        if self.0.swap(FREE, Release) == CONTENDED {
+            futex::wake(&self.0);
+        }
+    }
 }
 
 impl<T> gmp_core::Lock<T> for Lock<T> {
@@ -120,16 +158,34 @@ impl<T> gmp_core::Lock<T> for Lock<T> {
     }
 }
 
+impl<T> fmt::Debug for Lock<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Lock").finish_non_exhaustive()
+    }
+}
+
 impl<T> Deref for Guard<'_, T> {
     type Target = T;
 
+    #[inline(always)]
     fn deref(&self) -> &T {
-        &self.guard
+        // SAFETY: a guard is made only by the thread that took the word, so this is the only one.
+        unsafe { &*self.lock.value.get() }
     }
 }
 
 impl<T> DerefMut for Guard<'_, T> {
+    #[inline(always)]
     fn deref_mut(&mut self) -> &mut T {
-        &mut self.guard
+        // SAFETY: this is the only guard, and it is borrowed exclusively.
+        unsafe { &mut *self.lock.value.get() }
+    }
+}
+
+impl<T> Drop for Guard<'_, T> {
+    /// The shield is a field, so it falls only after this.
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.lock.word.release();
     }
 }
