@@ -72,7 +72,9 @@ impl<T> GlobalQueue<T> for Global<T> {
         if len == 0 {
             return;
         }
-        batch.extend(items.drain(..count(len).min(len)));
+        // Not `drain`, for which `extend` checks the capacity at every item.
+        let oldest = |_| items.pop_front().expect("no more are taken than there are");
+        batch.extend((0..count(len).min(len)).map(oldest));
         let left = items.len();
         if items.capacity() > KEPT_CAPACITY && left < items.capacity() / SPARSE {
             items.shrink_to(KEPT_CAPACITY.max(2 * left));

@@ -131,7 +131,7 @@ impl<T> Channel<T> {
     }
 
     /// Ends a wait, with the entry's value in `slot`. Returns whether a peer had completed it.
-    #[inline]
+    #[inline(never)]
     pub fn withdraw(&self, side: Side, key: Key, slot: &mut Option<T>) -> bool {
         self.leave(self.lock(), side, key, slot)
     }

@@ -56,7 +56,7 @@ impl<T> Operation for RecvFuture<'_, T> {
         self.channel.offer(Side::Recv, &mut self.key, &mut slot, waker, select).map(|()| slot)
     }
 
-    #[inline]
+    #[inline(always)]
     fn withdraw(&mut self) -> Option<Option<T>> {
         let mut slot = None;
         self.channel.withdraw(Side::Recv, self.key.take()?, &mut slot).then_some(slot)
@@ -102,6 +102,12 @@ impl<T, S: BorrowMut<Option<T>>> SendFuture<'_, T, S> {
     fn outcome(&mut self) -> Result<(), SendError<T>> {
         self.slot.borrow_mut().take().map_or(Ok(()), |refused| Err(SendError(refused)))
     }
+
+    /// A call of its own, so that dropping a send that has ended costs one test.
+    #[inline(never)]
+    fn abandon(&mut self) {
+        self.withdraw();
+    }
 }
 
 impl<T, S: BorrowMut<Option<T>>> Operation for SendFuture<'_, T, S> {
@@ -124,7 +130,7 @@ impl<T, S: BorrowMut<Option<T>>> Operation for SendFuture<'_, T, S> {
         self.channel.offer(Side::Send, &mut self.key, slot, waker, select).map(|()| self.outcome())
     }
 
-    #[inline]
+    #[inline(always)]
     fn withdraw(&mut self) -> Option<Self::Output> {
         let key = self.key.take()?;
         self.channel.withdraw(Side::Send, key, self.slot.borrow_mut()).then_some(Ok(()))
@@ -147,7 +153,7 @@ impl<T, S: BorrowMut<Option<T>>> Drop for SendFuture<'_, T, S> {
     #[inline]
     fn drop(&mut self) {
         if self.key.is_some() {
-            self.withdraw();
+            self.abandon();
         }
     }
 }

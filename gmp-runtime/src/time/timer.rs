@@ -94,8 +94,14 @@ impl Timer {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn disarm(&mut self) {
+        if self.armed.is_some() {
+            self.cancel();
+        }
+    }
+
+    fn cancel(&mut self) {
         // A bound past the deadline shows, with no lock, that the timer has fired.
         if let (Some(home), Some(armed)) = (&self.home, self.armed.take())
             && home.next_deadline() <= self.deadline
