@@ -15,12 +15,13 @@
 //!
 //! Sysmon nudges each busy P about once a millisecond, so picking reads no clock.
 
-use crate::scheduler::OwnerOf;
+use crate::scheduler::{OwnerOf, Proc};
 use crate::victims::Rng;
 use crate::{
     AtomicWord, Discipline, Event, GlobalQueue, Goroutine, Machine, MachineId, Nanos, NextSlot,
     Owner, ProcId, Processor, Scheduler, Seeker,
 };
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{fmt, mem};
 
@@ -58,6 +59,8 @@ pub enum Next<G> {
 #[repr(align(128))]
 pub struct Local<M: Machine> {
     pub(crate) id: ProcId,
+    /// The rest of the P, which this spares each pick from looking up.
+    pub(crate) shared: Arc<Proc<M>>,
     pub(crate) queue: OwnerOf<M>,
     pub(crate) fills: u64,
     /// How many of the coming picks take the oldest G of a LIFO queue.
@@ -90,9 +93,10 @@ pub(crate) fn encode_nudge(stuck: Option<ProcId>) -> u64 {
 }
 
 impl<M: Machine> Local<M> {
-    pub(crate) fn new(id: ProcId, queue: OwnerOf<M>, seed: u64) -> Self {
+    pub(crate) fn new(id: ProcId, shared: Arc<Proc<M>>, queue: OwnerOf<M>, seed: u64) -> Self {
         Self {
             id,
+            shared,
             queue,
             fills: 0,
             oldest_turns: 0,
@@ -111,6 +115,27 @@ impl<M: Machine> Local<M> {
     pub fn id(&self) -> ProcId {
         self.id
     }
+
+    #[inline]
+    fn has_chores(&self) -> bool {
+        self.countdown == 0 || self.shared.next.nudge.load(Relaxed) != 0
+    }
+
+    /// Whether the G that was picked last came from `runnext`.
+    #[inline]
+    pub(crate) fn ran_runnext(&self) -> bool {
+        self.runnext_streak > 0
+    }
+
+    /// Go: `execute`.
+    #[inline]
+    fn begin(&self, g: M::G) -> Next<M::G> {
+        self.shared.host.record(Event::Ran);
+        match g.pinned_to() {
+            Some(machine) => Next::HandOver(machine),
+            None => Next::Run(g),
+        }
+    }
 }
 
 impl<M: Machine> fmt::Debug for Local<M> {
@@ -126,8 +151,18 @@ impl<M: Machine> Scheduler<M> {
     /// suspended Gs, in that order, and at the global queue again between passes.
     #[inline]
     pub fn find_runnable(&self, seeker: &mut Seeker, local: &mut Local<M>) -> Next<M::G> {
-        let nudged = self.procs[local.id].next.nudge.load(Relaxed) != 0;
-        if (nudged || local.countdown == 0)
+        if seeker.searching || local.has_chores() {
+            return self.find_in_full(seeker, local);
+        }
+        // Nearly every pick: all that `find_in_full` does, less what is known to be needless.
+        let Some(g) = self.pop_own(local) else { return self.search(seeker, local) };
+        local.countdown -= 1;
+        local.begin(g)
+    }
+
+    #[inline(never)]
+    fn find_in_full(&self, seeker: &mut Seeker, local: &mut Local<M>) -> Next<M::G> {
+        if local.has_chores()
             && let Some(next) = self.do_chores(seeker, local)
         {
             return next;
@@ -139,9 +174,9 @@ impl<M: Machine> Scheduler<M> {
     }
 
     /// Go: `runqget`.
-    #[inline]
+    #[inline(always)]
     fn pop_own(&self, local: &mut Local<M>) -> Option<M::G> {
-        let slot = &self.procs[local.id].next.slot;
+        let slot = &local.shared.next.slot;
         if local.runnext_streak < RUNNEXT_LIMIT
             && let Some(g) = slot.take()
         {
@@ -161,7 +196,7 @@ impl<M: Machine> Scheduler<M> {
         })
     }
 
-    /// Go: `execute`.
+    /// Ends any search, and runs `g`.
     #[inline]
     pub(crate) fn dispatch(
         &self,
@@ -171,11 +206,7 @@ impl<M: Machine> Scheduler<M> {
     ) -> Next<M::G> {
         local.countdown = local.countdown.saturating_sub(1);
         self.end_search(seeker);
-        self.procs[local.id].host.record(Event::Ran);
-        match g.pinned_to() {
-            Some(machine) => Next::HandOver(machine),
-            None => Next::Run(g),
-        }
+        local.begin(g)
     }
 
     #[cold]
@@ -184,7 +215,7 @@ impl<M: Machine> Scheduler<M> {
         let errand = self.next_errand(&mut chores, local.id);
         // A G that an errand has woken goes before the turns below, any of which may take a slice.
         let after_errand = mem::replace(&mut chores.after_errand, errand.is_some());
-        if errand.is_some() || (after_errand && self.procs[local.id].next.slot.is_occupied()) {
+        if errand.is_some() || (after_errand && local.shared.next.slot.is_occupied()) {
             local.countdown = 0;
             local.chores = Some(chores);
             return errand;
@@ -199,11 +230,11 @@ impl<M: Machine> Scheduler<M> {
             && self.procs[victim].holder.load(Relaxed) == 0
             && let Some((g, count)) = self.steal_from(local, victim, self.machines.now())
         {
-            self.procs[local.id].host.record(Event::Stole { victim, count });
+            local.shared.host.record(Event::Stole { victim, count });
             self.push(local, g);
             self.announce_work();
         }
-        if local.runnext_streak > 0 {
+        if local.ran_runnext() {
             local.runnext_streak += RUNNEXT_LIMIT / 4;
         }
         local.nudges_since_resume += u32::from(self.suspended_need_procs());
@@ -234,7 +265,7 @@ impl<M: Machine> Scheduler<M> {
     }
 
     fn list_chores(&self, local: &Local<M>) -> Chores {
-        let word = &self.procs[local.id].next.nudge;
+        let word = &local.shared.next.nudge;
         let nudge = word.load(Relaxed);
         if nudge == 0 {
             return Chores { own_timers: true, ..Chores::default() };

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 impl<M: Machine> Scheduler<M> {
     /// Queues a G that the running G has spawned or woken. It goes in `runnext`, since the two
     /// probably share data. Go: `ready`.
-    #[inline]
+    #[inline(always)]
     pub fn ready(&self, local: &mut Local<M>, g: M::G) {
         if Self::DISCIPLINE == Discipline::Unqueued {
             return self.ready_global(g);
@@ -24,8 +24,21 @@ impl<M: Machine> Scheduler<M> {
         }
     }
 
-    /// Queues a G behind all that waits on this P: one that yields, or was woken as it ran.
+    /// Queues a G that waited for the end of the one that has just run.
+    ///
+    /// If that one came from a FIFO queue, the next to be joined is probably behind it. The joiner
+    /// then goes last and finds many ended, where from `runnext` it would run once for each.
     #[inline]
+    pub fn ready_joiner(&self, local: &mut Local<M>, g: M::G) {
+        if Self::DISCIPLINE == Discipline::Fifo && !local.ran_runnext() && !local.queue.is_empty() {
+            self.push(local, g);
+            return self.announce_work();
+        }
+        self.ready(local, g);
+    }
+
+    /// Queues a G behind all that waits on this P: one that yields, or was woken as it ran.
+    #[inline(always)]
     pub fn ready_last(&self, local: &mut Local<M>, g: M::G) {
         let has_company = Self::DISCIPLINE == Discipline::Unqueued
             || !local.queue.is_empty()
@@ -39,9 +52,10 @@ impl<M: Machine> Scheduler<M> {
 
     /// For a yield into an empty queue. The P never runs dry while that G keeps yielding, so the
     /// global queue would otherwise get only one pick in 61.
+    #[inline(never)]
     fn find_company(&self, local: &mut Local<M>) -> bool {
         let taken = self.take_global(local, usize::MAX).map(|(g, _)| self.push(local, g));
-        taken.is_some() || self.procs[local.id].next.slot.is_occupied()
+        taken.is_some() || local.shared.next.slot.is_occupied()
     }
 
     /// Queues a G that a timer or socket woke, as one of a batch that this M is delivering. The
@@ -78,9 +92,9 @@ impl<M: Machine> Scheduler<M> {
     }
 
     /// Returns whether a G was displaced into the queue.
-    #[inline]
+    #[inline(always)]
     fn fill_runnext(&self, local: &mut Local<M>, g: M::G) -> bool {
-        let next = &self.procs[local.id].next;
+        let next = &local.shared.next;
         let displaced = next.slot.replace(g);
         local.fills += 1;
         // Release: whoever sees this count in `queued` sees the fill.
@@ -98,7 +112,7 @@ impl<M: Machine> Scheduler<M> {
     }
 
     /// Go: `runqput`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&self, local: &mut Local<M>, g: M::G) {
         if let Err(g) = local.queue.push(g) {
             self.overflow(local, g);
@@ -115,6 +129,6 @@ impl<M: Machine> Scheduler<M> {
         local.queue.shed_half(&mut local.overflow);
         local.overflow.push(g);
         self.global.push_all(&mut local.overflow);
-        self.procs[local.id].host.record(Event::Overflowed);
+        local.shared.host.record(Event::Overflowed);
     }
 }

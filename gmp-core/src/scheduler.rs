@@ -8,6 +8,7 @@ use crate::{
 };
 use std::fmt;
 use std::ops::Deref;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 pub(crate) type QueueOf<M> = <<M as Machine>::P as Processor<<M as Machine>::G>>::Queue;
@@ -19,7 +20,7 @@ type SlotOf<M> = <<M as Machine>::P as Processor<<M as Machine>::G>>::Slot;
 pub struct Scheduler<M: Machine> {
     pub(crate) machines: M,
     pub(crate) config: Config,
-    pub(crate) procs: Box<[Proc<M>]>,
+    pub(crate) procs: Box<[Arc<Proc<M>>]>,
     pub(crate) victims: Victims,
     pub(crate) global: Padded<M::Global>,
     pub(crate) signals: Padded<Signals<M::Word>>,
@@ -109,14 +110,15 @@ impl<M: Machine> Scheduler<M> {
         let mut locals = Vec::with_capacity(count);
         let procs = processors.into_iter().enumerate().map(|(id, host)| {
             let (owner, stealer) = <QueueOf<M>>::queue();
-            locals.push(Local::new(id, owner, config.seed));
-            Proc {
+            let proc = Arc::new(Proc {
                 host: Padded(host),
                 stealer,
                 next: Padded(Runnext { slot: Default::default(), fills: zero(), nudge: zero() }),
                 sighting: Padded(Sighting { fills: zero(), since: zero() }),
                 holder: zero(),
-            }
+            });
+            locals.push(Local::new(id, Arc::clone(&proc), owner, config.seed));
+            proc
         });
         let scheduler = Self {
             machines,

@@ -31,7 +31,7 @@ pub struct Seeker {
     pub(crate) watch_interval: Option<Nanos>,
     pub(crate) retire_at: Option<Nanos>,
     pub(crate) may_retire: bool,
-    searching: bool,
+    pub(crate) searching: bool,
     polled: bool,
     passes: u32,
     refill_after: Option<Nanos>,

@@ -14,7 +14,7 @@ on_backends! {
     queued: [
         a_thief_takes_half_of_any_victim, a_lone_g_is_stolen, runnext_is_stolen_only_when_stale,
         the_network_comes_before_stealing, a_global_batch_is_a_fair_share,
-        a_p_with_a_g_never_looks_empty,
+        a_p_with_a_g_never_looks_empty, a_joiner_follows_a_lone_child_at_once,
     ]
 }
 
@@ -150,4 +150,32 @@ fn a_full_queue_sheds_half_and_the_new_g() {
     }
     check::<FifoRing>();
     check::<Lifo>();
+}
+
+/// Makes `number` ready, as the joiner of the G that has just run.
+fn end_for_joiner<Q: Backend>(rig: &Rig<Q>, number: u32) {
+    rig.local(0, |local| rig.ready_joiner(local, task(number)));
+}
+
+fn a_joiner_follows_a_lone_child_at_once<Q: Backend>() {
+    let rig = Rig::<Q>::new(1);
+    let mut worker = rig.holder();
+    (1..=3).for_each(|number| rig.spawn(&worker, number));
+    assert_eq!(rig.pick(&mut worker), 3);
+    end_for_joiner(&rig, 100);
+    assert_eq!(rig.pick(&mut worker), 100);
+}
+
+#[test]
+fn a_joiner_waits_for_the_siblings_only_in_a_fifo_queue() {
+    fn order<Q: Backend>() -> Vec<u32> {
+        let rig = Rig::<Q>::new(1);
+        let mut worker = rig.holder();
+        (1..=4).for_each(|number| rig.spawn(&worker, number));
+        let first = [rig.pick(&mut worker), rig.pick(&mut worker)];
+        end_for_joiner(&rig, 100);
+        first.into_iter().chain((0..3).map(|_| rig.pick(&mut worker))).collect()
+    }
+    assert_eq!(order::<FifoRing>(), [4, 1, 2, 3, 100]);
+    assert_eq!(order::<Lifo>(), [4, 3, 100, 2, 1]);
 }

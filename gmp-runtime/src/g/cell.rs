@@ -3,7 +3,9 @@
 use super::label::{GKind, Label, LabelWord};
 use super::pool::Shape;
 use super::state::{State, Then};
-use super::{CellCache, Home, JoinError, JoinHandle, Runnable, Site, ThreadState, unwind};
+use super::{
+    CellCache, Home, JoinError, JoinHandle, Runnable, Schedule, Site, ThreadState, unwind,
+};
 use std::alloc::Layout;
 use std::cell::UnsafeCell;
 use std::mem::{self, ManuallyDrop};
@@ -40,12 +42,21 @@ union Stage<F: Future> {
 }
 
 pub(super) struct Vtable {
-    /// Polls the future, or with no context cancels it. Returns whether the output has replaced it.
-    pub advance: unsafe fn(RawG, Option<&mut Context<'_>>) -> bool,
+    /// Polls the future, or with no context cancels it.
+    pub advance: unsafe fn(RawG, Option<&mut Context<'_>>) -> Progress,
     pub can_drop: unsafe fn(RawG) -> bool,
     pub drop_output: unsafe fn(RawG),
     pub stage_offset: usize,
     pub shape: Shape,
+}
+
+/// What a cell holds after a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Progress {
+    Future,
+    Output,
+    /// An output that has no destructor to run.
+    PlainOutput,
 }
 
 /// How a future of type `F` may be treated.
@@ -115,17 +126,44 @@ impl RawG {
     /// # Safety
     /// `then` came from this cell's state, and is acted on once. To schedule, the caller must keep
     /// the scheduler allocated throughout, since the G may end before this returns.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn follow(self, then: Then) {
+        if then != Then::Nothing {
+            // SAFETY: as the caller promises.
+            ThreadState::with(|thread| unsafe { self.follow_on(thread, then, Schedule::schedule) });
+        }
+    }
+
+    /// The same, with this thread's state at hand and a choice of how to `schedule`.
+    ///
+    /// # Safety
+    /// As for `follow`.
+    #[inline(always)]
+    pub unsafe fn follow_on(
+        self,
+        thread: &ThreadState,
+        then: Then,
+        schedule: impl FnOnce(&(dyn Schedule + 'static), Runnable, &ThreadState),
+    ) {
         match then {
             Then::Nothing => {}
             // SAFETY: the G is live until its `Runnable` runs, and rule 2 has the caller make that.
             Then::Schedule => unsafe {
-                self.header().home.as_ref().scheduler().schedule(Runnable::new(self));
+                schedule(self.header().home.as_ref().scheduler(), Runnable::new(self), thread);
             },
             // SAFETY: the caller released the last hold.
-            Then::Free => unsafe { self.free(ThreadState::with(ThreadState::cache)) },
+            Then::Free => unsafe { self.free_apart(thread.cache()) },
         }
+    }
+
+    /// `free`, as a call of its own.
+    ///
+    /// # Safety
+    /// As for `free`.
+    #[inline(never)]
+    unsafe fn free_apart(self, cache: *const CellCache) {
+        // SAFETY: as the caller promises.
+        unsafe { self.free(cache) }
     }
 
     /// # Safety
@@ -136,8 +174,8 @@ impl RawG {
         // keeps its home allocated until it is given back.
         unsafe {
             let Header { home, vtable, .. } = *self.header();
-            match (cache.as_ref(), vtable.shape) {
-                (Some(cache), Shape::Pooled(class)) if cache.serves(home) => {
+            match (cache.as_ref(), &vtable.shape) {
+                (Some(cache), &Shape::Pooled(class)) if cache.serves(home) => {
                     cache.put(class, self.0.cast());
                 }
                 (_, shape) => Home::give_back(home, shape, self.0.cast()),
@@ -188,7 +226,7 @@ where
 
 /// # Safety
 /// `g` is a `Cell<F>` that holds its future, and the caller set `RUNNING` (rule 3).
-unsafe fn advance<F: Future>(g: RawG, cx: Option<&mut Context<'_>>) -> bool {
+unsafe fn advance<F: Future>(g: RawG, cx: Option<&mut Context<'_>>) -> Progress {
     // SAFETY: the cell is allocated.
     let stage = unsafe { &raw mut (*g.0.cast::<Cell<F>>().as_ptr()).stage };
     let polled = cx.map(|cx| {
@@ -197,7 +235,7 @@ unsafe fn advance<F: Future>(g: RawG, cx: Option<&mut Context<'_>>) -> bool {
         panic::catch_unwind(AssertUnwindSafe(|| future.poll(cx)))
     });
     let mut output = match polled {
-        Some(Ok(Poll::Pending)) => return false,
+        Some(Ok(Poll::Pending)) => return Progress::Future,
         Some(Ok(Poll::Ready(value))) => Ok(value),
         Some(Err(payload)) => Err(JoinError::panicked(payload)),
         None => Err(JoinError::cancelled()),
@@ -212,9 +250,10 @@ unsafe fn advance<F: Future>(g: RawG, cx: Option<&mut Context<'_>>) -> bool {
         }
         unwind::contain(|| drop(loser));
     }
+    let is_plain = !mem::needs_drop::<F::Output>() && output.is_ok();
     // SAFETY: the stage is vacant, and has room for the output.
     unsafe { stage.cast::<Result<F::Output, JoinError>>().write(output) };
-    true
+    if is_plain { Progress::PlainOutput } else { Progress::Output }
 }
 
 /// # Safety

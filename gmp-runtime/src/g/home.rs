@@ -4,7 +4,7 @@ use super::cell::{Prefix, RawG};
 use super::names::Names;
 use super::pool::{Class, Cursor, Memory, Pool, Shape, VISIT};
 use super::state::{Activity, Then};
-use super::{GId, Label, Runnable};
+use super::{GId, Label, Runnable, ThreadState};
 use crate::lock::Lock;
 use crate::sys::Mapping;
 use std::mem;
@@ -16,8 +16,11 @@ pub(crate) trait Schedule: Send + Sync {
     /// The home, which is a field of the scheduler.
     fn home(&self) -> &Home;
 
-    /// Queues a G that has been woken. Any thread may call this.
-    fn schedule(&self, g: Runnable);
+    /// Queues a G that has been woken. Any thread may call this, with its own state.
+    fn schedule(&self, g: Runnable, thread: &ThreadState);
+
+    /// The same, for one that was woken by the end of a G that it joins.
+    fn schedule_joiner(&self, g: Runnable, thread: &ThreadState);
 
     /// Asks for free cells and stacks to be trimmed at intervals, for as long as that is wanted.
     fn request_trim(&self);
@@ -25,9 +28,18 @@ pub(crate) trait Schedule: Send + Sync {
 
 pub(crate) struct Home {
     scheduler: Weak<dyn Schedule>,
+    owner: Owner,
     cells: Lock<Cells>,
     pub(super) names: Names,
 }
+
+/// Where `scheduler` points, which would take each wake ten instructions to work out.
+struct Owner(*const dyn Schedule);
+
+// SAFETY: it stands for a shared reference, and a `Schedule` is `Sync`.
+unsafe impl Send for Owner {}
+// SAFETY: as above.
+unsafe impl Sync for Owner {}
 
 #[derive(Default)]
 struct Cells {
@@ -54,7 +66,8 @@ impl Sighting {
 
 impl Home {
     pub fn new(scheduler: Weak<dyn Schedule>) -> Self {
-        Self { scheduler, cells: Lock::default(), names: Names::default() }
+        let owner = Owner(scheduler.as_ptr());
+        Self { scheduler, owner, cells: Lock::default(), names: Names::default() }
     }
 
     /// The pointer that cells keep.
@@ -63,9 +76,9 @@ impl Home {
     }
 
     #[inline]
-    pub(super) fn scheduler(&self) -> &dyn Schedule {
+    pub(super) fn scheduler(&self) -> &(dyn Schedule + 'static) {
         // SAFETY: the home is a field of the scheduler, so that is alive while this is borrowed.
-        unsafe { &*self.scheduler.as_ptr() }
+        unsafe { &*self.owner.0 }
     }
 
     fn lend<R>(&self, f: impl FnOnce(&mut Pool) -> R) -> R {
@@ -112,7 +125,8 @@ impl Home {
     ///
     /// # Safety
     /// `cell` is a free cell of this shape from `home`, and is not used again.
-    pub(super) unsafe fn give_back(home: NonNull<Self>, shape: Shape, cell: Memory) {
+    #[inline(never)]
+    pub(super) unsafe fn give_back(home: NonNull<Self>, shape: &Shape, cell: Memory) {
         // SAFETY: the cell keeps the home allocated until it is back. Another thread could then
         // free the home while we are still unlocking it, so we take a reference of our own.
         unsafe {

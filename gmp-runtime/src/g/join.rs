@@ -79,15 +79,29 @@ impl<T> Drop for JoinHandle<T> {
     #[inline]
     fn drop(&mut self) {
         let Some(g) = self.g else { return };
-        // SAFETY: we are the handle. If the G has finished, its output is ours (rule 4).
+        // SAFETY: we are the handle, and are not used again.
         unsafe {
-            let joiner = if g.state().is_joining() { take_joiner(g) } else { None };
-            if !g.state().try_detach() {
-                (g.header().vtable.drop_output)(g);
-                g.follow(g.state().release_handle());
+            if g.state().is_joining() || !g.state().try_detach() {
+                let_go(g);
             }
-            drop(joiner);
         }
+    }
+}
+
+/// Drops a handle that is joining, or whose G has finished.
+///
+/// # Safety
+/// The caller is `g`'s handle, and gives up its hold.
+#[inline(never)]
+unsafe fn let_go(g: RawG) {
+    // SAFETY: the handle holds the cell. If the G has finished, its output is ours (rule 4).
+    unsafe {
+        let joiner = if g.state().is_joining() { take_joiner(g) } else { None };
+        if !g.state().try_detach() {
+            (g.header().vtable.drop_output)(g);
+            g.follow(g.state().release_handle());
+        }
+        drop(joiner);
     }
 }
 

@@ -1,8 +1,8 @@
 //! The right to run a G once.
 
-use super::cell::{Header, RawG};
+use super::cell::{Header, Progress, RawG};
 use super::state::{Finish, Then};
-use super::{Doing, GId, Label, StayPut, ThreadState, unwind, waker};
+use super::{Doing, GId, Label, StayPut, ThreadState, waker};
 use gmp_core::{Goroutine, MachineId};
 use gmp_queues::ThinPtr;
 use std::fmt;
@@ -91,7 +91,7 @@ impl Runnable {
             let (state, vtable) = (g.state(), g.header().vtable);
             let label = g.header().prefix.label.begin_poll();
             doing.begin(g);
-            let finished = if (state.start() | (phase != Phase::Open)) && (vtable.can_drop)(g) {
+            let progress = if (state.start() | (phase != Phase::Open)) && (vtable.can_drop)(g) {
                 (vtable.advance)(g, None)
             } else if phase == Phase::Stopped {
                 // It stays live for good, which keeps its stack.
@@ -104,7 +104,7 @@ impl Runnable {
                 (vtable.advance)(g, Some(&mut Context::from_waker(&waker)))
             };
             doing.end();
-            if !finished {
+            if progress == Progress::Future {
                 return (state.pause() == Then::Schedule).then(|| Self::new(g));
             }
             if label.is_named() {
@@ -113,7 +113,9 @@ impl Runnable {
             match state.finish() {
                 Finish::Handed => {}
                 Finish::Detached => {
-                    (vtable.drop_output)(g);
+                    if progress == Progress::Output {
+                        (vtable.drop_output)(g);
+                    }
                     if state.release_detached() == Then::Free {
                         g.free(thread.cache());
                     }
@@ -121,7 +123,7 @@ impl Runnable {
                 Finish::WakeJoiner => {
                     let joiner = (*g.header().joiner.get()).take();
                     g.follow(state.release_runner());
-                    unwind::contain(|| joiner.into_iter().for_each(std::task::Waker::wake));
+                    joiner.into_iter().for_each(waker::wake_joiner);
                 }
             }
         }

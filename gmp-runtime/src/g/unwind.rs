@@ -23,11 +23,29 @@ fn discard(mut payload: Box<dyn std::any::Any + Send>) {
     mem::forget(payload);
 }
 
-/// Runs scheduler code, which cannot be left half done. Only a faulty backend should panic in it.
-#[inline]
-pub(crate) fn abort_on_panic<R>(f: impl FnOnce() -> R) -> R {
-    panic::catch_unwind(AssertUnwindSafe(f)).unwrap_or_else(|_payload| {
+/// Guards scheduler code, which cannot be left half done. Only a faulty backend should panic in it.
+pub(crate) struct AbortOnUnwind;
+
+impl AbortOnUnwind {
+    #[inline(always)]
+    pub fn disarm(self) {
+        mem::forget(self);
+    }
+}
+
+impl Drop for AbortOnUnwind {
+    #[cold]
+    fn drop(&mut self) {
         crate::sys::warn(format_args!("the scheduler or its run queue panicked; aborting"));
         std::process::abort()
-    })
+    }
+}
+
+/// Runs `f` under an [`AbortOnUnwind`].
+#[inline]
+pub(crate) fn abort_on_panic<R>(f: impl FnOnce() -> R) -> R {
+    let unwinding = AbortOnUnwind;
+    let result = f();
+    unwinding.disarm();
+    result
 }

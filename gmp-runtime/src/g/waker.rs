@@ -1,8 +1,8 @@
 //! A G's waker: the cell's pointer, and one in its count.
 
-use super::ThreadState;
 use super::cell::RawG;
 use super::label::LabelWord;
+use super::{Runnable, Schedule, ThreadState, unwind};
 use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
 use std::task::{RawWaker, RawWakerVTable, Waker};
@@ -26,6 +26,17 @@ pub(super) fn label(waker: &Waker) -> Option<&LabelWord> {
     ptr::eq(waker.vtable(), &VTABLE).then(|| unsafe { &cell(waker.data()).header().prefix.label })
 }
 
+/// Wakes whoever waits for a G that has ended.
+#[inline(never)]
+pub(super) fn wake_joiner(waker: Waker) {
+    if ptr::eq(waker.vtable(), &VTABLE) {
+        // SAFETY: a waker with this table holds its cell, and this takes over that hold.
+        unsafe { wake_with(ManuallyDrop::new(waker).data(), Schedule::schedule_joiner) }
+    } else {
+        unwind::contain(|| waker.wake());
+    }
+}
+
 /// # Safety
 /// Here and below, `data` is from a waker with this table, and so is a held cell.
 unsafe fn cell(data: *const ()) -> RawG {
@@ -40,17 +51,33 @@ unsafe fn clone(data: *const ()) -> RawWaker {
 }
 
 unsafe fn wake(data: *const ()) {
+    // SAFETY: the cell is held.
+    unsafe { wake_with(data, Schedule::schedule) }
+}
+
+#[inline(always)]
+unsafe fn wake_with(
+    data: *const (),
+    schedule: impl FnOnce(&(dyn Schedule + 'static), Runnable, &ThreadState),
+) {
     // SAFETY: the cell is held. Its scheduler must outlive the call that queues it: a thread that
     // works for that scheduler sees to this, and any other keeps its hold until afterwards.
-    unsafe {
+    ThreadState::with(|thread| unsafe {
         let g = cell(data);
-        let cache = ThreadState::with(ThreadState::cache);
-        if cache.as_ref().is_some_and(|cache| cache.serves(g.header().home)) {
-            g.follow(g.state().wake_and_release());
+        if thread.cache().as_ref().is_some_and(|cache| cache.serves(g.header().home)) {
+            g.follow_on(thread, g.state().wake_and_release(), schedule);
         } else {
-            wake_by_ref(data);
-            release(data);
+            wake_from_outside(data);
         }
+    });
+}
+
+#[inline(never)]
+unsafe fn wake_from_outside(data: *const ()) {
+    // SAFETY: the cell is held until the second call.
+    unsafe {
+        wake_by_ref(data);
+        release(data);
     }
 }
 

@@ -6,10 +6,10 @@ use super::worker::Delivery;
 use super::{Settings, Worker};
 use crate::driver::Alert;
 use crate::driver::trace::Chore;
-use crate::g::unwind::abort_on_panic;
-use crate::g::{Home, Runnable, Schedule};
+use crate::g::unwind::{AbortOnUnwind, abort_on_panic};
+use crate::g::{Home, Runnable, Schedule, ThreadState};
 use crate::lock::Shield;
-use gmp_core::{Census, Claim, Local, MachineId, Nanos, ProcId, RunQueue, Scheduler};
+use gmp_core::{Census, Claim, Local, MachineId, Nanos, ProcId, RunQueue, Scheduler, Status};
 use std::cell::{Cell, UnsafeCell};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::fence;
@@ -18,14 +18,36 @@ use std::{iter, ptr};
 
 pub(super) struct Core<Q: RunQueue<Runnable>> {
     pub scheduler: Scheduler<Host<Q>>,
-    locals: Locals<Q>,
+    locals: Box<[LocalCell<Q>]>,
 }
 
-struct Locals<Q: RunQueue<Runnable>>(Box<[UnsafeCell<Local<Host<Q>>>]>);
+/// The part of a P that only its holder touches.
+pub(super) struct LocalCell<Q: RunQueue<Runnable>>(UnsafeCell<Local<Host<Q>>>);
 
 // SAFETY: a `Local` is `Send`, and only its P's holder touches it. A P changes hands under the
 // roster's lock, or through the tenure word's release and acquire.
-unsafe impl<Q: RunQueue<Runnable>> Sync for Locals<Q> {}
+unsafe impl<Q: RunQueue<Runnable>> Sync for LocalCell<Q> {}
+
+impl<Q: RunQueue<Runnable>> LocalCell<Q> {
+    /// # Safety
+    /// The caller holds this P and is in the scheduler, so it has no other such loan. It stops using
+    /// the result before it leaves the scheduler or gives the P up.
+    #[inline(always)]
+    #[allow(clippy::mut_from_ref, reason = "holding the P is what makes it exclusive")]
+    pub unsafe fn get(&self) -> &mut Local<Host<Q>> {
+        // SAFETY: as the caller promises.
+        unsafe { &mut *self.0.get() }
+    }
+}
+
+/// What made a G runnable.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Cause {
+    Spawn,
+    Wake,
+    /// The end of a G that it joins.
+    Join,
+}
 
 impl<Q: RunQueue<Runnable>> Core<Q> {
     pub fn new(procs: usize, settings: Settings) -> Arc<Self> {
@@ -34,36 +56,43 @@ impl<Q: RunQueue<Runnable>> Core<Q> {
             let shared = Shared::new(Home::new(this.clone()), this.clone(), settings, procs);
             let procs = (0..procs).map(|id| Proc::new(&shared, id)).collect();
             let (scheduler, locals) = Scheduler::new(Host::new(shared), procs, config);
-            Self { scheduler, locals: Locals(locals.into_iter().map(UnsafeCell::new).collect()) }
+            let locals = locals.into_iter().map(|local| LocalCell(UnsafeCell::new(local)));
+            Self { scheduler, locals: locals.collect() }
         })
     }
 
-    /// Lends the private part of `proc`.
-    ///
-    /// # Safety
-    /// The caller holds `proc` and is in the scheduler, so it has no other such loan.
+    /// The private part of `proc`.
     #[inline]
-    pub unsafe fn with_local<R>(
-        &self,
-        proc: ProcId,
-        f: impl FnOnce(&mut Local<Host<Q>>) -> R,
-    ) -> R {
-        // SAFETY: as the caller promises.
-        f(unsafe { &mut *self.locals.0[proc].get() })
+    pub fn local(&self, proc: ProcId) -> &LocalCell<Q> {
+        &self.locals[proc]
     }
 
     /// Queues `g` on the P of `worker`, which works for this runtime, or else globally.
-    #[inline]
-    fn enqueue(&self, worker: &Worker<'_>, g: Runnable, may_take_proc: bool) {
-        let unusual = self.shared().is_unusual();
-        let g = if unusual { worker.sample(g) } else { g };
+    #[inline(always)]
+    fn enqueue(&self, worker: &Worker<'_>, g: Runnable, cause: Cause) {
         let tenure = &worker.machine.tenure;
         // Only a backend or an allocator that spawns or wakes can get here from the scheduler.
         if tenure.observe().in_scheduler() {
             return self.enqueue_global(g);
         }
-        let mut status = tenure.enter();
-        if status.proc().is_none() && may_take_proc && worker.is_eager_guest(status) {
+        let status = tenure.enter();
+        match status.proc() {
+            Some(proc) if !self.shared().is_unusual() && worker.delivery.get() == Delivery::No => {
+                let unwinding = AbortOnUnwind;
+                // SAFETY: we have just entered the scheduler, and found that we hold `proc`.
+                self.ready(unsafe { self.local(proc).get() }, g, cause);
+                unwinding.disarm();
+                tenure.leave(status);
+            }
+            _ => self.enqueue_in_full(worker, g, cause, status),
+        }
+    }
+
+    /// The rest of `enqueue`, in every case. The caller entered the scheduler at `status`.
+    #[inline(never)]
+    fn enqueue_in_full(&self, worker: &Worker<'_>, g: Runnable, cause: Cause, mut status: Status) {
+        let (tenure, g) = (&worker.machine.tenure, worker.sample(g));
+        if status.proc().is_none() && cause == Cause::Spawn && worker.is_eager_guest(status) {
             status = status.next_run().with_proc(self.scheduler.try_acquire(worker.id));
             self.trace_chore(status.proc(), Chore::Guest);
         }
@@ -71,19 +100,42 @@ impl<Q: RunQueue<Runnable>> Core<Q> {
             tenure.leave(status);
             return self.enqueue_global(g);
         };
-        if unusual {
+        if self.shared().is_unusual() {
             self.trace_wake(Some(proc), g.id());
         }
-        let ready = |local: &mut _| match worker.delivery.get() {
-            Delivery::No => self.scheduler.ready(local, g),
+        // SAFETY: we are in the scheduler, and `status` says that we hold `proc`.
+        let local = unsafe { self.local(proc).get() };
+        abort_on_panic(|| match worker.delivery.get() {
+            Delivery::No => self.ready(local, g, cause),
             delivery => {
                 worker.delivery.set(Delivery::Later);
                 self.scheduler.ready_event(local, g, delivery == Delivery::First);
             }
-        };
-        // SAFETY: we have just entered the scheduler, and found that we hold `proc`.
-        abort_on_panic(|| unsafe { self.with_local(proc, ready) });
+        });
         tenure.leave(status);
+    }
+
+    #[inline(always)]
+    fn ready(&self, local: &mut Local<Host<Q>>, g: Runnable, cause: Cause) {
+        match cause {
+            Cause::Spawn | Cause::Wake => self.scheduler.ready(local, g),
+            Cause::Join => self.scheduler.ready_joiner(local, g),
+        }
+    }
+
+    /// Queues `g` from any thread.
+    #[inline(always)]
+    fn enqueue_from(&self, thread: &ThreadState, g: Runnable, cause: Cause) {
+        Worker::with_that_of(
+            thread,
+            #[inline(always)]
+            |worker| match worker {
+                Some(worker) if ptr::eq(worker.shared, self.shared()) => {
+                    self.enqueue(worker, g, cause)
+                }
+                _ => self.enqueue_from_outside(g),
+            },
+        );
     }
 }
 
@@ -92,11 +144,12 @@ impl<Q: RunQueue<Runnable>> Schedule for Core<Q> {
         &self.shared().home
     }
 
-    fn schedule(&self, g: Runnable) {
-        Worker::with_current(|worker| match worker {
-            Some(worker) if ptr::eq(worker.shared, self.shared()) => self.enqueue(worker, g, false),
-            _ => self.enqueue_global(self.shared().sample_from_outside(g)),
-        });
+    fn schedule(&self, g: Runnable, thread: &ThreadState) {
+        self.enqueue_from(thread, g, Cause::Wake);
+    }
+
+    fn schedule_joiner(&self, g: Runnable, thread: &ThreadState) {
+        self.enqueue_from(thread, g, Cause::Join);
     }
 
     fn request_trim(&self) {
@@ -132,7 +185,12 @@ impl<Q: RunQueue<Runnable>> Engine for Core<Q> {
 
     fn enqueue_spawned(&self, worker: &Worker<'_>, g: Runnable) {
         debug_assert!(ptr::eq(worker.shared, self.shared()));
-        self.enqueue(worker, g, true);
+        self.enqueue(worker, g, Cause::Spawn);
+    }
+
+    #[inline(never)]
+    fn enqueue_from_outside(&self, g: Runnable) {
+        self.enqueue_global(self.shared().sample_from_outside(g));
     }
 
     #[inline(never)]

@@ -26,6 +26,8 @@ pub(crate) trait Engine: Schedule {
 
     /// Queues a G that `worker`, which works for this runtime, has spawned.
     fn enqueue_spawned(&self, worker: &Worker<'_>, g: Runnable);
+    /// Queues a G that a thread which does not work for this runtime has spawned or woken.
+    fn enqueue_from_outside(&self, g: Runnable);
     /// Queues a G from any thread.
     fn enqueue_global(&self, g: Runnable);
     /// Tells the poller of a timer earlier than its P's others, or with zero of the first socket.

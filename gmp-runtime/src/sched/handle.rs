@@ -87,7 +87,7 @@ impl Handle {
         F: Future<Output: Send + 'static> + Send + 'static,
     {
         let (g, handle) = g::create::<F, K>(future, site, self.0.home(), None);
-        self.0.enqueue_global(self.0.shared().sample_from_outside(g));
+        self.0.enqueue_from_outside(g);
         handle
     }
 

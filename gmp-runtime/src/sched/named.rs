@@ -75,7 +75,7 @@ impl Named {
             g.set_name(self.name);
             match worker {
                 Some(worker) => engine.enqueue_spawned(worker, g),
-                None => engine.schedule(g),
+                None => engine.enqueue_from_outside(g),
             }
             handle
         })

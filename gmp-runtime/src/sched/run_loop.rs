@@ -3,6 +3,7 @@
 use super::Worker;
 use super::core::Core;
 use super::engine::Engine;
+use super::machine::Machine;
 use super::worker::Delivery;
 use crate::driver::trace::Chore;
 use crate::g::{Phase, Runnable, ThreadState, unwind};
@@ -69,12 +70,16 @@ impl<'a, Q: RunQueue<Runnable>> RunLoop<'a, Q> {
         begin(proc, if self.events.is_empty() { Chore::Spinning } else { Chore::Netpoll });
         let mut status = self.deliver(entered, |_| {});
         let last = loop {
-            let Some((proc, next)) = self.run_gs(&mut status) else { break None };
+            let Some(proc) = status.proc() else { break None };
+            let Some(next) = self.run_gs(proc, &mut status) else { continue };
             match next {
                 Next::Run(g) => {
                     core.trace_run(proc, self.worker.id, &g);
                     core.shared().latencies.arrive(&g);
-                    status = self.execute::<true>(status, g, core.shared().phase());
+                    let (thread, phase) = (self.thread, core.shared().phase());
+                    let run = || g.run(thread, &machine.doing, phase);
+                    let (after, again) = in_user_code(machine, status.next_run(), run);
+                    status = self.requeue(after, again.map(|g| self.worker.sample(g)));
                 }
                 Next::RunTimers(owner) => {
                     begin(proc, Chore::Timers);
@@ -112,80 +117,68 @@ impl<'a, Q: RunQueue<Runnable>> RunLoop<'a, Q> {
     }
 
     /// The loop that nearly every G runs from, kept apart so that it has the registers to itself.
-    /// It returns any other step, and every step while the runtime is closing, tracing or sampling,
-    /// with the P to take it on. `None` means that the P is gone.
+    /// It returns any other step, and every step while the runtime is closing, tracing or sampling.
+    /// `None` means that the P may have changed.
     #[inline(never)]
-    fn run_gs(&mut self, latest: &mut Status) -> Option<(ProcId, Next<Runnable>)> {
-        let (core, mut status) = (self.core, *latest);
-        let step = loop {
-            let Some(proc) = status.proc() else { break None };
-            // SAFETY: we are in the scheduler, and `status` is from when we entered it.
-            let next = unsafe {
-                core.with_local(proc, |local| core.scheduler.find_runnable(&mut self.seeker, local))
-            };
-            match next {
-                Next::Run(g) if !core.shared().is_unusual() => {
-                    status = self.execute::<false>(status, g, Phase::Open);
+    fn run_gs(&mut self, proc: ProcId, latest: &mut Status) -> Option<Next<Runnable>> {
+        let (core, machine, mut status) = (self.core, self.worker.machine, *latest);
+        let (scheduler, local) = (&core.scheduler, core.local(proc));
+        loop {
+            // SAFETY: we are in the scheduler, and `status`, which names this P, is from our entry.
+            let g = match scheduler.find_runnable(&mut self.seeker, unsafe { local.get() }) {
+                Next::Run(g) if !core.shared().is_unusual() => g,
+                next => {
+                    *latest = status;
+                    return Some(next);
                 }
-                next => break Some((proc, next)),
+            };
+            status = status.next_run();
+            let (after, again) = in_user_code(
+                machine,
+                status,
+                #[inline(always)]
+                || g.run(self.thread, &machine.doing, Phase::Open),
+            );
+            if after != status {
+                *latest = self.requeue(after, again);
+                return None;
             }
-        };
-        *latest = status;
-        step
-    }
-
-    /// Leaves the scheduler for one run of user code. The P may be gone afterwards, or be another.
-    #[inline(always)]
-    fn in_user_code<R>(&mut self, status: Status, f: impl FnOnce(&mut Self) -> R) -> (Status, R) {
-        let machine = self.worker.machine;
-        machine.tenure.leave(status.next_run());
-        let result = f(self);
-        let status = machine.tenure.enter();
-        machine.settle();
-        (status, result)
-    }
-
-    #[inline(always)]
-    fn execute<const UNUSUAL: bool>(
-        &mut self,
-        status: Status,
-        g: Runnable,
-        phase: Phase,
-    ) -> Status {
-        let (status, again) = self.in_user_code(
-            status,
-            #[inline(always)]
-            |this| g.run(this.thread, &this.worker.machine.doing, phase),
-        );
-        match (again.map(|g| if UNUSUAL { self.worker.sample(g) } else { g }), status.proc()) {
-            (None, _) => status,
-            (Some(g), Some(proc)) => {
-                // SAFETY: we have just entered the scheduler, and found that we hold `proc`.
-                unsafe {
-                    self.core.with_local(proc, |local| self.core.scheduler.ready_last(local, g))
-                };
-                status
+            if let Some(g) = again {
+                // SAFETY: we have entered the scheduler again, and found nothing changed.
+                scheduler.ready_last(unsafe { local.get() }, g);
             }
-            (Some(g), None) => self.in_user_code(status, |this| this.core.enqueue_global(g)).0,
         }
+    }
+
+    /// Queues a G that was woken as it ran. The M entered the scheduler at `status`.
+    #[inline(never)]
+    fn requeue(&self, status: Status, again: Option<Runnable>) -> Status {
+        let (core, Some(g)) = (self.core, again) else { return status };
+        let Some(proc) = status.proc() else {
+            return in_user_code(self.worker.machine, status.next_run(), || core.enqueue_global(g))
+                .0;
+        };
+        // SAFETY: we are in the scheduler, and `status` says that we hold `proc`.
+        core.scheduler.ready_last(unsafe { core.local(proc).get() }, g);
+        status
     }
 
     /// Calls the wakers that `collect` finds, and any that the last park found, as one batch.
     fn deliver(&mut self, status: Status, collect: impl FnOnce(&mut Vec<Waker>)) -> Status {
-        let (status, delivered) = self.in_user_code(status, |this| {
-            collect(&mut this.events);
-            if this.events.is_empty() {
+        let (status, delivered) = in_user_code(self.worker.machine, status.next_run(), || {
+            collect(&mut self.events);
+            if self.events.is_empty() {
                 return false;
             }
             // A foreign waker may block, and no P is woken while this M counts as spinning.
-            this.core.scheduler.end_search(&mut this.seeker);
-            this.worker.delivery.set(Delivery::First);
-            this.wake_events();
-            this.worker.delivery.replace(Delivery::No) == Delivery::Later
+            self.core.scheduler.end_search(&mut self.seeker);
+            self.worker.delivery.set(Delivery::First);
+            self.wake_events();
+            self.worker.delivery.replace(Delivery::No) == Delivery::Later
         });
         if delivered && let Some(proc) = status.proc() {
             // SAFETY: we have just entered the scheduler, and found that we hold `proc`.
-            unsafe { self.core.with_local(proc, |local| self.core.scheduler.end_events(local)) };
+            self.core.scheduler.end_events(unsafe { self.core.local(proc).get() });
         }
         status
     }
@@ -193,6 +186,16 @@ impl<'a, Q: RunQueue<Runnable>> RunLoop<'a, Q> {
     fn wake_events(&mut self) {
         self.events.drain(..).for_each(|waker| unwind::contain(|| waker.wake()));
     }
+}
+
+/// Leaves the scheduler for the `run` of user code. The P may be gone afterwards, or be another.
+#[inline(always)]
+fn in_user_code<R>(machine: &Machine, run: Status, f: impl FnOnce() -> R) -> (Status, R) {
+    machine.tenure.leave(run);
+    let result = f();
+    let status = machine.tenure.enter();
+    machine.settle();
+    (status, result)
 }
 
 fn pause(nanos: Nanos) {

@@ -69,9 +69,17 @@ impl Worker<'_> {
     /// Lends the calling thread's worker, if it has one. `f` must not move to another thread.
     #[inline]
     pub fn with_current<R>(f: impl FnOnce(Option<&Worker<'_>>) -> R) -> R {
-        let worker = ThreadState::with(ThreadState::worker).cast::<Worker<'_>>();
+        ThreadState::with(|thread| Self::with_that_of(thread, f))
+    }
+
+    /// The same, with the calling thread's state at hand.
+    #[inline(always)]
+    pub(super) fn with_that_of<R>(
+        thread: &ThreadState,
+        f: impl FnOnce(Option<&Worker<'_>>) -> R,
+    ) -> R {
         // SAFETY: the pointer is set only while `enlist`, further up this thread's stack, has it.
-        f(unsafe { worker.as_ref() })
+        f(unsafe { thread.worker().cast::<Worker<'_>>().as_ref() })
     }
 
     #[inline]
