@@ -1,32 +1,33 @@
-//! A user's program, which `cargo xtask ci` builds outside the checkout. Its argument is the
-//! backend that its features should have chosen.
+//! A user's program, which `cargo xtask ci` builds outside the checkout. It runs as many Gs as
+//! its argument says, then the README's first example, and prints the backend that it got.
 
 use std::time::Duration;
 use std::{env, process, thread};
 
-use gmp_runtime::{Runtime, spawn};
-
-const GS: u64 = 1_000_000;
 const WATCHDOG: Duration = Duration::from_secs(120);
 
 fn main() {
     thread::spawn(|| {
         thread::sleep(WATCHDOG);
-        eprintln!("the Gs had not finished after {WATCHDOG:?}");
+        eprintln!("the program had not finished after {WATCHDOG:?}");
         process::exit(1);
     });
 
-    let runtime = Runtime::new().expect("the runtime starts");
-    assert_eq!(runtime.queue_name(), env::args().nth(1).expect("a backend is named"));
+    run_a_crowd(env::args().nth(1).and_then(|gs| gs.parse().ok()).expect("a number of Gs"));
+    include!("example.rs");
+    println!("backend: {}", gmp_runtime::Handle::current().queue_name());
+}
 
-    let root = runtime.spawn(async {
-        let handles: Vec<_> = (1..=GS).map(|number| spawn(async move { number })).collect();
+fn run_a_crowd(gs: u64) {
+    use gmp_runtime::{run, spawn};
+
+    let root = spawn(async move {
+        let handles: Vec<_> = (1..=gs).map(|number| spawn(async move { number })).collect();
         let mut sum = 0;
         for handle in handles {
             sum += handle.await.expect("the G finishes");
         }
         sum
     });
-    assert_eq!(runtime.block_on(root).expect("the root finishes"), GS * (GS + 1) / 2);
-    println!("{GS} Gs ran on {}", runtime.queue_name());
+    assert_eq!(run(root).expect("the root finishes"), gs * (gs + 1) / 2);
 }

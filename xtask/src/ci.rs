@@ -1,25 +1,34 @@
 //! `cargo xtask ci`: the checks that need only a Rust toolchain.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use clap::builder::PossibleValuesParser;
 use xshell::{Shell, cmd};
-
-use crate::matrix::Catalogue;
 
 type Step = fn(&Shell) -> Result<()>;
 
 /// In running order: the quickest to fail come first.
 const STEPS: &[(&str, Step)] = &[
     ("format", format),
+    ("dependencies", crate::packaging::check_default_dependencies),
     ("clippy", clippy),
     ("doc", doc),
     ("features", features),
     ("test", test),
     ("examples", crate::examples::run),
-    ("downstream", downstream),
+    ("packaging", crate::packaging::run),
     ("loom", loom),
+    ("stress", stress),
+];
+
+/// Each build is used once, so debug info and incremental state would only cost time. The stress
+/// program keeps its line tables, since a backtrace may be all that a rare failure leaves.
+const LEAN_BUILDS: [(&str, &str); 4] = [
+    ("CARGO_INCREMENTAL", "0"),
+    ("CARGO_PROFILE_DEV_DEBUG", "false"),
+    ("CARGO_PROFILE_RELEASE_DEBUG", "false"),
+    ("CARGO_PROFILE_STRESS_DEBUG", "line-tables-only"),
 ];
 
 #[derive(clap::Args)]
@@ -30,15 +39,29 @@ pub struct Args {
 }
 
 pub fn run(sh: &Shell, args: &Args) -> Result<()> {
-    for (name, step) in STEPS {
-        if args.steps.is_empty() || args.steps.iter().any(|chosen| chosen == name) {
-            eprintln!("== {name}");
-            let start = Instant::now();
-            step(sh).with_context(|| format!("step `{name}` failed"))?;
-            eprintln!("== {name} passed in {:.0?}", start.elapsed());
-        }
-    }
-    Ok(())
+    LEAN_BUILDS.iter().for_each(|(name, value)| sh.set_var(name, value));
+    let is_chosen = |name: &str| args.steps.is_empty() || args.steps.iter().any(|it| it == name);
+    let mut times = Vec::new();
+    let outcome = STEPS.iter().filter(|(name, _)| is_chosen(name)).try_for_each(|(name, step)| {
+        eprintln!("== {name}");
+        let start = Instant::now();
+        let outcome = step(sh).with_context(|| format!("step `{name}` failed"));
+        times.push((*name, start.elapsed(), outcome.is_ok()));
+        outcome
+    });
+    eprint!("== summary\n{}", summary(&times));
+    outcome
+}
+
+/// A line for each step that ran, given with its time and whether it passed.
+fn summary(times: &[(&str, Duration, bool)]) -> String {
+    let total = times.iter().map(|(_, time, _)| time).sum();
+    let all_passed = times.iter().all(|&(_, _, passed)| passed);
+    let line = |&(name, time, passed): &(&str, Duration, bool)| {
+        let verdict = if passed { "passed" } else { "FAILED" };
+        format!("{name:<12} {:>7.1} s  {verdict}\n", time.as_secs_f64())
+    };
+    times.iter().chain([&("total", total, all_passed)]).map(line).collect()
 }
 
 fn format(sh: &Shell) -> Result<()> {
@@ -55,14 +78,21 @@ fn doc(sh: &Shell) -> Result<()> {
     Ok(doc.env("RUSTDOCFLAGS", "-D warnings").run()?)
 }
 
-/// The runtime builds with no feature, with each backend's, and with all.
+/// The runtime builds without warnings with no feature, with each one alone, and with all.
 fn features(sh: &Shell) -> Result<()> {
-    let check = || cmd!(sh, "cargo check --locked --package gmp-runtime --no-default-features");
-    check().run()?;
-    for backend in Catalogue::load()?.runtime_backends() {
-        check().args(["--features", backend]).run()?;
+    let manifest: toml::Table = sh.read_file("gmp-runtime/Cargo.toml")?.parse()?;
+    let features = manifest.get("features").and_then(toml::Value::as_table);
+    let each = features.context("gmp-runtime's manifest lists no features")?.keys();
+    let each = each.map(|feature| Some(format!("--features={feature}")));
+    for flag in [None, Some("--all-features".to_owned())].into_iter().chain(each) {
+        cmd!(
+            sh,
+            "cargo clippy --locked --package gmp-runtime --no-default-features {flag...}
+             -- -D warnings"
+        )
+        .run()?;
     }
-    Ok(check().arg("--all-features").run()?)
+    Ok(())
 }
 
 /// One pass covers every backend, because the runtime's tests choose each through the builder.
@@ -70,36 +100,30 @@ fn test(sh: &Shell) -> Result<()> {
     Ok(cmd!(sh, "cargo test --locked --workspace --all-features").run()?)
 }
 
-/// A user's crate, outside the checkout, gets the backend that it asks for by feature. With no
-/// feature it gets the one that the matrix holds to the targets.
-fn downstream(sh: &Shell) -> Result<()> {
-    let catalogue = Catalogue::load()?;
-    let target = crate::target_directory(sh)?.join("downstream");
-    let runtime = serde_json::to_string(&sh.current_dir().join("gmp-runtime"))?;
-    let manifest = format!(
-        "package = {{ name = 'downstream', edition = '2024' }}\n\
-         dependencies = {{ gmp-runtime.path = {runtime} }}\n\
-         workspace = {{}}\n"
-    );
-    let outside = tempfile::tempdir()?;
-    sh.copy_file("Cargo.lock", outside.path().join("Cargo.lock"))?;
-    let _in_crate = sh.push_dir(outside.path());
-    sh.write_file("Cargo.toml", manifest)?;
-    sh.write_file("src/main.rs", include_str!("../downstream/main.rs"))?;
-
-    let default = &catalogue.default_backend;
-    cmd!(sh, "cargo run --quiet --target-dir {target} -- {default}").run()?;
-    for backend in catalogue.runtime_backends() {
-        cmd!(
-            sh,
-            "cargo run --quiet --target-dir {target} --features gmp-runtime/{backend} -- {backend}"
-        )
-        .run()?;
-    }
-    Ok(())
-}
-
 fn loom(sh: &Shell) -> Result<()> {
     crate::loom::clippy(sh)?;
     crate::loom::run(sh, &crate::loom::Options::default())
+}
+
+fn stress(sh: &Shell) -> Result<()> {
+    crate::stress::run(sh, &crate::stress::Args::default())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_summary_adds_up_the_times_and_shows_a_failure() {
+        let times =
+            [("doc", Duration::from_millis(1500), true), ("test", Duration::from_secs(60), false)];
+        assert_eq!(
+            summary(&times).lines().collect::<Vec<_>>(),
+            [
+                "doc              1.5 s  passed",
+                "test            60.0 s  FAILED",
+                "total           61.5 s  FAILED",
+            ]
+        );
+    }
 }

@@ -4,6 +4,7 @@ mod ci;
 mod examples;
 mod loom;
 mod matrix;
+mod packaging;
 mod sim;
 mod stress;
 

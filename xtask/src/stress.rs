@@ -4,17 +4,26 @@ use anyhow::Result;
 use clap::value_parser;
 use xshell::{Shell, cmd};
 
+const SECONDS: u32 = 60;
+const JOBS: u32 = 1;
+
 #[derive(clap::Args)]
 pub struct Args {
     /// How long to keep starting rounds
-    #[arg(long, default_value_t = 60, value_parser = value_parser!(u32).range(1..))]
+    #[arg(long, default_value_t = SECONDS, value_parser = value_parser!(u32).range(1..))]
     seconds: u32,
     /// Repeat this one round, as a failure names it [default: a new seed for each round]
     #[arg(long)]
     seed: Option<u64>,
     /// How many processes run rounds at once; more than the cores oversubscribes them
-    #[arg(long, default_value_t = 1, value_parser = value_parser!(u32).range(1..=256))]
+    #[arg(long, default_value_t = JOBS, value_parser = value_parser!(u32).range(1..=256))]
     jobs: u32,
+}
+
+impl Default for Args {
+    fn default() -> Self {
+        Self { seconds: SECONDS, seed: None, jobs: JOBS }
+    }
 }
 
 pub fn run(sh: &Shell, args: &Args) -> Result<()> {
