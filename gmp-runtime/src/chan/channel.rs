@@ -1,10 +1,10 @@
-//! The steps of an operation, each under the channel's lock. Wakers are called and dropped, and
-//! values dropped, only after it is released.
+//! The steps of an operation, each under the channel's lock. No user's code runs under it: wakers
+//! are called and dropped, foreign ones cloned, and values dropped, only while it is released.
 
-use super::AtomicU8;
 use super::claim::Claim;
 use super::state::State;
 use super::waiters::{Key, Side};
+use super::{AtomicU8, is_own_waker};
 use crate::g::unwind::contain;
 use crate::lock::Lock;
 use std::mem;
@@ -78,25 +78,47 @@ impl<T> Channel<T> {
         waker: &Waker,
         mut select: Option<&mut Selector<'_>>,
     ) -> Poll<()> {
-        if let Some(queued) = *key {
-            return self.offer_again(side, queued, key, slot, waker, select);
+        let mut waker = Offered { waker, clone: None };
+        loop {
+            let select = select.as_deref_mut();
+            let outcome = match *key {
+                None => self.offer_first(side, key, slot, &mut waker, select),
+                Some(queued) => self.offer_again(side, queued, key, slot, &mut waker, select),
+            };
+            if let Some(poll) = outcome {
+                discard(waker.clone);
+                return poll;
+            }
+            waker.clone = Some(waker.waker.clone());
         }
+    }
+
+    /// Gives `None`, with the operation as it was, if it needs a clone of a foreign waker.
+    #[inline(always)]
+    fn offer_first(
+        &self,
+        side: Side,
+        key: &mut Option<Key>,
+        slot: &mut Option<T>,
+        waker: &mut Offered<'_>,
+        mut select: Option<&mut Selector<'_>>,
+    ) -> Option<Poll<()>> {
         let mut state = self.lock();
         if let Poll::Ready(peer) = attempt_as(&mut state, side, slot, select.as_deref_mut()) {
             drop(state);
             wake(peer);
-            return Poll::Ready(());
+            return Some(Poll::Ready(()));
         }
-        // First, since it may panic.
-        let waker = waker.clone();
+        let waker = waker.take_under_lock()?;
         let queued = state.waiters.push(side, select.map(|select| Arc::clone(select.claim)));
         let entry = &mut state.waiters[queued];
         (entry.value, entry.waker) = (slot.take(), Some(waker));
         state.version += 1;
         *key = Some(queued);
-        Poll::Pending
+        Some(Poll::Pending)
     }
 
+    /// Like `offer_first`, for an operation that is queued.
     #[inline(always)]
     fn offer_again(
         &self,
@@ -104,14 +126,14 @@ impl<T> Channel<T> {
         queued: Key,
         key: &mut Option<Key>,
         slot: &mut Option<T>,
-        waker: &Waker,
+        waker: &mut Offered<'_>,
         select: Option<&mut Selector<'_>>,
-    ) -> Poll<()> {
+    ) -> Option<Poll<()>> {
         let mut state = self.lock();
         if state.waiters[queued].is_completed() {
             *key = None;
             self.leave(state, side, queued, slot);
-            return Poll::Ready(());
+            return Some(Poll::Ready(()));
         }
         let mut value = state.waiters[queued].value.take();
         let attempt = attempt_as(&mut state, side, &mut value, select);
@@ -121,13 +143,14 @@ impl<T> Channel<T> {
             *key = None;
             self.leave(state, side, queued, slot);
             wake(peer);
-            return Poll::Ready(());
+            return Some(Poll::Ready(()));
         }
-        if !entry.waker.as_ref().is_some_and(|old| old.will_wake(waker)) {
-            let _stale = entry.waker.replace(waker.clone());
+        if !entry.waker.as_ref().is_some_and(|old| old.will_wake(waker.waker)) {
+            let stale = entry.waker.replace(waker.take_under_lock()?);
             drop(state);
+            discard(stale);
         }
-        Poll::Pending
+        Some(Poll::Pending)
     }
 
     /// Ends a wait, with the entry's value in `slot`. Returns whether a peer had completed it.
@@ -138,9 +161,10 @@ impl<T> Channel<T> {
 
     #[inline(always)]
     fn leave(&self, mut state: Locked<'_, T>, side: Side, key: Key, slot: &mut Option<T>) -> bool {
-        let (completed, _stale) = state.leave(side, key, slot);
+        let (completed, stale) = state.leave(side, key, slot);
         let took_last_value = completed && side == Side::Recv && state.is_drained();
         drop(state);
+        discard(stale);
         if took_last_value {
             self.announce_end(self.lock());
         }
@@ -151,10 +175,11 @@ impl<T> Channel<T> {
     pub fn abandon(&self, key: Key) {
         let mut slot = None;
         let mut state = self.lock();
-        let (_, _stale) = state.leave(Side::Recv, key, &mut slot);
+        let (_, stale) = state.leave(Side::Recv, key, &mut slot);
         let heir = state.give_back(slot);
         drop(state);
         wake(heir);
+        discard(stale);
     }
 
     /// Returns whether it was open.
@@ -198,6 +223,21 @@ impl<T> Channel<T> {
 
 type Locked<'a, T> = crate::lock::Guard<'a, State<T>>;
 
+/// The waker of an operation that may have to wait.
+struct Offered<'a> {
+    waker: &'a Waker,
+    /// Made while the lock was released.
+    clone: Option<Waker>,
+}
+
+impl Offered<'_> {
+    /// A waker to store, if one can be had without running foreign code.
+    #[inline(always)]
+    fn take_under_lock(&mut self) -> Option<Waker> {
+        self.clone.take().or_else(|| is_own_waker(self.waker).then(|| self.waker.clone()))
+    }
+}
+
 /// A select's other entries can be completed at any time, so it must hold its claim to go ahead.
 /// It keeps the claim for good if it succeeds.
 #[inline(always)]
@@ -224,5 +264,13 @@ fn attempt_as<T>(
 fn wake(waker: Option<Waker>) {
     if let Some(waker) = waker {
         contain(|| waker.wake());
+    }
+}
+
+/// Nor must a panic in its destructor.
+#[inline]
+fn discard(waker: Option<Waker>) {
+    if let Some(waker) = waker {
+        contain(|| drop(waker));
     }
 }

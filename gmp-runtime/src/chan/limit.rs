@@ -26,6 +26,12 @@ pin_project! {
     }
 }
 
+impl<O, L> Limited<O, L> {
+    fn by_time(operation: O, limit: L) -> Self {
+        Self { operation, limit, limit_first: false, paid: false }
+    }
+}
+
 impl<O: Operation, E, L: Future<Output = Result<Infallible, E>>> Future for Limited<O, L> {
     type Output = Result<O::Output, E>;
 
@@ -63,8 +69,7 @@ macro_rules! limits {
             self,
             duration: Duration,
         ) -> impl Future<Output = Result<$output, TimedOut>> + use<$($generic)*> {
-            let limit = pending().timeout(duration);
-            Limited { operation: self, limit, limit_first: false, paid: false }
+            Limited::by_time(self, pending().timeout(duration))
         }
 
         /// Like [`timeout`](Self::timeout), but gives up at `deadline`.
@@ -72,8 +77,7 @@ macro_rules! limits {
             self,
             deadline: Instant,
         ) -> impl Future<Output = Result<$output, TimedOut>> + use<$($generic)*> {
-            let limit = pending().timeout_at(deadline);
-            Limited { operation: self, limit, limit_first: false, paid: false }
+            Limited::by_time(self, pending().timeout_at(deadline))
         }
 
         /// Gives up when `ctx` ends. An error means that the operation did not happen and never

@@ -57,5 +57,11 @@ pub(crate) use futures::Operation;
 pub use futures::{RecvFuture, SendFuture};
 pub use iter::{IntoIter, Iter};
 
-// The loom models include this module's files with their own type under this name.
+// The loom models include this module's files with their own items under these two names.
 use std::sync::atomic::AtomicU8;
+
+/// Whether `waker` is that of the running G, whose clone is only an addition.
+#[inline]
+fn is_own_waker(waker: &std::task::Waker) -> bool {
+    crate::g::running_here().is_some_and(|(g, _)| g.0 == waker.data().addr())
+}

@@ -7,6 +7,8 @@ mod common;
 
 mod cancelling;
 mod fairness;
+#[allow(unsafe_code, reason = "only a raw waker can run code when it is cloned")]
+mod foreign_wakers;
 mod model;
 mod passing;
 mod selecting;
