@@ -33,6 +33,7 @@ pub const PROGRAMS: &[Program] = programs! {
     each_kind_of_g_waits => ["on its thread [channel receive]: closure", "receive]: stackful"],
     a_cancelled_timer_and_an_unused_socket_remain => ["[ctx]: in block_on"],
     stalls_are_watched => ["live Gs: 0"],
+    a_trace_is_being_written => ["live Gs: 0"],
     main_waits_outside_the_runtime_after_a_lull => ["\"stuck\""],
     a_timer_comes_first => ["live Gs: 0"],
     a_socket_comes_first => ["live Gs: 0"],
@@ -97,6 +98,14 @@ fn a_cancelled_timer_and_an_unused_socket_remain(builder: Builder) {
 
 fn stalls_are_watched(builder: Builder) {
     hang(&builder.on_stall(Duration::from_millis(5), |_| {}).build().unwrap());
+}
+
+fn a_trace_is_being_written(builder: Builder) {
+    let (rt, file) = (builder.build().unwrap(), tempfile::NamedTempFile::new().unwrap());
+    let _trace = rt.trace(file.path()).unwrap();
+    // The program is killed, so it cannot clean up later.
+    file.close().unwrap();
+    hang(&rt);
 }
 
 fn main_waits_outside_the_runtime_after_a_lull(builder: Builder) {

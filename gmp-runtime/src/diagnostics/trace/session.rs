@@ -91,6 +91,7 @@ impl Session {
     }
 
     fn write(&self, mut writer: Writer) -> io::Result<TraceSummary> {
+        let _harmless = self.runtime.engine().shared().threads.declare_harmless();
         loop {
             let pause = if writer.round()? { Duration::ZERO } else { INTERVAL };
             if self.wait(Some(pause), |state| state.stopping).stopping {
