@@ -5,7 +5,8 @@ use std::fmt;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-/// What a runtime is doing and has done. The figures are read one by one as it runs.
+/// What a runtime is doing and has done. The figures are read one by one as it runs. See
+/// [`Handle::stats`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Stats {
@@ -34,6 +35,15 @@ pub struct Stats {
 ///
 /// The figures are estimated from samples, and rounded up by at most an eighth. With no samples they
 /// are zero.
+///
+/// ```
+/// let rt = gmp_runtime::Runtime::new()?;
+/// rt.stats(); // starts the sampling
+/// rt.block_on(rt.spawn(gmp_runtime::yield_now())).unwrap();
+/// let latency = rt.stats().latency;
+/// assert!(latency.p50 <= latency.p99 && latency.p99 <= latency.max);
+/// # std::io::Result::Ok(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Latency {
@@ -73,6 +83,16 @@ pub struct ProcStats {
 
 impl Handle {
     /// Reads the runtime's counters.
+    ///
+    /// ```
+    /// let rt = gmp_runtime::Runtime::builder().procs(2).build()?;
+    /// rt.block_on(rt.spawn(async {})).unwrap();
+    /// let stats = rt.stats();
+    /// assert_eq!(stats.procs.len(), 2);
+    /// assert!(stats.total().runs > 0);
+    /// println!("{stats}");
+    /// # std::io::Result::Ok(())
+    /// ```
     pub fn stats(&self) -> Stats {
         let engine = self.engine();
         let census = engine.census();

@@ -10,6 +10,13 @@ use std::task::Poll;
 /// Runs `future` to its end on this thread, with the current or default runtime for what it
 /// spawns. It is [`block_on`] under the name that suits `main`.
 ///
+/// ```
+/// let name = String::from("borrowed");
+/// assert_eq!(gmp_runtime::run(async { name.len() }), 8);
+/// ```
+///
+/// The future need not be `Send`. Gs that it spawned go on after it returns.
+///
 /// # Panics
 /// As [`Handle::current`] does, or if `future` panics.
 pub fn run<F: IntoFuture>(future: F) -> F::Output {
@@ -18,6 +25,15 @@ pub fn run<F: IntoFuture>(future: F) -> F::Output {
 
 /// [`Handle::block_on`] on the current or default runtime.
 ///
+/// Inside a G it is `.wait()`, so it can be nested.
+///
+/// ```
+/// use gmp_runtime::{block_on, spawn};
+///
+/// let outer = spawn(async { block_on(spawn(async { 7 })).unwrap() });
+/// assert_eq!(block_on(outer).unwrap(), 7);
+/// ```
+///
 /// # Panics
 /// As [`Handle::current`] does, or if `future` panics.
 pub fn block_on<F: IntoFuture>(future: F) -> F::Output {
@@ -25,6 +41,13 @@ pub fn block_on<F: IntoFuture>(future: F) -> F::Output {
 }
 
 /// Starts a G on the current or default runtime. Dropping the handle leaves it running.
+///
+/// ```
+/// # gmp_runtime::run(async {
+/// let answer = gmp_runtime::spawn(async { 6 * 7 });
+/// assert_eq!(answer.await.unwrap(), 42);
+/// # });
+/// ```
 ///
 /// What it is given must own its data:
 ///
@@ -59,6 +82,15 @@ where
 
 /// Runs `f` inside [`blocking`], as a G of its own.
 ///
+/// Any G may block. Declaring it only frees the P sooner.
+///
+/// ```
+/// # gmp_runtime::run(async {
+/// let metadata = gmp_runtime::spawn_blocking(|| std::fs::metadata("."));
+/// assert!(metadata.await.unwrap().unwrap().is_dir());
+/// # });
+/// ```
+///
 /// # Panics
 /// As [`Handle::current`] does.
 #[track_caller]
@@ -67,6 +99,20 @@ pub fn spawn_blocking<T: Send + 'static>(f: impl FnOnce() -> T + Send + 'static)
 }
 
 /// Lets the Gs that wait on this P run first.
+///
+/// A G that never yields is preempted, but then costs a thread.
+///
+/// ```
+/// let sum = gmp_runtime::spawn(async {
+///     let mut sum = 0;
+///     for chunk in [1; 1000].chunks(100) {
+///         sum += chunk.iter().sum::<u32>();
+///         gmp_runtime::yield_now().await;
+///     }
+///     sum
+/// });
+/// assert_eq!(gmp_runtime::run(sum).unwrap(), 1000);
+/// ```
 pub fn yield_now() -> impl Future<Output = ()> + Send + Sync + Unpin {
     let mut yielded = false;
     poll_fn(move |cx| {

@@ -13,23 +13,59 @@ const UNBOUNDED: usize = usize::MAX;
 /// Makes a channel that buffers up to `capacity` values. With 0, each send waits for a receiver.
 ///
 /// The buffer grows with use, so a large capacity reserves nothing.
+///
+/// ```
+/// let (tx, rx) = gmp_runtime::chan::bounded(1);
+/// assert!(tx.try_send("fits").is_ok());
+/// assert!(tx.try_send("does not").is_err());
+/// assert_eq!(rx.try_recv(), Ok("fits"));
+/// ```
+#[must_use]
 pub fn bounded<T>(capacity: usize) -> (Sender<T>, Receiver<T>) {
     let channel = Arc::new(Channel::new(capacity));
     (Sender { channel: Arc::clone(&channel) }, Receiver::of(channel))
 }
 
 /// Makes a channel whose sends never wait for room.
+///
+/// ```
+/// let (tx, rx) = gmp_runtime::chan::unbounded();
+/// (0..1000).for_each(|n| tx.try_send(n).unwrap());
+/// assert_eq!((rx.len(), rx.capacity()), (1000, None));
+/// ```
+#[must_use]
 pub fn unbounded<T>() -> (Sender<T>, Receiver<T>) {
     bounded(UNBOUNDED)
 }
 
 /// Sends on a channel. The channel closes when its last `Sender` is dropped.
+///
+/// ```
+/// let (tx, rx) = gmp_runtime::chan::bounded(0);
+/// for n in 1..=3 {
+///     let tx = tx.clone();
+///     gmp_runtime::spawn(async move { tx.send(n).await });
+/// }
+/// drop(tx); // Or the sum would wait for ever.
+/// assert_eq!(rx.iter().sum::<u32>(), 6);
+/// ```
 pub struct Sender<T> {
     channel: Arc<Channel<T>>,
 }
 
 /// Receives from a channel. Each value goes to one receiver. When the last `Receiver` is dropped,
 /// the channel closes and its buffered values are dropped.
+///
+/// ```
+/// use gmp_runtime::{chan, go, prelude::*};
+///
+/// let (tx, rx) = chan::bounded(0);
+/// let workers = [rx.clone(), rx].map(|jobs| go(move || jobs.iter().count()));
+/// (0..10).for_each(|job| tx.send(job).wait().unwrap());
+/// tx.close();
+/// let [first, second] = workers.map(|worker| worker.wait().unwrap());
+/// assert_eq!(first + second, 10);
+/// ```
 pub struct Receiver<T> {
     pub(super) channel: Arc<Channel<T>>,
     #[cfg(any(feature = "futures-io", feature = "tokio-io"))]
@@ -41,8 +77,21 @@ impl<T> Sender<T> {
         Self { channel }
     }
 
-    /// Waits until `value` is buffered or handed to a receiver. If the channel is closed first, the
-    /// error holds the value.
+    /// Waits until `value` is buffered or handed to a receiver.
+    ///
+    /// ```
+    /// use gmp_runtime::chan::{self, SendError};
+    ///
+    /// # gmp_runtime::run(async {
+    /// let (tx, rx) = chan::bounded(1);
+    /// assert_eq!(tx.send(1).await, Ok(()));
+    /// drop(rx);
+    /// assert_eq!(tx.send(2).await, Err(SendError(2)));
+    /// # });
+    /// ```
+    ///
+    /// # Errors
+    /// If the channel is closed first. The error holds the value.
     #[inline]
     pub fn send(&self, value: T) -> SendFuture<'_, T> {
         SendFuture { channel: &self.channel, key: None, slot: Some(value) }
@@ -50,6 +99,18 @@ impl<T> Sender<T> {
 
     /// Like [`send`](Self::send), but if the future is dropped before the value is sent, as an
     /// unchosen arm of a select is, the value stays in `slot`. If it ends, the slot is empty.
+    ///
+    /// ```
+    /// let (tx, _rx) = gmp_runtime::chan::bounded(0);
+    /// let mut slot = Some("kept");
+    /// gmp_runtime::select_wait! {
+    ///     _ = tx.send_from(&mut slot) => unreachable!("nobody is receiving"),
+    ///     default => assert_eq!(slot, Some("kept")),
+    /// }
+    /// ```
+    ///
+    /// # Errors
+    /// If the channel is closed first. The error holds the value.
     ///
     /// # Panics
     /// If `slot` is empty.
@@ -64,6 +125,18 @@ impl<T> Sender<T> {
     }
 
     /// Sends `value` if that needs no wait.
+    ///
+    /// ```
+    /// use gmp_runtime::chan::{self, TrySendError};
+    ///
+    /// let (tx, rx) = chan::bounded(0);
+    /// assert_eq!(tx.try_send(1), Err(TrySendError::Full(1)));
+    /// drop(rx);
+    /// assert_eq!(tx.try_send(2), Err(TrySendError::Closed(2)));
+    /// ```
+    ///
+    /// # Errors
+    /// If the channel is full or closed. The error holds the value.
     #[inline]
     pub fn try_send(&self, value: T) -> Result<(), TrySendError<T>> {
         let mut slot = Some(value);
@@ -86,12 +159,34 @@ impl<T> Receiver<T> {
     }
 
     /// Waits for the oldest value. Gives `None` once the channel is closed and drained.
+    ///
+    /// ```
+    /// # gmp_runtime::run(async {
+    /// let (tx, rx) = gmp_runtime::chan::bounded(1);
+    /// tx.send("last").await.unwrap();
+    /// drop(tx);
+    /// assert_eq!(rx.recv().await, Some("last"));
+    /// assert_eq!(rx.recv().await, None);
+    /// # });
+    /// ```
     #[inline]
     pub fn recv(&self) -> RecvFuture<'_, T> {
         RecvFuture { channel: &self.channel, key: None }
     }
 
     /// Takes the oldest value if that needs no wait.
+    ///
+    /// ```
+    /// use gmp_runtime::chan::{self, TryRecvError};
+    ///
+    /// let (tx, rx) = chan::bounded::<u8>(1);
+    /// assert_eq!(rx.try_recv(), Err(TryRecvError::Empty));
+    /// drop(tx);
+    /// assert_eq!(rx.try_recv(), Err(TryRecvError::Closed));
+    /// ```
+    ///
+    /// # Errors
+    /// If there is none. The error says whether one may still come.
     #[inline]
     pub fn try_recv(&self) -> Result<T, TryRecvError> {
         self.recv().attempt().map_err(|_| TryRecvError::Empty)?.ok_or(TryRecvError::Closed)

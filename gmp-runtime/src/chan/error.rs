@@ -6,6 +6,13 @@ use std::fmt::{self, Debug, Display, Formatter};
 const CLOSED: &str = "the channel is closed";
 
 /// The channel is closed. This holds the value that was not sent.
+///
+/// ```
+/// use gmp_runtime::{chan, prelude::*};
+///
+/// let (tx, _) = chan::unbounded();
+/// assert_eq!(tx.send("unsent").wait().unwrap_err().into_inner(), "unsent");
+/// ```
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct SendError<T>(pub T);
 
@@ -41,6 +48,12 @@ impl<T> TrySendError<T> {
     pub fn into_inner(self) -> T {
         let (Self::Full(value) | Self::Closed(value)) = self;
         value
+    }
+}
+
+impl<T> From<SendError<T>> for TrySendError<T> {
+    fn from(SendError(value): SendError<T>) -> Self {
+        Self::Closed(value)
     }
 }
 

@@ -30,6 +30,16 @@ pub trait Operation: Future + Unpin {
 ///
 /// Dropping it loses nothing: a value that it was handed goes to the next waiting receiver, or back
 /// to the front of the channel.
+///
+/// ```
+/// use gmp_runtime::{chan, time::TimedOut};
+/// use std::time::Duration;
+///
+/// # gmp_runtime::run(async {
+/// let (_tx, rx) = chan::bounded::<u8>(0);
+/// assert_eq!(rx.recv().timeout(Duration::from_millis(1)).await, Err(TimedOut));
+/// # });
+/// ```
 #[must_use = "nothing is received without `.await` or `.wait()`"]
 pub struct RecvFuture<'a, T> {
     pub(super) channel: &'a Channel<T>,
@@ -89,6 +99,17 @@ impl<T> Drop for RecvFuture<'_, T> {
 ///
 /// Once it has been polled, a receiver can take the value at any time, so a dropped send may have
 /// been delivered. Its own [`timeout`](Self::timeout) and [`until`](Self::until) say which.
+///
+/// ```
+/// use std::time::Duration;
+///
+/// # gmp_runtime::run(async {
+/// let (tx, _rx) = gmp_runtime::chan::bounded(0);
+/// let mut slot = Some(1);
+/// assert!(tx.send_from(&mut slot).timeout(Duration::from_millis(1)).await.is_err());
+/// assert_eq!(slot, Some(1));
+/// # });
+/// ```
 #[must_use = "nothing is sent without `.await` or `.wait()`"]
 pub struct SendFuture<'a, T, S: BorrowMut<Option<T>> = Option<T>> {
     pub(super) channel: &'a Channel<T>,

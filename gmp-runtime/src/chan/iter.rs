@@ -4,6 +4,7 @@ use super::ends::Receiver;
 use super::futures::RecvFuture;
 use super::waiters::Key;
 use crate::prelude::Wait;
+use std::fmt;
 use std::future::poll_fn;
 use std::iter::FusedIterator;
 use std::pin::Pin;
@@ -12,18 +13,24 @@ use std::task::{Context, Poll};
 impl<T> Receiver<T> {
     /// Receives in blocking style until the channel is closed and drained. Async code writes
     /// `while let Some(value) = rx.recv().await`.
+    ///
+    /// ```
+    /// use gmp_runtime::{chan, go, prelude::*};
+    ///
+    /// let (tx, rx) = chan::bounded(0);
+    /// go(move || "abc".chars().try_for_each(|letter| tx.send(letter).wait()));
+    /// assert_eq!(rx.iter().collect::<String>(), "abc");
+    /// ```
     pub fn iter(&self) -> Iter<'_, T> {
         Iter(self)
     }
 }
 
-/// Receives in blocking style from a borrowed [`Receiver`].
-#[derive(Debug)]
+/// Receives in blocking style from a borrowed [`Receiver`]. See [`Receiver::iter`].
 #[must_use = "iterators do nothing unless consumed"]
 pub struct Iter<'a, T>(&'a Receiver<T>);
 
-/// Receives in blocking style from an owned [`Receiver`].
-#[derive(Debug)]
+/// Receives in blocking style from an owned [`Receiver`], as `for value in rx` does.
 #[must_use = "iterators do nothing unless consumed"]
 pub struct IntoIter<T>(OwnedRecv<T>);
 
@@ -66,6 +73,19 @@ impl<T> Iterator for IntoIter<T> {
 
     fn next(&mut self) -> Option<T> {
         poll_fn(|cx| self.0.poll_next(cx)).wait()
+    }
+}
+
+// A derive would ask for `T: Debug`.
+impl<T> fmt::Debug for Iter<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Iter").field(self.0).finish()
+    }
+}
+
+impl<T> fmt::Debug for IntoIter<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("IntoIter").field(&self.0.receiver).finish()
     }
 }
 

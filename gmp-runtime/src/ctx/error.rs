@@ -19,7 +19,14 @@ pub enum CancelCause {
 ///
 /// As an [`io::Error`] its kind is `TimedOut` after a deadline, and otherwise `Other`. It is never
 /// `Interrupted`, which `std`'s loops would retry.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+///
+/// ```
+/// use std::{io, time::Duration};
+///
+/// let ctx = gmp_runtime::Ctx::root().with_timeout(Duration::ZERO);
+/// assert_eq!(io::Error::from(ctx.check().unwrap_err()).kind(), io::ErrorKind::TimedOut);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Cancelled(pub(super) CancelCause);
 
 impl Cancelled {

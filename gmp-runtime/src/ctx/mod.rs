@@ -40,12 +40,30 @@ impl Ctx {
     }
 
     /// A context that ends with this one, and can be cancelled alone.
+    ///
+    /// ```
+    /// let parent = gmp_runtime::Ctx::root();
+    /// let (first, second) = (parent.child(), parent.child());
+    /// first.cancel();
+    /// assert!(!parent.is_cancelled() && !second.is_cancelled());
+    /// parent.cancel();
+    /// assert!(second.is_cancelled());
+    /// ```
     #[must_use]
     pub fn child(&self) -> Self {
         Self(self.0.child(None))
     }
 
     /// A child that also ends `timeout` from now. One too long for the clock sets no deadline.
+    ///
+    /// ```
+    /// use gmp_runtime::{CancelCause, Ctx, prelude::*};
+    /// use std::time::Duration;
+    ///
+    /// let ctx = Ctx::root().with_timeout(Duration::from_millis(1));
+    /// ctx.done().wait();
+    /// assert_eq!(ctx.cause(), Some(CancelCause::Deadline));
+    /// ```
     #[must_use]
     pub fn with_timeout(&self, timeout: Duration) -> Self {
         Self(self.0.child(Instant::now().checked_add(timeout)))
@@ -69,6 +87,7 @@ impl Ctx {
 
     /// Whether it has ended, for any cause.
     #[inline]
+    #[must_use]
     pub fn is_cancelled(&self) -> bool {
         self.cause().is_some()
     }
@@ -81,6 +100,22 @@ impl Ctx {
 
     /// A way out of a long computation: `ctx.check()?`.
     ///
+    /// ```
+    /// use gmp_runtime::{Cancelled, Ctx, go, prelude::*};
+    ///
+    /// fn search(ctx: &Ctx) -> Result<(), Cancelled> {
+    ///     loop {
+    ///         ctx.check()?;
+    ///     }
+    /// }
+    ///
+    /// let ctx = Ctx::root();
+    /// let child = ctx.child();
+    /// let searching = go(move || search(&child));
+    /// ctx.cancel();
+    /// assert!(searching.wait().unwrap().is_err());
+    /// ```
+    ///
     /// # Errors
     /// If the context has ended.
     #[inline]
@@ -89,6 +124,20 @@ impl Ctx {
     }
 
     /// Waits for it to end.
+    ///
+    /// ```
+    /// use gmp_runtime::{Ctx, chan, select};
+    ///
+    /// # gmp_runtime::run(async {
+    /// let (ctx, (_tx, jobs)) = (Ctx::root(), chan::bounded::<u8>(0));
+    /// ctx.cancel();
+    /// let job = select! {
+    ///     job = jobs.recv() => job,
+    ///     () = ctx.done() => None,
+    /// };
+    /// assert_eq!(job, None);
+    /// # });
+    /// ```
     pub fn done(&self) -> Done {
         Done::new(self.clone())
     }

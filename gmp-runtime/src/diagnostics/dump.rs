@@ -15,6 +15,19 @@ use std::sync::Arc;
 const NAMES: usize = 8;
 
 /// A runtime's live Gs, in groups. They are read one by one as it runs.
+///
+/// ```
+/// let rt = gmp_runtime::Runtime::new()?;
+/// for _ in 0..3 {
+///     rt.spawn(std::future::pending::<()>());
+/// }
+/// let dump = rt.dump();
+/// assert_eq!(dump.total(), 3);
+/// for group in &dump.groups {
+///     println!("{} from line {} are {}", group.count, group.site.line(), group.state);
+/// }
+/// # std::io::Result::Ok(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Dump {

@@ -7,6 +7,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 /// A G that has kept its thread for too long. See [`Builder::on_stall`](crate::Builder::on_stall).
+///
+/// ```
+/// use gmp_runtime::{Runtime, chan, prelude::*};
+/// use std::{thread, time::Duration};
+///
+/// let (tx, stalls) = chan::unbounded();
+/// let rt = Runtime::builder()
+///     .on_stall(Duration::from_millis(10), move |stall| _ = tx.try_send(stall.clone()))
+///     .build()?;
+/// rt.named("sleeper").go(|| thread::sleep(Duration::from_secs(3600)));
+/// assert_eq!(stalls.recv().wait().unwrap().name.as_deref(), Some("sleeper"));
+/// # std::io::Result::Ok(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Stall {
@@ -23,7 +36,7 @@ pub struct Stall {
 }
 
 /// How a G stalls.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum StallKind {
     /// Its thread sleeps in the kernel, outside [`blocking`](crate::blocking) and `.wait()`.

@@ -49,6 +49,18 @@ impl<T> Mutex<T> {
 
 impl<T: ?Sized> Mutex<T> {
     /// Waits for the lock.
+    ///
+    /// ```
+    /// # gmp_runtime::run(async {
+    /// let count = gmp_runtime::sync::Mutex::new(0);
+    /// let mut guard = count.lock().await;
+    /// gmp_runtime::yield_now().await;
+    /// *guard += 1;
+    /// assert!(count.try_lock().is_none());
+    /// drop(guard);
+    /// assert_eq!(count.into_inner(), 1);
+    /// # });
+    /// ```
     #[inline]
     pub async fn lock(&self) -> MutexGuard<'_, T> {
         acquire::lock(&self.raw).await;
@@ -57,6 +69,7 @@ impl<T: ?Sized> Mutex<T> {
 
     /// Takes the lock, unless it is held or kept for a starving waiter.
     #[inline]
+    #[must_use = "the lock is released as soon as the guard is dropped"]
     pub fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
         self.raw.try_lock().then(|| MutexGuard { mutex: self, _access: PhantomData })
     }

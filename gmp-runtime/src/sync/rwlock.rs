@@ -69,12 +69,14 @@ impl<T: ?Sized> RwLock<T> {
 
     /// Takes shared access, unless a writer holds the lock or waits for it.
     #[inline]
+    #[must_use = "the lock is released as soon as the guard is dropped"]
     pub fn try_read(&self) -> Option<RwLockReadGuard<'_, T>> {
         self.permits.try_acquire(1).then(|| RwLockReadGuard(self))
     }
 
     /// Takes exclusive access, unless anyone holds the lock.
     #[inline]
+    #[must_use = "the lock is released as soon as the guard is dropped"]
     pub fn try_write(&self) -> Option<RwLockWriteGuard<'_, T>> {
         self.permits.try_acquire(MAX_PERMITS).then(|| RwLockWriteGuard(self))
     }
@@ -140,6 +142,16 @@ pub struct RwLockWriteGuard<'a, T: ?Sized>(&'a RwLock<T>);
 
 impl<'a, T: ?Sized> RwLockWriteGuard<'a, T> {
     /// Becomes a reader, with no other writer in between.
+    ///
+    /// ```
+    /// use gmp_runtime::{prelude::*, sync::{RwLock, RwLockWriteGuard}};
+    ///
+    /// let lock = RwLock::new(0);
+    /// let mut writer = lock.write().wait();
+    /// *writer = 1;
+    /// let reader = RwLockWriteGuard::downgrade(writer);
+    /// assert_eq!((*reader, *lock.read().wait()), (1, 1));
+    /// ```
     pub fn downgrade(guard: Self) -> RwLockReadGuard<'a, T> {
         let lock = guard.0;
         mem::forget(guard);

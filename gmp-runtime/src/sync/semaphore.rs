@@ -75,6 +75,16 @@ impl Semaphore {
 
     /// Waits for `count` permits, and takes them all at once. For zero it does not queue.
     ///
+    /// ```
+    /// # gmp_runtime::run(async {
+    /// let megabytes = gmp_runtime::sync::Semaphore::new(100);
+    /// let buffer = megabytes.acquire_many(60).await;
+    /// assert!(megabytes.try_acquire_many(60).is_none());
+    /// drop(buffer);
+    /// assert_eq!(megabytes.available_permits(), 100);
+    /// # });
+    /// ```
+    ///
     /// # Panics
     /// If that is more than [`MAX_PERMITS`](Self::MAX_PERMITS).
     #[inline]
@@ -86,12 +96,14 @@ impl Semaphore {
 
     /// Takes a permit, if one is free and nobody waits.
     #[inline]
+    #[must_use = "permits go back as soon as they are dropped"]
     pub fn try_acquire(&self) -> Option<SemaphorePermit<'_>> {
         self.try_acquire_many(1)
     }
 
     /// Takes `count` permits, if they are free and nobody waits.
     #[inline]
+    #[must_use = "permits go back as soon as they are dropped"]
     pub fn try_acquire_many(&self, count: usize) -> Option<SemaphorePermit<'_>> {
         self.pool.try_acquire(count).then(|| SemaphorePermit { semaphore: self, count })
     }
@@ -102,17 +114,22 @@ impl Semaphore {
     }
 
     /// [`acquire_many`](Self::acquire_many), for permits that can move into another G.
+    ///
+    /// # Panics
+    /// If that is more than [`MAX_PERMITS`](Self::MAX_PERMITS).
     pub async fn acquire_many_owned(self: Arc<Self>, count: usize) -> OwnedSemaphorePermit {
         mem::forget(self.acquire_many(count).await);
         OwnedSemaphorePermit { semaphore: self, count }
     }
 
     /// [`try_acquire`](Self::try_acquire), for a permit that can move into another G.
+    #[must_use = "permits go back as soon as they are dropped"]
     pub fn try_acquire_owned(self: Arc<Self>) -> Option<OwnedSemaphorePermit> {
         self.try_acquire_many_owned(1)
     }
 
     /// [`try_acquire_many`](Self::try_acquire_many), for permits that can move into another G.
+    #[must_use = "permits go back as soon as they are dropped"]
     pub fn try_acquire_many_owned(self: Arc<Self>, count: usize) -> Option<OwnedSemaphorePermit> {
         self.pool.try_acquire(count).then(|| OwnedSemaphorePermit { semaphore: self, count })
     }
@@ -131,6 +148,13 @@ impl fmt::Debug for Semaphore {
 }
 
 /// Permits from a [`Semaphore`]. Dropping this gives them back.
+///
+/// ```
+/// let tokens = gmp_runtime::sync::Semaphore::new(2);
+/// drop(tokens.try_acquire().unwrap()); // returned
+/// tokens.try_acquire().unwrap().forget(); // spent
+/// assert_eq!(tokens.available_permits(), 1);
+/// ```
 #[derive(Debug)]
 #[must_use = "the permits go back as soon as this is dropped"]
 pub struct SemaphorePermit<'a> {

@@ -28,12 +28,16 @@ pub struct WaitGroup(Arc<Counter>);
 
 impl WaitGroup {
     /// A group whose count is zero.
+    #[must_use]
     pub fn new() -> Self {
         Self(Arc::new(Counter::new()))
     }
 
     /// [`spawn`](crate::spawn), counted until `future` has been dropped: after it ends, panics, is
     /// aborted or is cancelled by shutdown. A panic goes to the handle, and not to the group.
+    ///
+    /// # Panics
+    /// As [`Handle::current`](crate::Handle::current) does.
     #[track_caller]
     pub fn spawn<F>(&self, future: F) -> JoinHandle<F::Output>
     where
@@ -43,6 +47,9 @@ impl WaitGroup {
     }
 
     /// [`go`](crate::go), counted until `f` returns, panics or is dropped without having started.
+    ///
+    /// # Panics
+    /// As [`Handle::current`](crate::Handle::current) does.
     #[track_caller]
     pub fn go<T: Send + 'static>(&self, f: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
         let counted = self.counted(f);
@@ -56,6 +63,17 @@ impl WaitGroup {
     }
 
     /// Adds `count` pieces of work, each of which must call [`done`](Self::done).
+    ///
+    /// ```
+    /// use gmp_runtime::{prelude::*, sync::WaitGroup};
+    ///
+    /// let group = WaitGroup::new();
+    /// group.add(1);
+    /// let member = group.clone();
+    /// std::thread::spawn(move || member.done());
+    /// group.join().wait();
+    /// assert_eq!(group.count(), 0);
+    /// ```
     ///
     /// # Panics
     /// If the count would overflow. Then it is unchanged.

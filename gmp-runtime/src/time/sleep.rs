@@ -9,12 +9,30 @@ use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
 /// Waits until `duration` has passed, counted from this call.
+///
+/// ```
+/// use gmp_runtime::{prelude::*, time};
+/// use std::time::{Duration, Instant};
+///
+/// let (start, pause) = (Instant::now(), Duration::from_millis(1));
+/// gmp_runtime::run(async { time::sleep(pause).await });
+/// time::sleep(pause).wait(); // blocking style
+/// assert!(start.elapsed() >= 2 * pause);
+/// ```
 #[inline]
 pub fn sleep(duration: Duration) -> Sleep {
     sleep_until(sys::saturating_add(Instant::now(), duration))
 }
 
 /// Waits until `deadline`. If that has passed, the first poll is ready.
+///
+/// ```
+/// use std::time::{Duration, Instant};
+///
+/// let deadline = Instant::now() + Duration::from_millis(1);
+/// gmp_runtime::run(gmp_runtime::time::sleep_until(deadline));
+/// assert!(Instant::now() >= deadline);
+/// ```
 #[inline]
 pub fn sleep_until(deadline: Instant) -> Sleep {
     Sleep { deadline, timer: Timer::at(deadline) }

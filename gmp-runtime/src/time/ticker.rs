@@ -49,6 +49,14 @@ impl Ticker {
     }
 
     /// Starts again with `period`, counted from this call. A tick that was due is dropped.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    ///
+    /// let mut ticker = gmp_runtime::time::ticker(Duration::from_secs(3600));
+    /// ticker.reset(Duration::from_millis(1));
+    /// gmp_runtime::run(ticker.tick()); // without the hour's wait
+    /// ```
     pub fn reset(&mut self, period: Duration) {
         self.period = period;
         self.next.reset(sys::saturating_add(Instant::now(), period));

@@ -67,7 +67,17 @@ impl<F: Future> Future for WithTimeout<F> {
 
 /// The time ran out first. It converts into an [`io::Error`] of kind
 /// [`TimedOut`](io::ErrorKind::TimedOut), so `?` works in I/O code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+///
+/// ```
+/// use gmp_runtime::prelude::*;
+/// use std::{future, io, time::Duration};
+///
+/// async fn fetch() -> io::Result<String> {
+///     future::pending().timeout(Duration::from_millis(1)).await?
+/// }
+/// assert_eq!(gmp_runtime::run(fetch()).unwrap_err().kind(), io::ErrorKind::TimedOut);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TimedOut;
 
 impl fmt::Display for TimedOut {

@@ -1,9 +1,12 @@
 //! What must be `Send` and `Sync`. The opposite cases are compile-fail examples on the types.
 
-use gmp_runtime::Ctx;
+use gmp_runtime::diagnostics::{Dump, Stall};
 use gmp_runtime::prelude::*;
 use gmp_runtime::sync::{Mutex, RwLock, Semaphore, WaitGroup};
+use gmp_runtime::{Cancelled, Ctx, Stats, Trace, TraceSummary, chan, time};
 use std::cell::Cell;
+use std::error::Error;
+use std::fmt::{Debug, Display};
 use std::sync::Arc;
 
 #[test]
@@ -22,4 +25,28 @@ fn guards_and_futures_cross_threads_wherever_that_is_sound() {
     own((Arc::clone(&semaphore).try_acquire_owned(), semaphore.acquire_owned()));
     let (group, ctx) = (WaitGroup::new(), Ctx::root());
     own((group.join().until(&ctx), ctx.done(), ctx.check(), group, ctx));
+}
+
+#[test]
+fn public_types_have_the_usual_traits_whatever_they_carry() {
+    fn usual<T: Debug + Send + Sync + Unpin>() {}
+    fn report<T: Clone + Debug + Display + Send + Sync + 'static>() {}
+    fn error<T: Error + Send + Sync + 'static>() {}
+    struct Opaque;
+
+    usual::<(chan::Sender<Cell<u8>>, chan::Receiver<Cell<u8>>)>();
+    usual::<(chan::Sender<Opaque>, chan::Iter<'_, Opaque>, chan::IntoIter<Opaque>)>();
+    usual::<(chan::SendFuture<'_, Opaque>, chan::RecvFuture<'_, Opaque>)>();
+    usual::<(time::Sleep, time::Ticker, Trace)>();
+    report::<Stats>();
+    report::<Dump>();
+    report::<Stall>();
+    report::<TraceSummary>();
+    error::<chan::SendError<Opaque>>();
+    error::<chan::TrySendError<Opaque>>();
+    error::<chan::TryRecvError>();
+    error::<time::TimedOut>();
+    error::<Cancelled>();
+    let refused = chan::TrySendError::from(chan::SendError(1));
+    assert_eq!(refused, chan::TrySendError::Closed(1));
 }
