@@ -27,10 +27,20 @@ mod manual {
 
     pages! {
         Readme: "README.md",
+        QueuesReadme: "gmp-queues/README.md",
+        RuntimeReadme: "gmp-runtime/README.md",
         Channels: "docs/channels.md",
+        Diagnostics: "docs/diagnostics.md",
+        FromGo: "docs/from-go.md",
         Goroutines: "docs/goroutines.md",
         Networking: "docs/networking.md",
         Sync: "docs/sync.md",
         Timers: "docs/timers.md",
+        Tracing: "docs/tracing.md",
+    }
+
+    #[cfg(feature = "tokio")]
+    pages! {
+        FromTokio: "docs/from-tokio.md",
     }
 }
