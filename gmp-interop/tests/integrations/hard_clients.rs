@@ -1,0 +1,206 @@
+//! Clients that are slow, silent, half-closed or gone.
+
+use crate::common::{eventually, in_children};
+use crate::fixture::*;
+use gmp_runtime::diagnostics::WaitReason;
+use gmp_runtime::{prelude::*, time};
+use socket2::{Domain, SockRef, Socket, Type};
+use std::io::{self, Write};
+use std::net::Shutdown;
+use std::os::fd::AsFd;
+use std::time::{Duration, Instant};
+use std::{iter, thread};
+
+const SHORT: Duration = Duration::from_millis(50);
+const EMPTY_SETTINGS: &[u8] = &[0, 0, 0, 4, 0, 0, 0, 0, 0];
+/// Stream 1: `GET`, `http`, `/`, each from HPACK's static table.
+const GET_ROOT: &[u8] = &[0, 0, 3, 1, 5, 0, 0, 0, 1, 0x82, 0x86, 0x84];
+
+#[test]
+fn a_client_that_stops_anywhere_short_of_a_request_is_closed() {
+    on_every_site(
+        |server| server.header_timeout(SHORT),
+        |site| {
+            let starts: [&[u8]; 6] = [
+                b"",
+                b"G",
+                b"GET /thread HTTP/1.1\r\nhost: te",
+                &PREFACE[..12],
+                PREFACE,
+                &[PREFACE, EMPTY_SETTINGS].concat(),
+            ];
+            let began = Instant::now();
+            for client in starts.map(|start| site.send(start)) {
+                until_closed(client);
+                assert!(began.elapsed() >= SHORT);
+            }
+            site.finish().unwrap();
+        },
+    );
+}
+
+#[test]
+fn a_client_that_falls_silent_after_a_request_is_closed() {
+    on_a_site(
+        |server| server.header_timeout(SHORT),
+        |site| {
+            let get = request_for("/thread");
+            let starts = [
+                get.clone(),
+                [&get, &get[..9]].concat(),
+                [PREFACE, EMPTY_SETTINGS, GET_ROOT].concat(),
+            ];
+            for start in starts {
+                // A machine that stalls the server for the whole timeout gets no answer.
+                eventually(|| !until_closed(site.send(&start)).is_empty());
+            }
+        },
+    );
+}
+
+#[test]
+fn dribbling_does_not_put_the_header_timeout_off() {
+    on_a_site(
+        |server| server.header_timeout(SHORT),
+        |site| {
+            let mut client = site.send(b"GET /thread HTTP/1.1\r\nx: ");
+            while client.write_all(b"a").is_ok() {
+                thread::sleep(SHORT / 10);
+            }
+            site.finish().unwrap();
+        },
+    );
+}
+
+#[test]
+fn a_silent_tls_client_is_closed() {
+    on_a_tls_site(
+        |server| server.header_timeout(SHORT),
+        |site, _| {
+            for client in [site.send(b""), site.send(b"\x16\x03")] {
+                assert_eq!(until_closed(client), b"");
+            }
+        },
+    );
+}
+
+#[test]
+fn the_header_timeout_does_not_limit_a_handler() {
+    const TIMEOUT: Duration = Duration::from_millis(500);
+    on_a_site(
+        |server| server.header_timeout(TIMEOUT),
+        |site| {
+            let (mut http1, http2) = (site.request("/held"), site.http2().get("/held"));
+            site.probes.entered.wait_for(2);
+            // This one came later, so the others' timeouts have passed by the time that it ends.
+            until_closed(site.send(b""));
+            site.probes.release.cancel();
+            assert_eq!([body(&mut http1), http2.wait().unwrap()], ["released"; 2]);
+        },
+    );
+}
+
+#[test]
+fn requests_that_come_a_byte_at_a_time_are_served() {
+    on_a_site(
+        |server| server.header_timeout(Duration::MAX),
+        |site| {
+            let dribble = |bytes: &[u8]| {
+                let mut client = site.send(b"");
+                for byte in bytes {
+                    client.write_all(&[*byte]).unwrap();
+                    time::sleep(Duration::from_micros(200)).wait();
+                }
+                client
+            };
+            // It begins as the preface does.
+            let post = b"POST /echo HTTP/1.1\r\nhost: test\r\ncontent-length: 4\r\n\r\nslow";
+            assert_eq!(body(&mut dribble(post)), "slow");
+            let mut frame = [0; 9];
+            io::Read::read_exact(&mut dribble(PREFACE), &mut frame).unwrap();
+            assert_eq!(frame[3], EMPTY_SETTINGS[3]);
+        },
+    );
+}
+
+#[test]
+fn a_half_closed_client_gets_its_response() {
+    on_every_site(
+        |server| server,
+        |site| {
+            let mut client = site.request("/held");
+            client.shutdown(Shutdown::Write).unwrap();
+            site.probes.entered.wait_for(1);
+            site.assert_serves();
+            site.probes.release.cancel();
+            assert_eq!(body(&mut client), "released");
+            assert_eq!(until_closed(client), b"");
+        },
+    );
+}
+
+#[test]
+fn without_half_close_a_client_that_leaves_drops_its_handler() {
+    on_every_site(
+        |server| server.half_close(false),
+        |site| {
+            let client = site.request("/held");
+            site.probes.entered.wait_for(1);
+            drop(client);
+            site.probes.dropped.wait_for(1);
+            site.finish().unwrap();
+        },
+    );
+}
+
+#[test]
+fn a_client_that_vanishes_mid_reply_frees_its_response() {
+    on_every_site(
+        |server| server,
+        |site| {
+            for (gone, linger) in [None, Some(Duration::ZERO)].into_iter().enumerate() {
+                let mut client = site.request("/endless");
+                head(&mut client);
+                // The client reads no more, and holds nobody else up.
+                site.assert_serves();
+                SockRef::from(&client).set_linger(linger).unwrap();
+                drop(client);
+                site.probes.dropped.wait_for(gone + 1);
+            }
+            site.finish().unwrap();
+        },
+    );
+}
+
+#[test]
+fn a_server_out_of_descriptors_backs_off_and_recovers() {
+    let exhaust = |site: Site| {
+        let mut established = site.request("/thread");
+        assert_eq!(body(&mut established), WORKER);
+        let mut late = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
+        // SAFETY: the pointer is to a live `rlimit`.
+        let lowered = unsafe {
+            libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: 64, rlim_max: 64 })
+        };
+        assert_eq!(lowered, 0);
+        let hoard: Vec<_> = iter::from_fn(|| late.as_fd().try_clone_to_owned().ok()).collect();
+
+        late.connect(&site.address.into()).unwrap();
+        late.write_all(&request_for("/thread")).unwrap();
+        eventually(|| {
+            let groups = site.rt.dump().groups;
+            let accepting = groups.iter().find(|group| group.site.file().ends_with("fixture.rs"));
+            accepting.unwrap().waits_on.contains(&WaitReason::Timer)
+        });
+        established.write_all(&request_for("/thread")).unwrap();
+        assert_eq!(body(&mut established), WORKER);
+
+        drop(hoard);
+        assert_eq!(body(&mut late), WORKER);
+        site.finish().unwrap();
+    };
+    let output = &in_children(&["64 descriptors"], |_, _| {}, |_| on_a_site(|s| s, exhaust))[0];
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{stderr}");
+    assert_eq!(stderr.matches("Too many open files").count(), 1, "{stderr}");
+}

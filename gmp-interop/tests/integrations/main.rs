@@ -1,0 +1,15 @@
+//! The features, against real clients. Every server is one that the test starts, on loopback.
+
+#[path = "../../../gmp-runtime/tests/common/mod.rs"]
+mod common;
+
+mod allocations;
+mod clients;
+mod fixture;
+mod hard_clients;
+mod io_traits;
+mod server;
+mod showcase;
+mod shutdown;
+mod streams;
+mod tokio_context;

@@ -1,0 +1,112 @@
+//! Gs that use tokio's timers, files and tasks.
+
+use crate::common::probes::{Count, Gate, OnDrop, holding};
+use crate::common::waiters::Kind;
+use crate::common::{in_g, on_every_backend, shut_down_cleanly, watched};
+use crate::fixture::thread_name;
+use gmp_runtime::{Runtime, prelude::*};
+use std::sync::Arc;
+use std::time::Duration;
+
+fn has_context() -> bool {
+    tokio::runtime::Handle::try_current().is_ok()
+}
+
+async fn use_tokio() -> String {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    tokio::fs::write(file.path(), "kept").await.unwrap();
+    tokio::time::sleep(Duration::from_millis(1)).await;
+    tokio::fs::read_to_string(file.path()).await.unwrap()
+}
+
+#[test]
+fn every_kind_of_g_and_block_on_has_the_context() {
+    on_every_backend(|builder| {
+        let rt = builder.procs(2).enable_tokio().build().unwrap();
+        let kinds = [Kind::Async, Kind::Closure, Kind::Stackful].repeat(4);
+        let gs: Vec<_> = kinds.iter().map(|kind| kind.start(&rt, use_tokio())).collect();
+        gs.into_iter().for_each(|join| assert_eq!(join(), "kept"));
+        assert_eq!(rt.block_on(use_tokio()), "kept");
+        assert!(!has_context(), "`block_on` left its context behind");
+        shut_down_cleanly(rt);
+    });
+}
+
+#[test]
+fn a_stackful_g_can_call_block_on_of_its_own_runtime_or_another() {
+    watched("two runtimes", || {
+        let build = || Arc::new(Runtime::builder().procs(2).enable_tokio().build().unwrap());
+        let (own, other) = (build(), build());
+        let start = |target: &Arc<Runtime>| {
+            let target = Arc::clone(target);
+            // SAFETY: only the future's polls touch thread-locals.
+            unsafe { own.go_stackful(move || target.block_on(use_tokio())) }
+        };
+        for g in [&own, &other, &own, &other, &own, &own].map(start) {
+            assert_eq!(g.wait().unwrap(), "kept");
+        }
+    });
+}
+
+#[test]
+fn hooks_and_destructors_at_shutdown_can_use_tokio() {
+    on_every_backend(|builder| {
+        let (started, stopped, dropped) = (Count::default(), Count::default(), Count::default());
+        let counts_with_context = |count: &Count| {
+            let count = count.clone();
+            move || _ = has_context().then(|| count.add())
+        };
+        let builder = builder.procs(1).on_thread_start(counts_with_context(&started));
+        let rt =
+            builder.enable_tokio().on_thread_stop(counts_with_context(&stopped)).build().unwrap();
+        let count = dropped.clone();
+        let needs_tokio = OnDrop::new(move || {
+            tokio::spawn(tokio::time::sleep(Duration::from_millis(1))).wait().unwrap();
+            count.add();
+        });
+        rt.spawn(holding(needs_tokio));
+        rt.spawn(async { tokio::time::sleep(Duration::from_secs(3600)).await });
+        shut_down_cleanly(rt);
+        assert_eq!(dropped.get(), 1);
+        started.wait_for(1);
+        stopped.wait_for(started.get());
+    });
+}
+
+#[test]
+fn dropping_stops_our_tokio_and_does_not_wait_for_its_blocked_tasks() {
+    watched("a runtime inside tokio", || {
+        let (gate, dropped) = (Gate::default(), Count::default());
+        let rt = Runtime::builder().procs(1).enable_tokio().build().unwrap();
+        let (waits, held) = (gate.clone(), dropped.on_drop());
+        in_g(&rt, async {
+            tokio::task::spawn_blocking(move || waits.pass());
+            tokio::spawn(holding(held));
+        });
+        gate.arrivals.wait_for(1);
+        let outer = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        outer.block_on(async { drop(rt) });
+        dropped.wait_for(1);
+        gate.open();
+    });
+}
+
+#[test]
+fn a_given_tokio_runs_what_is_spawned_and_outlives_us() {
+    watched("a given tokio", || {
+        let mut tokio = tokio::runtime::Builder::new_multi_thread();
+        let tokio = tokio.worker_threads(1).thread_name("given").build().unwrap();
+        let rt = Runtime::builder().procs(1).tokio_handle(tokio.handle().clone()).build().unwrap();
+        let name = || async { tokio::spawn(async { thread_name() }).await.unwrap() };
+        assert_eq!(in_g(&rt, name()), "given");
+        drop(rt);
+        assert_eq!(tokio.block_on(name()), "given");
+    });
+}
+
+#[test]
+fn without_the_option_a_g_has_no_context() {
+    on_every_backend(|builder| {
+        assert!(!in_g(&builder.procs(1).build().unwrap(), async { has_context() }));
+    });
+}
