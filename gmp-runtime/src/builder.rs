@@ -12,8 +12,17 @@ use std::{fmt, io};
 ///
 /// ```
 /// use gmp_runtime::{Preemption, Runtime};
+/// use std::time::Duration;
 ///
-/// let rt = Runtime::builder().procs(2).preemption(Preemption::Suspend).build()?;
+/// let rt = Runtime::builder()
+///     .procs(2)
+///     .preemption(Preemption::Suspend)
+///     .time_slice(Duration::from_millis(5))
+///     .max_threads(512)
+///     .thread_keep_alive(Duration::from_secs(60))
+///     .thread_stack_size(4 << 20)
+///     .stack_size(64 << 10)
+///     .build()?;
 /// assert_eq!(rt.procs(), 2);
 /// # std::io::Result::Ok(())
 /// ```
@@ -52,6 +61,14 @@ impl Builder {
     /// The run queue backend. [`queues`](crate::queues) lists them and explains the default.
     ///
     /// A backend runs inside the scheduler, so a panic in one aborts the process.
+    ///
+    /// ```
+    /// use gmp_runtime::queues::ChaseLev;
+    ///
+    /// let rt = gmp_runtime::Runtime::builder().queue::<ChaseLev>().build()?;
+    /// assert_eq!(rt.queue_name(), "chase-lev");
+    /// # std::io::Result::Ok(())
+    /// ```
     pub fn queue<Q: RunQueue<Runnable>>(mut self) -> Self {
         self.start = sched::start::<Q>;
         self
@@ -102,6 +119,13 @@ impl Builder {
     }
 
     /// The name of the threads that run Gs. The default is `gmp-worker`.
+    ///
+    /// ```
+    /// let rt = gmp_runtime::Runtime::builder().thread_name("api").build()?;
+    /// let name = rt.go(|| std::thread::current().name().map(str::to_owned));
+    /// assert_eq!(rt.block_on(name).unwrap().unwrap(), "api");
+    /// # std::io::Result::Ok(())
+    /// ```
     pub fn thread_name(mut self, name: impl Into<String>) -> Self {
         self.settings.thread_name = name.into();
         self
@@ -121,6 +145,15 @@ impl Builder {
     }
 
     /// Calls `hook` on each thread that will run Gs, before it runs any. It must not wait for a G.
+    ///
+    /// ```
+    /// use std::cell::Cell;
+    ///
+    /// thread_local!(static IS_READY: Cell<bool> = const { Cell::new(false) });
+    /// let rt = gmp_runtime::Runtime::builder().on_thread_start(|| IS_READY.set(true)).build()?;
+    /// assert!(rt.block_on(rt.go(|| IS_READY.get())).unwrap());
+    /// # std::io::Result::Ok(())
+    /// ```
     pub fn on_thread_start(mut self, hook: impl Fn() + Send + Sync + 'static) -> Self {
         self.settings.on_thread_start = Some(Arc::new(hook));
         self
@@ -165,6 +198,11 @@ impl Builder {
     }
 
     /// Starts the runtime.
+    ///
+    /// ```
+    /// let error = gmp_runtime::Runtime::builder().max_threads(0).build().unwrap_err();
+    /// assert!(error.to_string().contains("max_threads"));
+    /// ```
     ///
     /// # Errors
     /// [`InvalidInput`](io::ErrorKind::InvalidInput), naming the setting, if one is out of range;

@@ -18,6 +18,16 @@
 //! The free functions use the runtime that the calling thread works for, or else a default one that
 //! starts on first use. [`Runtime::builder`] makes one with other settings, and [`queues`] says how
 //! to choose its run queue.
+//!
+//! # Features
+//! None is on by default. `tokio::sync`, the `futures` combinators and `tracing` need none.
+//!
+//! | feature | gives |
+//! |---|---|
+//! | `futures-io`, `tokio-io` | that crate's `AsyncRead` and `AsyncWrite` on [sockets](net), and `Stream` on receivers, tickers and listeners |
+//! | `hyper` | the `http` module: a server for axum and other tower services, and hyper's adapters |
+//! | `tokio` | `Builder::enable_tokio`, for crates that need tokio's reactor, such as reqwest |
+//! | `fifo-ring`, `lifo`, `chase-lev`, `global-only` | another default [run queue](queues) |
 
 // Imports point one way: each group uses only the groups after it. The one exception is that
 // `sched` starts the diagnostics, which the default runtime needs too.

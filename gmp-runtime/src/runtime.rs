@@ -72,6 +72,15 @@ impl Runtime {
     }
 
     /// The handle, which can be cloned and sent to other threads.
+    ///
+    /// ```
+    /// let rt = gmp_runtime::Runtime::new()?;
+    /// let handle = rt.handle().clone();
+    /// let g = std::thread::spawn(move || handle.spawn(async { 7 })).join().unwrap();
+    /// assert_eq!(rt.block_on(g).unwrap(), 7);
+    /// # std::io::Result::Ok(())
+    /// ```
+    #[must_use]
     pub fn handle(&self) -> &Handle {
         &self.handle
     }
@@ -84,6 +93,13 @@ impl Runtime {
     ///
     /// `timeout` bounds the wait for those. Past it, this goes on only for as long as Gs keep
     /// ending, at least one in every 100 ms, so a zero timeout still drops all that can be dropped.
+    ///
+    /// ```
+    /// let rt = gmp_runtime::Runtime::new()?;
+    /// rt.spawn(std::future::pending::<()>());
+    /// assert!(rt.shutdown(std::time::Duration::from_secs(10)).is_clean());
+    /// # std::io::Result::Ok(())
+    /// ```
     pub fn shutdown(mut self, timeout: Duration) -> ShutdownReport {
         self.drop_timeout = None;
         self.handle.shut_down(timeout)

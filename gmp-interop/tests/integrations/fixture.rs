@@ -135,6 +135,7 @@ pub fn on_a_tls_site(settings: Settings, test: impl FnOnce(Site, &str)) {
     let mut certificate = tempfile::NamedTempFile::new().unwrap();
     certificate.write_all(made.cert.pem().as_bytes()).unwrap();
     let key = made.signing_key.serialize_der().try_into().unwrap();
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but is quick to build")]
     let config = ServerConfig::builder_with_provider(ring::default_provider().into());
     let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
     let mut config = config.with_single_cert(vec![made.cert.der().clone()], key).unwrap();

@@ -42,6 +42,8 @@ where
 /// let server = Server::new(TcpListener::bind("127.0.0.1:0")?)
 ///     .header_timeout(Duration::from_secs(5))
 ///     .shutdown_grace(Duration::from_secs(10))
+///     .half_close(false)
+///     .nodelay(false)
 ///     .peer_extension(|address| address);
 /// # std::io::Result::Ok(())
 /// ```

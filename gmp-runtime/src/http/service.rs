@@ -18,6 +18,14 @@ type BoxError = Box<dyn Error + Send + Sync>;
 ///
 /// Each connection gets a clone. An error from the service ends its HTTP/1 connection, or its
 /// HTTP/2 stream.
+///
+/// ```
+/// use gmp_runtime::{Ctx, http, net::TcpListener};
+///
+/// async fn run(app: impl http::Service<String>, stop: &Ctx) -> std::io::Result<()> {
+///     http::serve(TcpListener::bind("127.0.0.1:3000")?, app, stop).await
+/// }
+/// ```
 pub trait Service<B>:
     tower_service::Service<
         Request<Incoming>,

@@ -11,6 +11,7 @@ impl Builder {
     /// Starts a tokio runtime beside this one and gives every G its context, so that crates which
     /// need tokio's reactor, timers or blocking pool work. So does the future of
     /// [`Runtime::block_on`](crate::Runtime::block_on). It needs the `tokio` feature.
+    /// [`Handle::block_on`] does not give the context to a thread outside the runtime.
     ///
     /// **What such crates spawn runs on tokio**, on one thread named `gmp-tokio`. Nothing there is
     /// preempted, so a task that blocks holds up all of tokio's sockets and timers. For more

@@ -13,6 +13,14 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4, SocketAddrV
 ///
 /// It is a trait of its own so that a literal can be told from a name without blocking, and a
 /// borrowed name can be copied to the G that looks it up.
+///
+/// ```
+/// use gmp_runtime::net::TcpListener;
+///
+/// TcpListener::bind("127.0.0.1:0")?;
+/// TcpListener::bind((std::net::Ipv4Addr::LOCALHOST, 0))?;
+/// # std::io::Result::Ok(())
+/// ```
 pub trait ToSocketAddrs: Sealed {}
 
 impl<T: Sealed + ?Sized> ToSocketAddrs for T {}

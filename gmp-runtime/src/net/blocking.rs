@@ -38,6 +38,15 @@ impl<S> Copy for Blocking<'_, S> {}
 impl<S> Blocking<'_, S> {
     /// Makes each read that has waited this long fail with [`TimedOut`](io::ErrorKind::TimedOut),
     /// having taken nothing.
+    ///
+    /// ```
+    /// use std::io::{ErrorKind, Read};
+    ///
+    /// let (stream, _silent) = gmp_runtime::net::UnixStream::pair()?;
+    /// let mut view = stream.blocking().read_timeout(std::time::Duration::from_millis(1));
+    /// assert_eq!(view.read(&mut [0]).unwrap_err().kind(), ErrorKind::TimedOut);
+    /// # std::io::Result::Ok(())
+    /// ```
     pub fn read_timeout(self, timeout: Duration) -> Self {
         Self { read_timeout: Some(timeout), ..self }
     }

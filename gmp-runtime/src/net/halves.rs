@@ -11,6 +11,13 @@ use std::os::unix::net as unix;
 use std::sync::Arc;
 
 /// The `AsyncRead` half of a borrowed stream, from [`TcpStream::split`] or [`UnixStream::split`].
+///
+/// ```
+/// let (stream, _peer) = gmp_runtime::net::UnixStream::pair()?;
+/// let (reader, _writer) = stream.split();
+/// assert!(reader.as_ref().peer_addr()?.is_unnamed());
+/// # std::io::Result::Ok(())
+/// ```
 pub struct ReadHalf<'a, S> {
     stream: &'a S,
     waiter: Waiter<Arc<Readiness>>,
@@ -29,6 +36,16 @@ pub struct OwnedReadHalf<S> {
 }
 
 /// The owned `AsyncWrite` half. Dropping it ends writing, so the peer reads the end of the stream.
+///
+/// ```
+/// use gmp_runtime::{net::UnixStream, prelude::*};
+///
+/// let (stream, peer) = UnixStream::pair()?;
+/// let (_reader, writer) = stream.into_split();
+/// drop(writer);
+/// assert_eq!(peer.read(&mut [0]).wait()?, 0);
+/// # std::io::Result::Ok(())
+/// ```
 pub struct OwnedWriteHalf<S: AsFd> {
     stream: Arc<S>,
     waiter: Waiter<Arc<Readiness>>,
@@ -89,6 +106,7 @@ macro_rules! splits {
         impl $name {
             /// Borrows the stream as an `AsyncRead` and an `AsyncWrite`, which can wait at the same
             /// time. Each gives the stream back by `as_ref`. It needs `futures-io` or `tokio-io`.
+            #[must_use]
             pub fn split(&self) -> (ReadHalf<'_, Self>, WriteHalf<'_, Self>) {
                 (
                     ReadHalf { stream: self, waiter: self.0.waiter(Direction::Read) },
@@ -98,6 +116,7 @@ macro_rules! splits {
 
             /// [`split`](Self::split) into halves that can move to different Gs. The socket closes
             /// when both are dropped.
+            #[must_use = "dropping the halves closes the socket"]
             pub fn into_split(self) -> (OwnedReadHalf<Self>, OwnedWriteHalf<Self>) {
                 let [reads, writes] = [Direction::Read, Direction::Write].map(|d| self.0.waiter(d));
                 let stream = Arc::new(self);

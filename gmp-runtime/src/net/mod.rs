@@ -19,11 +19,18 @@
 //! ```
 //!
 //! Every operation takes `&self`, and any number of Gs can wait on one socket in each direction.
-//! Errors are the OS's own.
 //!
 //! A socket belongs to the runtime that is [current](crate::Handle::current) when one of its
 //! futures is first polled. From then on any thread or executor can use it, until that runtime shuts
 //! down and its I/O fails.
+//!
+//! With the `futures-io` or `tokio-io` feature, streams have that crate's `AsyncRead` and
+//! `AsyncWrite` and can be split into halves, and listeners are `Stream`s.
+//!
+//! # Errors
+//! Any operation can fail with the OS's own error, and with
+//! [`NotConnected`](std::io::ErrorKind::NotConnected) after `close`. One that can wait also fails,
+//! saying so, once the socket's runtime has shut down.
 
 mod address;
 mod blocking;

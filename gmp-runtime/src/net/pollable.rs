@@ -30,6 +30,9 @@ pub struct Async<T: AsFd>(pub(super) Source<T>);
 
 impl<T: AsFd> Async<T> {
     /// Puts the descriptor in non-blocking mode, which its duplicates share.
+    ///
+    /// # Errors
+    /// The OS's, if it cannot change the mode.
     pub fn new(io: T) -> io::Result<Self> {
         sys::socket::set_nonblocking(io.as_fd(), true)?;
         Ok(Self(Source::new(io)))
@@ -54,11 +57,27 @@ impl<T: AsFd> Async<T> {
     /// Calls `read` until it returns anything but [`WouldBlock`](io::ErrorKind::WouldBlock) or
     /// `Interrupted`. After `WouldBlock`, which must come from the descriptor, it waits until there
     /// is something new to read.
+    ///
+    /// ```
+    /// use gmp_runtime::{net::Async, prelude::*};
+    ///
+    /// let (near, far) = std::os::unix::net::UnixDatagram::pair()?;
+    /// let (near, far) = (Async::new(near)?, Async::new(far)?);
+    /// near.write_with(|socket| socket.send(b"ping")).wait()?;
+    /// assert_eq!(far.read_with(|socket| socket.recv(&mut [0; 16])).wait()?, 4);
+    /// # std::io::Result::Ok(())
+    /// ```
+    ///
+    /// # Errors
+    /// What `read` returns, or those of [any operation](crate::net#errors).
     pub async fn read_with<R>(&self, read: impl FnMut(&T) -> io::Result<R>) -> io::Result<R> {
         self.0.run(Direction::Read, read).await
     }
 
     /// [`read_with`](Self::read_with), for a call that needs room to write.
+    ///
+    /// # Errors
+    /// What `write` returns, or those of [any operation](crate::net#errors).
     pub async fn write_with<R>(&self, write: impl FnMut(&T) -> io::Result<R>) -> io::Result<R> {
         self.0.run(Direction::Write, write).await
     }
@@ -69,6 +88,9 @@ where
     for<'a> &'a T: Read,
 {
     /// Waits for bytes and reads some.
+    ///
+    /// # Errors
+    /// Those of [any operation](crate::net#errors).
     pub async fn read(&self, buf: &mut [u8]) -> io::Result<usize> {
         self.read_with(|mut io| io.read(buf)).await
     }
@@ -81,6 +103,9 @@ where
     for<'a> &'a T: Write,
 {
     /// Waits for room and writes some of `buf`.
+    ///
+    /// # Errors
+    /// Those of [any operation](crate::net#errors).
     pub async fn write(&self, buf: &[u8]) -> io::Result<usize> {
         self.write_with(|mut io| io.write(buf)).await
     }

@@ -8,6 +8,9 @@ macro_rules! socket {
 
         impl $name {
             /// Takes over a socket from `std`, and puts it in non-blocking mode.
+            ///
+            /// # Errors
+            /// The OS's, if it cannot change the mode.
             pub fn from_std(socket: $std) -> io::Result<Self> {
                 $crate::sys::socket::adopt(socket.as_fd())?;
                 Ok(Self::from_nonblocking(socket))
@@ -18,6 +21,9 @@ macro_rules! socket {
             }
 
             /// Takes the socket out of its runtime, and puts it back in blocking mode.
+            ///
+            /// # Errors
+            /// If the socket has been closed, or the OS cannot change the mode.
             pub fn into_std(self) -> io::Result<$std> {
                 self.0.open()?.set_nonblocking(false)?;
                 Ok(self.0.into_inner())
@@ -64,6 +70,9 @@ macro_rules! socket {
 macro_rules! delegate {
     ($($(#[$doc:meta])* fn $method:ident($($arg:ident: $type:ty),*) -> $output:ty;)*) => {$(
         $(#[$doc])*
+        ///
+        /// # Errors
+        /// Those of [any operation](crate::net#errors).
         pub fn $method(&self, $($arg: $type),*) -> io::Result<$output> {
             self.0.open()?.$method($($arg),*)
         }
@@ -75,6 +84,9 @@ macro_rules! read_loops {
     () => {
         /// Fills `buf`, or fails with [`UnexpectedEof`](io::ErrorKind::UnexpectedEof). If it fails
         /// or is dropped, the count of bytes that it had read is lost.
+        ///
+        /// # Errors
+        /// That one, or those of [`read`](Self::read).
         pub async fn read_exact(&self, mut buf: &mut [u8]) -> io::Result<()> {
             loop {
                 match self.read(buf).await? {
@@ -87,6 +99,9 @@ macro_rules! read_loops {
 
         /// Appends to `buf` until the end of the stream, and returns how many bytes that was. If it
         /// fails or is dropped, `buf` has all that it had read.
+        ///
+        /// # Errors
+        /// Those of [`read`](Self::read).
         pub async fn read_to_end(&self, buf: &mut Vec<u8>) -> io::Result<usize> {
             const SMALLEST_CHUNK: usize = 1 << 10;
             const LARGEST_CHUNK: usize = 1 << 16;
@@ -110,6 +125,9 @@ macro_rules! write_loop {
     () => {
         /// Writes all of `buf`. If it fails or is dropped, a part may have been written, and the
         /// bytes of another G's write can come between the parts.
+        ///
+        /// # Errors
+        /// Those of [`write`](Self::write), or [`WriteZero`](io::ErrorKind::WriteZero).
         pub async fn write_all(&self, mut buf: &[u8]) -> io::Result<()> {
             loop {
                 match self.write(buf).await? {
@@ -128,11 +146,17 @@ macro_rules! stream {
         impl $name {
             /// Waits for bytes and reads some. Zero means that the peer will write no more, or that
             /// `buf` is empty. Dropping the future loses nothing.
+            ///
+            /// # Errors
+            /// Those of [any operation](crate::net#errors).
             pub async fn read(&self, buf: &mut [u8]) -> io::Result<usize> {
                 self.0.read(buf).await
             }
 
             /// [`read`](Self::read) into several buffers.
+            ///
+            /// # Errors
+            /// Those of [any operation](crate::net#errors).
             pub async fn read_vectored(
                 &self,
                 bufs: &mut [io::IoSliceMut<'_>],
@@ -141,17 +165,26 @@ macro_rules! stream {
             }
 
             /// [`read`](Self::read), but the bytes stay to be read again.
+            ///
+            /// # Errors
+            /// Those of [any operation](crate::net#errors).
             pub async fn peek(&self, buf: &mut [u8]) -> io::Result<usize> {
                 self.0.peek(buf).await
             }
 
             /// Waits for room and writes some of `buf`. A closed peer is an error, never a signal.
             /// If the future is dropped, it has written nothing.
+            ///
+            /// # Errors
+            /// Those of [any operation](crate::net#errors).
             pub async fn write(&self, buf: &[u8]) -> io::Result<usize> {
                 self.0.write(buf).await
             }
 
             /// [`write`](Self::write) from several buffers.
+            ///
+            /// # Errors
+            /// Those of [any operation](crate::net#errors).
             pub async fn write_vectored(&self, bufs: &[io::IoSlice<'_>]) -> io::Result<usize> {
                 self.0.write_vectored(bufs).await
             }
@@ -173,21 +206,33 @@ macro_rules! datagram {
     ($name:ident, $address:ty) => {
         impl $name {
             /// Sends one datagram to the connected peer.
+            ///
+            /// # Errors
+            /// Those of [any operation](crate::net#errors).
             pub async fn send(&self, buf: &[u8]) -> io::Result<usize> {
                 self.0.run(Direction::Write, |io| $crate::sys::socket::send(io.as_fd(), buf)).await
             }
 
             /// Receives one datagram. What does not fit in `buf` is discarded.
+            ///
+            /// # Errors
+            /// Those of [any operation](crate::net#errors).
             pub async fn recv(&self, buf: &mut [u8]) -> io::Result<usize> {
                 self.0.run(Direction::Read, |io| io.recv(buf)).await
             }
 
             /// [`recv`](Self::recv), with the sender's address.
+            ///
+            /// # Errors
+            /// Those of [any operation](crate::net#errors).
             pub async fn recv_from(&self, buf: &mut [u8]) -> io::Result<(usize, $address)> {
                 self.0.run(Direction::Read, |io| io.recv_from(buf)).await
             }
 
             /// [`recv`](Self::recv), but the datagram stays to be received again.
+            ///
+            /// # Errors
+            /// Those of [any operation](crate::net#errors).
             pub async fn peek(&self, buf: &mut [u8]) -> io::Result<usize> {
                 self.0.run(Direction::Read, |io| $crate::sys::socket::peek(io.as_fd(), buf)).await
             }
