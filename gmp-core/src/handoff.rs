@@ -4,7 +4,10 @@
 //! other, and the M that picks it hands over its own P.
 
 use crate::roster::{Grant, Roster, Seat};
-use crate::{Event, Goroutine, Lock, Machine, MachineId, NEVER, ProcId, Processor, Scheduler};
+use crate::{
+    AtomicWord, Event, Goroutine, Lock, Machine, MachineId, NEVER, ProcId, Processor, Scheduler,
+};
+use std::sync::atomic::Ordering::Relaxed;
 
 /// The answer to a pinned M that wants a P.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,12 +31,17 @@ impl<M: Machine> Scheduler<M> {
         self.procs[proc].host.record(why);
         self.clear_holder(proc);
         if self.queued(proc) > 0 || self.has_shared_work() || self.timer_is_due(proc) {
-            let grant = Grant { proc, spinning: false };
-            return self.notify(self.roster.with(|roster| roster.assign(grant, None)));
+            return self.send_on(proc);
         }
         self.roster.with(|roster| self.put_idle(roster, proc));
         self.pass_duty();
         self.appoint_poller();
+    }
+
+    /// Gives `proc` to an idle M, or else to the next new one.
+    fn send_on(&self, proc: ProcId) {
+        let grant = Grant { proc, spinning: false };
+        self.notify(self.roster.with(|roster| roster.assign(grant, None)));
     }
 
     /// Makes sure that, if a P is idle, some M will wait for timers and sockets.
@@ -64,7 +72,11 @@ impl<M: Machine> Scheduler<M> {
     }
 
     /// Suspends the G on `machine` in answer to [`Monitored::interrupt`](crate::Monitored), and
-    /// disposes of the P that it `held`. It does not allocate, so a signal handler can call it.
+    /// disposes of the P that it `held`.
+    ///
+    /// A signal handler can call this, and then [`claim`](Self::claim) and
+    /// [`withdraw`](Self::withdraw). None of them allocates or calls the backend, whose safe code
+    /// may do what a handler must not.
     pub fn suspend(&self, machine: MachineId, held: Option<ProcId>) -> Claim {
         let enlist = |roster: &mut Roster| {
             roster.machines.suspended.push_back(machine);
@@ -73,14 +85,20 @@ impl<M: Machine> Scheduler<M> {
         let Some(proc) = held else {
             // With others suspended, a free P would let this hog go on out of turn.
             let claim = self.take_free_or(machine, None, !self.has_suspended(), enlist);
-            self.pass_duty();
+            M::fence();
+            if self.suspended_need_procs() {
+                self.wake_proc(None);
+            }
             return claim;
         };
         self.roster.with(|roster| {
             roster.machines.seats[machine] = Seat::Pinned;
             enlist(roster);
         });
-        self.pass_on(proc, Event::Preempted);
+        self.procs[proc].host.record(Event::Preempted);
+        self.clear_holder(proc);
+        // Work was waiting when sysmon asked for this.
+        self.send_on(proc);
         self.claim(machine)
     }
 
@@ -140,7 +158,10 @@ impl<M: Machine> Scheduler<M> {
 
     fn accept(&self, machine: MachineId, grant: Grant) -> Claim {
         if grant.spinning {
-            self.stop_spinning(0);
+            // The search passes to another M, with no look at the queues for whether it is needed.
+            self.signals.spinning.fetch_sub(1, Relaxed);
+            M::fence();
+            self.wake_proc(None);
         }
         self.set_holder(grant.proc, machine);
         Claim::Granted(grant.proc)

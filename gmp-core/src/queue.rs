@@ -72,6 +72,9 @@ pub trait Stealer<T> {
 
     /// How many items are queued, as an estimate. It must not be zero if an item was pushed before
     /// the call and is still queued after it: the policy parks threads on that answer.
+    ///
+    /// Sysmon calls it too. If it allocates, or waits for a lock that other code takes, preemption
+    /// can stop for a second at a time, while a suspended thread holds that lock.
     fn len(&self) -> usize;
 
     /// Whether [`len`](Self::len) is zero.

@@ -9,6 +9,7 @@ mod host;
 mod order;
 mod parking;
 mod rig;
+mod signals;
 mod sysmon;
 
 use gmp_core::{Event, Nanos, Next, ProcId, Sysmon};
