@@ -7,7 +7,7 @@ use super::{Settings, Worker};
 use crate::driver::Alert;
 use crate::driver::trace::Chore;
 use crate::g::unwind::{AbortOnUnwind, abort_on_panic};
-use crate::g::{Home, Runnable, Schedule, ThreadState};
+use crate::g::{Home, Runnable, Schedule, StayPut, ThreadState};
 use crate::lock::Shield;
 use gmp_core::{Census, Claim, Local, MachineId, Nanos, ProcId, RunQueue, Scheduler, Status};
 use std::cell::{Cell, UnsafeCell};
@@ -178,8 +178,8 @@ impl<Q: RunQueue<Runnable>> Engine for Core<Q> {
     }
 
     fn proc_counters(&self, proc: ProcId) -> (usize, &Counters) {
-        // A user's backend may take a lock here that sysmon and the signal handler need.
-        let _shield = Shield::new();
+        // A user's backend may take a lock here that sysmon needs, or may even wait.
+        let (_stay, _shield) = (StayPut::new(), Shield::new());
         (self.scheduler.queued(proc), &self.scheduler.processor(proc).counters)
     }
 
@@ -261,7 +261,7 @@ impl<Q: RunQueue<Runnable>> Engine for Core<Q> {
         fence(SeqCst);
         let this = ptr::from_ref(self).cast();
         if self.shared().is_stopped() && DRAINING.get() != this {
-            let outer = DRAINING.replace(this);
+            let (_stay, outer) = (StayPut::new(), DRAINING.replace(this));
             iter::from_fn(|| abort_on_panic(|| self.scheduler.drain_one())).for_each(drop);
             DRAINING.set(outer);
         }

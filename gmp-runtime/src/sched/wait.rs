@@ -40,11 +40,23 @@ pub trait Wait: IntoFuture + Sized {
         let mut future = pin!(self.into_future());
         let poll = |cx: &mut Context<'_>| future.as_mut().poll(cx);
         let stay = StayPut::new();
-        if stay.can_switch() { stay.switch_until(poll) } else { park_until(Limit::Enforce, poll) }
+        if stay.can_switch() && !is_in_scheduler() {
+            stay.switch_until(poll)
+        } else {
+            park_until(Limit::Enforce, poll)
+        }
     }
 }
 
 impl<F: IntoFuture> Wait for F {}
+
+/// Whether the caller is a backend. Its stack must stay on this thread, since it has the P on loan.
+#[inline]
+fn is_in_scheduler() -> bool {
+    Worker::with_current(|worker| {
+        worker.is_some_and(|it| it.machine.tenure.observe().in_scheduler())
+    })
+}
 
 /// Whether a wait may put the runtime's last thread to sleep.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -2,14 +2,18 @@
 
 use crate::common::probes::{Count, holding};
 use crate::common::{in_g, join_all, shut_down_cleanly, spawn_many, watched};
+use gmp_runtime::prelude::Wait;
 use gmp_runtime::queues::{Discipline, Owner, RunQueue, Steal, Stealer};
 use gmp_runtime::{Handle, Preemption, Runtime, yield_now};
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 /// An unbounded queue under a lock, from which a thief takes one item.
 struct Simple;
+
+thread_local!(static WAIT_IN_PUSH: Cell<bool> = const { Cell::new(false) });
 
 struct End<T>(Arc<Mutex<VecDeque<T>>>);
 
@@ -28,6 +32,9 @@ impl<T: Send + 'static> RunQueue<T> for Simple {
 
 impl<T> Owner<T> for End<T> {
     fn push(&mut self, item: T) -> Result<(), T> {
+        if WAIT_IN_PUSH.take() {
+            yield_now().wait();
+        }
         self.0.lock().unwrap().push_back(item);
         Ok(())
     }
@@ -86,5 +93,22 @@ fn a_g_is_never_suspended_inside_a_backends_lock() {
             while rt.stats().total().preemptions < 150 {}
         };
         join_all(&rt, spawn_many(&rt, 2, |_| read_stats()));
+    });
+}
+
+#[test]
+fn a_stackful_g_keeps_its_thread_if_the_backend_waits() {
+    watched("simple", || {
+        let rt = Runtime::builder().queue::<Simple>().procs(1).build().unwrap();
+        let parent = || {
+            // A G that has lost its P spawns into the global queue, and calls no backend.
+            WAIT_IN_PUSH.set(true);
+            let children = [1, 2].map(|number| gmp_runtime::spawn(async move { number }));
+            (children, !WAIT_IN_PUSH.take())
+        };
+        // SAFETY: the only wait is inside the backend, where the G does not change threads.
+        let attempt = || unsafe { rt.go_stackful(parent) }.wait().unwrap();
+        let (children, _) = std::iter::repeat_with(attempt).find(|&(_, waited)| waited).unwrap();
+        assert_eq!(join_all(&rt, children.into()), [1, 2]);
     });
 }
