@@ -38,7 +38,8 @@ impl Parker {
     }
 
     fn sleep(&self, place: u32, block: impl FnOnce()) -> bool {
-        if self.state.compare_exchange(EMPTY, place, Relaxed, Relaxed).is_ok() {
+        // Release: pairs with `nap`, which must not give this sleep the number of the last.
+        if self.state.compare_exchange(EMPTY, place, Release, Relaxed).is_ok() {
             block();
         }
         self.naps.store(self.naps.load(Relaxed).wrapping_add(1), Relaxed);
