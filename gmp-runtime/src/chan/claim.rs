@@ -5,11 +5,12 @@
 //! completes an operation or polls a future, and then a peer leaves a mark and moves on. Whoever
 //! releases a marked claim looks at all its channels again, and finds what the peer left there.
 //!
-//! Values and wakers travel under the channels' locks. `AcqRel` here only keeps a second look from
-//! being ordered before the visit that asked for it.
+//! Every access is `Relaxed`. Values and wakers travel under the channels' locks, and a peer uses
+//! the claim only under one. A select that has read what the peer wrote, or written over what it
+//! read, must get that lock after the peer: otherwise its own access would have come first.
 
 use super::AtomicU8;
-use std::sync::atomic::Ordering::{AcqRel, Acquire};
+use std::sync::atomic::Ordering::Relaxed;
 
 const OPEN: u8 = 0;
 const HELD: u8 = 1;
@@ -39,7 +40,7 @@ impl Claim {
             HELD => Some(MISSED),
             _ => None,
         };
-        match self.0.fetch_update(AcqRel, Acquire, next) {
+        match self.0.fetch_update(Relaxed, Relaxed, next) {
             Ok(OPEN) => Take::Won,
             Err(TAKEN) => Take::Lost,
             _ => Take::Busy,
@@ -49,17 +50,17 @@ impl Claim {
     /// Keeps peers out, unless one has already won.
     #[inline]
     pub(crate) fn hold(&self) -> bool {
-        self.0.compare_exchange(OPEN, HELD, AcqRel, Acquire).is_ok()
+        self.0.compare_exchange(OPEN, HELD, Relaxed, Relaxed).is_ok()
     }
 
     /// Lets peers in again. Returns whether one came meanwhile.
     #[inline]
     pub(crate) fn release(&self) -> bool {
-        self.0.swap(OPEN, AcqRel) == MISSED
+        self.0.swap(OPEN, Relaxed) == MISSED
     }
 
     #[inline]
     pub(crate) fn is_taken(&self) -> bool {
-        self.0.load(Acquire) == TAKEN
+        self.0.load(Relaxed) == TAKEN
     }
 }
