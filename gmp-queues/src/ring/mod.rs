@@ -20,7 +20,7 @@ use crossbeam_utils::CachePadded;
 use gmp_core::{Discipline, Owner, RunQueue, Steal, Stealer};
 
 use self::counters::{Pushed, Taken};
-use crate::sync::{AcqRel, Acquire, AtomicPtr, AtomicU64, RING_SLOTS, Relaxed, Release};
+use crate::sync::{Acquire, AtomicPtr, AtomicU64, RING_SLOTS, Relaxed, Release};
 use crate::thin_ptr::{Holds, ThinPtr, from_word, into_word};
 
 /// Go's local run queue: a ring of 256 slots whose owner takes the oldest item.
@@ -109,8 +109,9 @@ impl<T: ThinPtr> Ring<T> {
     #[inline]
     fn claim(&self, seen: Taken, next: Taken) -> Result<(), Taken> {
         // Ordering: Release keeps a thief's copying before the owner's reuse of the slots, and
-        // passes on the `pushed` that the claim rests on. Acquire is as in `taken`.
-        self.taken.compare_exchange(seen.0, next.0, AcqRel, Acquire).map(drop).map_err(Taken)
+        // passes on the `pushed` that the claim rests on. A failure's Acquire is as in `taken`.
+        // Success needs none: `seen` was acquired or written by this thread, and does not recur.
+        self.taken.compare_exchange(seen.0, next.0, Release, Acquire).map(drop).map_err(Taken)
     }
 
     /// The `count` items from `head` on.
