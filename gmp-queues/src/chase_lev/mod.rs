@@ -30,9 +30,7 @@ use gmp_core::{Discipline, Owner, RunQueue, Steal, Stealer};
 use self::buffer::Buffer;
 use self::reclaim::Reclaim;
 pub use self::reclaim::flush_deferred;
-use crate::sync::{
-    AcqRel, Acquire, AtomicPtr, AtomicU64, MIN_BUFFER_SLOTS, Release, SeqCst, fence,
-};
+use crate::sync::{Acquire, AtomicPtr, AtomicU64, MIN_BUFFER_SLOTS, Release, SeqCst, fence};
 use crate::thin_ptr::{Holds, ThinPtr, from_word, into_word};
 
 /// Positions start just short of wrapping, so that every test crosses that edge.
@@ -51,6 +49,14 @@ pub struct ChaseLev;
 #[cfg(gmp_loom)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ChaseLevWithEpoch;
+
+#[cfg(gmp_loom)]
+impl ChaseLevWithEpoch {
+    /// How many replaced buffers have not been freed yet.
+    pub fn buffers_waiting() -> usize {
+        reclaim::waiting()
+    }
+}
 
 macro_rules! backend {
     ($name:ty, $reclaim:ty) => {
@@ -128,8 +134,9 @@ impl<T: ThinPtr, R> Deque<T, R> {
     #[inline]
     fn claim(&self, top: u64, count: usize) -> Result<u64, u64> {
         let next = top.wrapping_add(count as u64);
-        // Ordering: Release and Acquire both serve `top`. The fences of rule 3 do the rest.
-        self.top.compare_exchange(top, next, AcqRel, Acquire).map(|_| next)
+        // Ordering: Release and a failure's Acquire serve `top`, and the fences of rule 3 do the
+        // rest. Success needs no Acquire: this thread acquired or wrote `top`, which only rises.
+        self.top.compare_exchange(top, next, Release, Acquire).map(|_| next)
     }
 }
 

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use gmp_queues::{Global, GlobalQueue};
 
-use crate::harness::{Item, exhaustive, race};
+use crate::harness::{Witness, race};
+use crate::rig::{Item, exhaustive};
 
+/// The global queue's length matches its items after racing pushes and pops.
 #[test]
 fn the_length_agrees_with_the_items() {
     exhaustive(|| {
@@ -24,5 +26,18 @@ fn the_length_agrees_with_the_items() {
             global.push(Item::new());
         });
         assert_eq!(global.len(), 3);
+    });
+}
+
+/// A thread that sees a new length sees all that the pusher did before.
+#[test]
+fn the_length_shows_what_led_to_it() {
+    exhaustive(|| {
+        let shared = Arc::new((Global::default(), Witness::default()));
+        let watched = Arc::clone(&shared);
+        race([move || assert!(watched.0.is_empty() || watched.1.is_seen())], || {
+            shared.1.set();
+            shared.0.push(Item::new());
+        });
     });
 }

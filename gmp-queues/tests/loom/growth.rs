@@ -3,8 +3,9 @@
 mod chase_lev {
     use gmp_queues::{ChaseLev, ChaseLevWithEpoch, Owner, flush_deferred};
 
-    use crate::harness::{bounded, drain, exhaustive, push, queue_of, with_thieves};
+    use crate::rig::{bounded, drain, exhaustive, push, queue_of, with_thieves};
 
+    /// Each item is taken once, in order, while the buffer grows under a thief.
     #[test]
     fn grows_under_a_thief() {
         for (len, pushes) in [(2, 1), (4, 1), (1, 4)] {
@@ -16,6 +17,8 @@ mod chase_lev {
         }
     }
 
+    /// A thief takes each item once though the buffer is replaced in the middle of its batch.
+    ///
     /// The second item of the batch is replaced by one that only the new buffer holds.
     #[test]
     fn is_replaced_in_the_middle_of_a_batch() {
@@ -29,6 +32,7 @@ mod chase_lev {
         });
     }
 
+    /// Each item is taken once while the buffer shrinks and grows again under a thief.
     #[test]
     fn shrinks_and_grows_again_under_a_thief() {
         exhaustive(|| {
@@ -41,6 +45,7 @@ mod chase_lev {
         });
     }
 
+    /// Each item is taken once while the buffer grows under two thieves.
     #[test]
     fn grows_under_two_thieves() {
         bounded(2, || {
@@ -49,6 +54,8 @@ mod chase_lev {
         });
     }
 
+    /// With real epochs, a replaced buffer is freed only after a thief's last read of it.
+    ///
     /// Each buffer has a canary, which fails the model if a read does not happen before the free.
     #[test]
     fn epochs_keep_an_old_buffer_alive_for_a_thief() {
@@ -58,6 +65,17 @@ mod chase_lev {
                 push(&mut owner, 1);
                 flush_deferred();
             });
+        });
+    }
+
+    /// With no thief at work, a flush frees every buffer that was replaced.
+    #[test]
+    fn a_flush_frees_old_buffers() {
+        exhaustive(|| {
+            let (_owner, _stealer) = queue_of::<ChaseLevWithEpoch>(3);
+            assert_eq!(ChaseLevWithEpoch::buffers_waiting(), 1);
+            flush_deferred();
+            assert_eq!(ChaseLevWithEpoch::buffers_waiting(), 0);
         });
     }
 }

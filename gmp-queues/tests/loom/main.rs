@@ -7,7 +7,10 @@
 
 mod global;
 mod growth;
+#[path = "../loom_harness/mod.rs"]
 mod harness;
+mod limits;
 mod overflow;
+mod rig;
 mod slot;
 mod steal;

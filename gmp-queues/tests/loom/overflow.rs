@@ -2,7 +2,7 @@
 
 use gmp_queues::{Global, GlobalQueue, Owner, RunQueue, Steal, Stealer};
 
-use crate::harness::{Item, drain, exhaustive, for_backends, queue_of, with_thieves};
+use crate::rig::{Item, drain, exhaustive, for_backends, queue_of, with_thieves};
 
 for_backends!([fifo_ring: FifoRing, lifo: Lifo, chase_lev: ChaseLev, global_only: GlobalOnly] [
     pushes_spill_to_the_global_queue,
@@ -22,6 +22,7 @@ mod full_thief {
     super::for_backends!([fifo_ring: FifoRing, lifo: Lifo] [a_full_thief_takes_what_fits]);
 }
 
+/// Items that overflow to the global queue beside a thief stay in order, and none is lost.
 fn pushes_spill_to_the_global_queue<Q: RunQueue<Item>>() {
     exhaustive(|| {
         let (mut owner, stealer) = queue_of::<Q>(0);
@@ -44,6 +45,7 @@ fn pushes_spill_to_the_global_queue<Q: RunQueue<Item>>() {
     });
 }
 
+/// Shedding half of a queue and a steal never take the same item.
 fn shedding_races_a_steal<Q: RunQueue<Item>>() {
     exhaustive(|| {
         let (mut owner, stealer) = queue_of::<Q>(4);
@@ -57,6 +59,8 @@ fn shedding_races_a_steal<Q: RunQueue<Item>>() {
     });
 }
 
+/// A thief with a full queue overwrites none of its items, even while it is robbed itself.
+///
 /// The thief's room depends on a steal from its own queue, whose slots it then reuses.
 fn a_full_thief_takes_what_fits<Q: RunQueue<Item>>() {
     exhaustive(|| {

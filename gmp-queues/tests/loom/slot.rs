@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use gmp_queues::{NextSlot, Slot};
-use loom::sync::atomic::AtomicBool;
-use loom::sync::atomic::Ordering::Relaxed;
 
-use crate::harness::{Item, exhaustive, race};
+use crate::harness::{Witness, race};
+use crate::rig::{Item, exhaustive};
 
 /// Runs `holder` beside `count` thieves, each of which empties the slot once.
 fn with_takers(count: usize, holder: fn(&Slot<Item>)) {
@@ -17,6 +16,7 @@ fn with_takers(count: usize, holder: fn(&Slot<Item>)) {
     });
 }
 
+/// Each item in `runnext` is displaced, taken or stolen exactly once.
 #[test]
 fn each_item_is_displaced_taken_or_stolen_once() {
     with_takers(1, |slot| {
@@ -27,6 +27,7 @@ fn each_item_is_displaced_taken_or_stolen_once() {
     });
 }
 
+/// Two thieves and a displacement never get the same item from `runnext`.
 #[test]
 fn two_thieves_race_a_displacement() {
     with_takers(2, |slot| {
@@ -35,20 +36,42 @@ fn two_thieves_race_a_displacement() {
     });
 }
 
+/// A thread that finds `runnext` emptied sees all that the holder did before.
 #[test]
 fn seeing_it_emptied_shows_what_the_holder_did_before() {
-    exhaustive(|| {
-        let shared = Arc::new((Slot::default(), AtomicBool::new(false)));
-        shared.0.replace(Item::new());
-        let watched = Arc::clone(&shared);
-        let watcher = move || {
-            let (slot, earlier) = &*watched;
-            assert!(slot.is_occupied() || earlier.load(Relaxed));
-        };
-        let (slot, earlier) = &*shared;
-        race([watcher], || {
-            earlier.store(true, Relaxed);
-            slot.take();
+    let looks: [fn(&Slot<Item>) -> bool; 2] = [Slot::is_occupied, |slot| slot.take().is_some()];
+    for finds_an_item in looks {
+        exhaustive(move || {
+            let shared = Arc::new((Slot::default(), Witness::default()));
+            shared.0.replace(Item::new());
+            let watched = Arc::clone(&shared);
+            race([move || assert!(finds_an_item(&watched.0) || watched.1.is_seen())], || {
+                shared.1.set();
+                shared.0.take();
+            });
         });
+    }
+}
+
+/// A thief sees an item's latest contents, though it left the slot and came back during the theft.
+#[test]
+fn an_item_that_comes_back_is_published_again() {
+    with_takers(1, |slot| {
+        slot.replace(Item::new());
+        if let Some(item) = slot.take() {
+            item.touch();
+            slot.replace(item);
+        }
+    });
+}
+
+/// Even two threads that fill the slot at once, as safe code can, see the items that they displace.
+#[test]
+fn two_fillers_displace_each_other() {
+    exhaustive(|| {
+        let slot = Arc::new(Slot::default());
+        slot.replace(Item::new());
+        let fill = move || drop(slot.replace(Item::new()));
+        race([fill.clone()], &fill);
     });
 }

@@ -1,9 +1,12 @@
 //! An owner's pushes and pops against thieves, on every backend that has a local queue.
 
+use std::rc::Rc;
+
 use gmp_queues::{Owner, RunQueue, Steal, Stealer};
 
-use crate::harness::{
-    Item, bounded, drain, exhaustive, for_backends, push, queue_of, race, with_thieves,
+use crate::harness::{Witness, race};
+use crate::rig::{
+    Item, bounded, drain, exhaustive, for_backends, push, queue_of, steal, with_thieves,
 };
 
 for_backends!([fifo_ring: FifoRing, lifo: Lifo, chase_lev: ChaseLev] [
@@ -19,6 +22,7 @@ for_backends!([fifo_ring: FifoRing, lifo: Lifo, chase_lev: ChaseLev] [
     loot_can_be_stolen_again,
     owners_steal_from_each_other,
     a_queue_that_holds_an_item_never_looks_empty,
+    an_owner_that_notices_a_steal_comes_after_it,
 ]);
 
 /// Starts with `len` items, runs `act` beside one thief, and drains what is left.
@@ -30,6 +34,7 @@ fn against_a_thief<Q: RunQueue<Item>>(len: usize, act: fn(&mut Q::Owner)) {
     });
 }
 
+/// A thief sees the contents of an item that was pushed during its steal.
 fn a_push_publishes_its_item<Q: RunQueue<Item>>() {
     against_a_thief::<Q>(0, |owner| {
         push(owner, 2);
@@ -37,6 +42,7 @@ fn a_push_publishes_its_item<Q: RunQueue<Item>>() {
     });
 }
 
+/// The last item goes to the owner or the thief, never both.
 fn the_last_item_goes_to_one_taker<Q: RunQueue<Item>>() {
     against_a_thief::<Q>(1, |owner| {
         owner.pop();
@@ -45,6 +51,7 @@ fn the_last_item_goes_to_one_taker<Q: RunQueue<Item>>() {
     });
 }
 
+/// Pops and a batch steal never take the same item.
 fn pops_race_a_batch_steal<Q: RunQueue<Item>>() {
     against_a_thief::<Q>(3, |owner| {
         owner.pop();
@@ -52,6 +59,7 @@ fn pops_race_a_batch_steal<Q: RunQueue<Item>>() {
     });
 }
 
+/// `pop_oldest` finds an item that a thief leaves, and never one that it takes.
 fn pop_oldest_races_a_steal<Q: RunQueue<Item>>() {
     against_a_thief::<Q>(3, |owner| {
         assert!(owner.pop_oldest().is_some(), "a thief takes two of three at most");
@@ -60,6 +68,8 @@ fn pop_oldest_races_a_steal<Q: RunQueue<Item>>() {
     });
 }
 
+/// A thief never takes an item that was popped, though pushes have filled its place.
+///
 /// The queue gets back to the same length and positions, with other items.
 fn a_pop_and_a_push_do_not_fool_a_thief<Q: RunQueue<Item>>() {
     against_a_thief::<Q>(2, |owner| {
@@ -69,6 +79,8 @@ fn a_pop_and_a_push_do_not_fool_a_thief<Q: RunQueue<Item>>() {
     });
 }
 
+/// A thief sees the contents of items that were pushed between two pops.
+///
 /// In the middle of a batch, a thief may learn of new items only from what the last pop wrote.
 fn a_refilled_slot_is_published_though_a_pop_follows<Q: RunQueue<Item>>() {
     bounded(2, || {
@@ -82,6 +94,8 @@ fn a_refilled_slot_is_published_though_a_pop_follows<Q: RunQueue<Item>>() {
     });
 }
 
+/// Each item is taken once while slots are reused under a thief.
+///
 /// The counters wrap, and the owner refills the very slots that a thief is reading.
 fn slots_are_reused_after_wrapping_around<Q: RunQueue<Item>>() {
     against_a_thief::<Q>(4, |owner| {
@@ -92,6 +106,7 @@ fn slots_are_reused_after_wrapping_around<Q: RunQueue<Item>>() {
     });
 }
 
+/// Of two thieves at least one wins, and they take the oldest items once each.
 fn two_thieves_share_a_queue<Q: RunQueue<Item>>() {
     exhaustive(|| {
         let (mut owner, stealer) = queue_of::<Q>(4);
@@ -102,6 +117,7 @@ fn two_thieves_share_a_queue<Q: RunQueue<Item>>() {
     });
 }
 
+/// Each item is taken once when two thieves race a pop and a push.
 fn two_thieves_race_the_owner<Q: RunQueue<Item>>() {
     bounded(2, || {
         let (mut owner, stealer) = queue_of::<Q>(2);
@@ -112,6 +128,7 @@ fn two_thieves_race_the_owner<Q: RunQueue<Item>>() {
     });
 }
 
+/// Stolen items can be stolen again at once, and each is still taken once.
 fn loot_can_be_stolen_again<Q: RunQueue<Item>>() {
     exhaustive(|| {
         let (mut first, first_stealer) = queue_of::<Q>(0);
@@ -125,6 +142,7 @@ fn loot_can_be_stolen_again<Q: RunQueue<Item>>() {
     });
 }
 
+/// Two owners that steal from each other lose and duplicate nothing.
 fn owners_steal_from_each_other<Q: RunQueue<Item>>() {
     exhaustive(|| {
         let (mut left, left_stealer) = queue_of::<Q>(3);
@@ -135,6 +153,7 @@ fn owners_steal_from_each_other<Q: RunQueue<Item>>() {
     });
 }
 
+/// A queue that always holds some item never looks empty to another thread.
 fn a_queue_that_holds_an_item_never_looks_empty<Q: RunQueue<Item>>() {
     exhaustive(|| {
         let (mut owner, stealer) = queue_of::<Q>(1);
@@ -145,4 +164,23 @@ fn a_queue_that_holds_an_item_never_looks_empty<Q: RunQueue<Item>>() {
             owner.pop();
         });
     });
+}
+
+/// An owner that learns of a steal comes after all that the thief did before it, so it may reuse
+/// the slots.
+fn an_owner_that_notices_a_steal_comes_after_it<Q: RunQueue<Item>>() {
+    let ways_to_notice: [fn(&mut Q::Owner) -> bool; 2] =
+        [|owner| owner.len() < 2, |owner| owner.pop_oldest().unwrap().run() == 1];
+    for notices in ways_to_notice {
+        exhaustive(move || {
+            let (mut owner, stealer) = queue_of::<Q>(2);
+            let earlier = Rc::new(Witness::default());
+            let thiefs = Rc::clone(&earlier);
+            let thief = move || {
+                thiefs.set();
+                steal::<Q>(&stealer, &mut Q::queue().0);
+            };
+            race([thief], || assert!(!notices(&mut owner) || earlier.is_seen()));
+        });
+    }
 }

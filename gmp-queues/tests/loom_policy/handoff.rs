@@ -14,6 +14,7 @@ on_backends! {
     queued: []
 }
 
+/// When sysmon takes a P as its owner returns, the P has one holder at a time and every G runs.
 fn sysmon_taking_a_p_against_its_owner<Q: Backend>() {
     model::<Q>(1, |rig| {
         let (mut owner, mut sysmon) = (rig.holder(), Sysmon::new(1));
@@ -42,6 +43,7 @@ fn sysmon_taking_a_p_against_its_owner<Q: Backend>() {
     });
 }
 
+/// A G that is spawned while another P is handed off still runs.
 fn a_handoff_against_a_producer<Q: Backend>() {
     model::<Q>(2, |rig| {
         let (producer, blocked, mut spare) = (rig.holder(), rig.holder(), rig.parked());
@@ -65,6 +67,7 @@ fn use_grant<Q: Backend>(rig: &Rig<Q>, claim: Claim) -> Claim {
     claim
 }
 
+/// An M that returns from blocking gets the P that the last M gives up as it parks.
 fn reacquiring_against_the_last_m_parking<Q: Backend>() {
     model::<Q>(1, |rig| {
         let (returning, mut claim) = (rig.worker(), Claim::Released);
@@ -76,6 +79,7 @@ fn reacquiring_against_the_last_m_parking<Q: Backend>() {
     });
 }
 
+/// A suspended G gets its P back after the G behind it has run.
 fn suspending_against_the_hand_over<Q: Backend>() {
     model::<Q>(1, |rig| {
         let (hog, mut claim) = (rig.holder(), Claim::Released);

@@ -7,9 +7,7 @@
 #![cfg(gmp_loom)]
 
 mod handoff;
-#[expect(dead_code, reason = "the models use a part of it")]
-#[path = "../loom/harness.rs"]
-#[allow(unused_macros, unused_imports)]
+#[path = "../loom_harness/mod.rs"]
 mod harness;
 #[path = "../policy/host.rs"]
 mod host;

@@ -11,9 +11,10 @@ on_backends! {
         parking_against_a_wake_from_outside, parking_against_a_spawn, parking_against_yields,
         the_last_spinner_stopping_against_a_producer, the_poller_parking_against_a_new_timer,
     ]
-    queued: [the_watcher_resigning_against_a_spawn]
+    queued: [the_watcher_resigning_against_a_spawn, a_p_with_a_g_waiting_never_counts_as_empty]
 }
 
+/// A G that is woken from outside while the only M parks still runs.
 fn parking_against_a_wake_from_outside<Q: Backend>() {
     model::<Q>(1, |rig| {
         work_beside(rig, rig.holder(), || rig.ready_global(task(1)));
@@ -21,6 +22,7 @@ fn parking_against_a_wake_from_outside<Q: Backend>() {
     });
 }
 
+/// A G that a busy P spawns while another M parks is run by that M.
 fn parking_against_a_spawn<Q: Backend>() {
     model::<Q>(2, |rig| {
         let producer = rig.holder();
@@ -29,6 +31,8 @@ fn parking_against_a_spawn<Q: Backend>() {
     });
 }
 
+/// Of two Gs that are queued on a busy P while another M parks, that M runs the first.
+///
 /// A G that yields alone is left to its own M, so only the first of two must be taken.
 fn parking_against_yields<Q: Backend>() {
     model::<Q>(2, |rig| {
@@ -38,6 +42,7 @@ fn parking_against_yields<Q: Backend>() {
     });
 }
 
+/// A G that is queued as the last spinner stops still runs.
 fn the_last_spinner_stopping_against_a_producer<Q: Backend>() {
     model::<Q>(2, |rig| {
         let (mut spinner, mut sleeper) = (rig.holder(), rig.parked());
@@ -50,6 +55,7 @@ fn the_last_spinner_stopping_against_a_producer<Q: Backend>() {
     });
 }
 
+/// A G that is put in `runnext` as the watcher resigns still runs.
 fn the_watcher_resigning_against_a_spawn<Q: Backend>() {
     model::<Q>(2, |rig| {
         let (mut producer, mut watcher) = (rig.holder(), rig.holder());
@@ -63,10 +69,25 @@ fn the_watcher_resigning_against_a_spawn<Q: Backend>() {
     });
 }
 
+/// A timer that is armed while the poller parks still fires.
 fn the_poller_parking_against_a_new_timer<Q: Backend>() {
     model::<Q>(2, |rig| {
         let _busy = rig.holder();
         work_beside(rig, rig.worker(), || rig.set_timer(0, rig.now() + 1_000_000));
         assert_outcome(rig, &[SLEEPER], 1);
+    });
+}
+
+/// A P's count of waiting Gs is not zero while `runnext` is filled and the queue behind it emptied.
+fn a_p_with_a_g_waiting_never_counts_as_empty<Q: Backend>() {
+    model::<Q>(2, |rig| {
+        let (producer, mut thief) = (rig.holder(), rig.holder());
+        let proc = producer.proc.unwrap();
+        rig.queue(&producer, 1);
+        let count = move |rig: &Rig<Q>, _: &mut crate::Worker| assert_ne!(rig.queued(proc), 0);
+        race(rig, rig.worker(), count, || {
+            rig.spawn(&producer, 2);
+            assert_eq!(rig.step(&mut thief), Next::Run(task(1)));
+        });
     });
 }

@@ -7,8 +7,10 @@
 
 #[allow(dead_code, reason = "the models use a part")]
 mod chan;
+#[path = "../../../gmp-queues/tests/loom_harness/mod.rs"]
 mod harness;
 mod plain;
+mod rig;
 mod select;
 mod selecting;
 
@@ -71,7 +73,7 @@ mod g {
 mod prelude {
     pub trait Wait: Future + Sized {
         fn wait(self) -> Self::Output {
-            crate::harness::block_on(self)
+            crate::rig::block_on(self)
         }
     }
 

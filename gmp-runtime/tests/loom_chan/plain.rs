@@ -1,10 +1,12 @@
 //! Sends, receives, closing and dropped futures.
 
 use crate::chan::{Operation, TryRecvError, bounded};
-use crate::harness::{begin, check, check_capacities, drain, rival};
+use crate::harness::rival;
 use crate::prelude::Wait;
+use crate::rig::{begin, check, check_capacities, drain};
 use std::iter;
 
+/// Values arrive in the order sent, and then the receiver sees the channel end.
 #[test]
 fn values_arrive_in_order_and_then_the_end() {
     check_capacities(|capacity| {
@@ -15,6 +17,7 @@ fn values_arrive_in_order_and_then_the_end() {
     });
 }
 
+/// A send that races a close succeeds exactly when its value is received.
 #[test]
 fn a_send_that_races_a_close_is_delivered_or_refused() {
     check_capacities(|capacity| {
@@ -28,6 +31,7 @@ fn a_send_that_races_a_close_is_delivered_or_refused() {
     });
 }
 
+/// A value meant for a dropped receive goes to another receiver, even after a close.
 #[test]
 fn a_dropped_receive_passes_on_its_value_even_after_a_close() {
     check_capacities(|capacity| {
@@ -42,6 +46,7 @@ fn a_dropped_receive_passes_on_its_value_even_after_a_close() {
     });
 }
 
+/// Once the last value of a closed channel is collected, the other receives end.
 #[test]
 fn collecting_the_last_value_ends_the_other_receives() {
     check(|| {
@@ -55,6 +60,7 @@ fn collecting_the_last_value_ends_the_other_receives() {
     });
 }
 
+/// A withdrawn send either keeps its value or reports that it was delivered.
 #[test]
 fn a_withdrawn_send_says_whether_it_was_delivered() {
     check(|| {

@@ -1,12 +1,14 @@
 //! Selects against plain operations and against each other.
 
 use crate::chan::bounded;
-use crate::harness::{begin, check, check_capacities, check_within, drain, poll_once, rival};
+use crate::harness::{self, rival};
 use crate::prelude::Wait;
+use crate::rig::{begin, check, check_capacities, drain, poll_once};
 use crate::{select, select_wait};
 use std::future::pending;
 use std::task::Poll;
 
+/// A select completes exactly one of two racing sends.
 #[test]
 fn of_two_senders_exactly_one_is_received() {
     check(|| {
@@ -20,10 +22,11 @@ fn of_two_senders_exactly_one_is_received() {
     });
 }
 
+/// Two selects that each send to and receive from the other make exactly one exchange.
 #[test]
 fn two_selects_that_cross_agree_on_one_exchange() {
     // It takes four preemptions for each to meet the other's held claim.
-    check_within(4, || {
+    harness::bounded(4, || {
         let ((a_tx, a), (b_tx, b)) = (bounded(0), bounded(0));
         let _open = (a_tx.clone(), b.clone());
         let other = rival(move || {
@@ -34,6 +37,7 @@ fn two_selects_that_cross_agree_on_one_exchange() {
     });
 }
 
+/// A select that sends and receives on one channel pairs with another select, never itself.
 #[test]
 fn a_select_pairs_with_its_twin_and_not_itself() {
     check(|| {
@@ -47,6 +51,7 @@ fn a_select_pairs_with_its_twin_and_not_itself() {
     });
 }
 
+/// A sender that finds a select busy is still received, in order.
 #[test]
 fn a_sender_that_meets_a_held_claim_is_found_and_not_overtaken() {
     check_capacities(|capacity| {
@@ -61,6 +66,7 @@ fn a_sender_that_meets_a_held_claim_is_found_and_not_overtaken() {
     });
 }
 
+/// Two selects on the same two channels choose the same one.
 #[test]
 fn selects_on_the_same_two_channels_agree_on_one() {
     check(|| {
@@ -81,6 +87,7 @@ fn selects_on_the_same_two_channels_agree_on_one() {
     });
 }
 
+/// A select never commits both a channel's arm and a future's.
 #[test]
 fn a_future_and_a_channel_never_both_commit() {
     check(|| {
@@ -98,6 +105,7 @@ fn a_future_and_a_channel_never_both_commit() {
     });
 }
 
+/// A select that is dropped while values arrive leaves them all in their channels.
 #[test]
 fn a_dropped_select_loses_nothing() {
     check(|| {
@@ -115,6 +123,7 @@ fn a_dropped_select_loses_nothing() {
     });
 }
 
+/// Closing one of its channels ends a waiting select.
 #[test]
 fn a_close_ends_a_select() {
     check(|| {
@@ -125,6 +134,7 @@ fn a_close_ends_a_select() {
     });
 }
 
+/// `default` is not taken while some arm is ready at every moment.
 #[test]
 fn default_is_not_taken_while_readiness_moves_between_arms() {
     check(|| {

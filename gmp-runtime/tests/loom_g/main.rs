@@ -6,10 +6,13 @@
 #![cfg(gmp_loom)]
 
 mod cell;
+#[path = "../../../gmp-queues/tests/loom_harness/mod.rs"]
+mod harness;
 #[path = "../../src/g/state.rs"]
 mod state;
 
 use cell::{G, Output};
+use harness::Witness;
 use loom::sync::atomic;
 use std::ops::Deref;
 use std::rc::Rc;
@@ -42,19 +45,15 @@ type Side = fn(&G);
 /// Races `sides` on the G that `make` returns, and then calls `after`. Loom can miss orders, so
 /// each side gets to go first.
 fn model<const N: usize>(make: fn() -> G, mut sides: [Side; N], after: Side) {
-    let mut search = loom::model::Builder::new();
-    search.preemption_bound = (N > 2).then_some(2);
     for _ in 0..N {
         sides.rotate_left(1);
-        search.check(move || {
+        harness::search((N > 2).then_some(2), &[false], move || {
             let g = Rc::new(make());
-            let start = |&side: &Side| {
+            let bind = |&side: &Side| {
                 let g = Rc::clone(&g);
-                loom::thread::spawn(move || side(&g))
+                move || side(&g)
             };
-            let rivals: Vec<_> = sides[1..].iter().map(start).collect();
-            sides[0](&g);
-            rivals.into_iter().for_each(|rival| rival.join().unwrap());
+            harness::race(sides[1..].iter().map(bind), || sides[0](&g));
             after(&g);
             g.assert_freed();
         });
@@ -74,24 +73,28 @@ fn polled(g: G) -> G {
 
 fn nothing(_: &G) {}
 
+/// A wake during a poll leads to another poll, which sees what the waker did.
 #[test]
 fn a_wake_during_a_poll_is_not_lost() {
     model(|| detached(1, 1), [G::run, |g| g.wake(0)], nothing);
     model(|| detached(1, 1), [G::run, |g| g.wake_from_outside(0)], nothing);
 }
 
+/// Two racing wakes never have a G polled by two threads at once, and neither is lost.
 #[test]
 fn two_wakes_never_run_the_g_twice_at_once() {
     model(|| polled(detached(2, 2)), [|g| g.wake(0), |g| g.wake_from_outside(1)], nothing);
     model(|| detached(2, 2), [G::run, |g| g.wake(0), |g| g.wake(1)], nothing);
 }
 
+/// The last of the runner, the handle and a waker frees the cell, after the others' uses.
 #[test]
 fn the_last_holder_frees_the_cell() {
     model(|| G::spawn(0, 1), [G::run, G::drop_handle, G::drop_waker], nothing);
     model(|| G::spawn(0, 1), [G::run, G::drop_handle, |g| g.wake(0)], nothing);
 }
 
+/// A cloned waker keeps the cell alive after the original is dropped.
 #[test]
 fn a_cloned_waker_holds_the_cell() {
     let clone_and_drop: Side = |g| {
@@ -102,6 +105,7 @@ fn a_cloned_waker_holds_the_cell() {
     model(|| detached(0, 1), [G::run, clone_and_drop], nothing);
 }
 
+/// A join gets the output, or is woken through the last waker that it gave.
 #[test]
 fn a_pending_join_is_woken_through_its_latest_waker() {
     let join_twice: Side = |g| {
@@ -120,6 +124,7 @@ fn a_pending_join_is_woken_through_its_latest_waker() {
     model(|| G::spawn(0, 0), [G::run, join_twice], nothing);
 }
 
+/// Dropping a handle in mid-join drops the output and the waker once each.
 #[test]
 fn a_handle_can_be_dropped_while_it_joins() {
     let join_and_drop: Side = |g| {
@@ -131,6 +136,7 @@ fn a_handle_can_be_dropped_while_it_joins() {
     model(|| G::spawn(0, 1), [G::run, join_and_drop, G::drop_waker], nothing);
 }
 
+/// An abort cancels a G that would otherwise wait for ever.
 #[test]
 fn an_abort_ends_a_g_that_would_wait_for_ever() {
     let is_cancelled: Side = |g| assert_eq!(g.join(1), Some(Output::Cancelled));
@@ -138,6 +144,7 @@ fn an_abort_ends_a_g_that_would_wait_for_ever() {
     model(|| G::spawn(2, 1), [G::run, G::abort, |g| g.wake(0)], is_cancelled);
 }
 
+/// An abort that races the finish leaves the G ended and freed once.
 #[test]
 fn an_abort_can_race_with_the_finish() {
     let abort_and_drop: Side = |g| {
@@ -148,6 +155,7 @@ fn an_abort_can_race_with_the_finish() {
     model(|| polled(G::spawn(1, 1)), [|g| g.wake(0), abort_and_drop], nothing);
 }
 
+/// Shutdown's scan, repeated, ends a G that nobody holds.
 #[test]
 fn a_repeated_scan_ends_a_g_that_nobody_holds() {
     model(|| polled(detached(1, 1)), [G::drop_waker, G::scan], nothing);
@@ -155,8 +163,23 @@ fn a_repeated_scan_ends_a_g_that_nobody_holds() {
     model(|| detached(1, 0), [G::run, G::scan], G::scan);
 }
 
+/// Shutdown's scan never revives a cell that is being freed.
 #[test]
 fn a_scan_leaves_a_freed_cell_alone() {
     model(|| detached(0, 0), [G::run, G::scan], nothing);
     model(|| G::spawn(0, 0), [G::run, G::drop_handle, G::scan], nothing);
+}
+
+/// A scan that finds a new G live sees what its spawner put in the cell.
+#[test]
+fn a_spawn_publishes_the_cell_to_a_scan() {
+    harness::exhaustive(|| {
+        let cell = Rc::new((state::State::vacant(), Witness::default()));
+        let scanned = Rc::clone(&cell);
+        let scan = move || assert!(scanned.0.activity().is_none() || scanned.1.is_seen());
+        harness::race([scan], || {
+            cell.1.set();
+            cell.0.spawn();
+        });
+    });
 }

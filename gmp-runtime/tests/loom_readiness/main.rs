@@ -5,9 +5,7 @@
 
 #![cfg(gmp_loom)]
 
-#[expect(dead_code, reason = "the models use a part of it")]
-#[path = "../../../gmp-queues/tests/loom/harness.rs"]
-#[allow(unused_macros, unused_imports)]
+#[path = "../../../gmp-queues/tests/loom_harness/mod.rs"]
 mod harness;
 #[expect(dead_code, reason = "the models use a part of it")]
 #[path = "../../src/driver/netpoll/readiness.rs"]
@@ -137,6 +135,7 @@ fn read_beside(readers: &[Rc<Reader>], main: impl FnOnce()) {
     readers.iter().for_each(|reader| reader.turn());
 }
 
+/// A reader gets every byte, however edges fall among its clearing and parking.
 #[test]
 fn no_edge_is_lost_to_clearing_or_parking() {
     harness::exhaustive(|| {
@@ -148,6 +147,7 @@ fn no_edge_is_lost_to_clearing_or_parking() {
     });
 }
 
+/// One reader's clearing of readiness never leaves another waiting beside a byte.
 #[test]
 fn one_readers_clearing_does_not_strand_another() {
     harness::bounded(3, || {
@@ -158,6 +158,7 @@ fn one_readers_clearing_does_not_strand_another() {
     });
 }
 
+/// Closing and shutdown end every reader, and leave no waker behind.
 #[test]
 fn closing_and_shutdown_reach_every_reader() {
     for why in [Ended::Closed, Ended::ShutDown] {
@@ -171,6 +172,7 @@ fn closing_and_shutdown_reach_every_reader() {
     }
 }
 
+/// A socket stays closed though an edge races the close.
 #[test]
 fn an_edge_does_not_undo_closing() {
     harness::bounded(3, || {
@@ -190,6 +192,7 @@ fn an_edge_does_not_undo_closing() {
     });
 }
 
+/// A waiter that leaves removes its own waker and no other.
 #[test]
 fn a_waiter_that_leaves_takes_only_its_own_waker() {
     // An edge for writers removes no reader, so only leaving can.

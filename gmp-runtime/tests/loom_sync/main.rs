@@ -5,8 +5,7 @@
 
 #![cfg(gmp_loom)]
 
-#[path = "../../../gmp-queues/tests/loom/harness.rs"]
-#[allow(dead_code, unused_macros, unused_imports, reason = "the models use a part of it")]
+#[path = "../../../gmp-queues/tests/loom_harness/mod.rs"]
 mod harness;
 
 #[path = "../../src/sync/raw/counter.rs"]

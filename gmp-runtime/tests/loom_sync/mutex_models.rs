@@ -55,6 +55,7 @@ impl Guarded {
     }
 }
 
+/// The mutex excludes, and wakes its waiter, though the holder locks again at once.
 #[test]
 fn a_waiter_races_a_holder_that_relocks() {
     for impatient in [false, true] {
@@ -69,6 +70,7 @@ fn a_waiter_races_a_holder_that_relocks() {
     }
 }
 
+/// Three threads each hold the mutex once, one at a time.
 #[test]
 fn three_threads_each_get_a_turn() {
     for impatient in [false, true] {
@@ -81,6 +83,7 @@ fn three_threads_each_get_a_turn() {
     }
 }
 
+/// A waiter that gives up on the mutex passes its wake and reservation to the next.
 #[test]
 fn a_waiter_that_gives_up_passes_on_its_wake_and_reservation() {
     for impatient in [false, true] {
@@ -100,6 +103,7 @@ fn a_waiter_that_gives_up_passes_on_its_wake_and_reservation() {
     }
 }
 
+/// Nobody takes the mutex ahead of a starving waiter.
 #[test]
 fn nobody_overtakes_a_starving_waiter() {
     exhaustive(|| {

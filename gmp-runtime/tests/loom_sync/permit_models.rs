@@ -54,6 +54,7 @@ impl Guarded {
     }
 }
 
+/// A writer that arrives as a reader releases its permit gets exclusive access.
 #[test]
 fn a_release_races_an_arrival() {
     exhaustive(|| {
@@ -66,6 +67,7 @@ fn a_release_races_an_arrival() {
     });
 }
 
+/// A writer excludes two readers, and all three finish.
 #[test]
 fn a_writer_races_two_readers() {
     bounded(2, || {
@@ -76,6 +78,7 @@ fn a_writer_races_two_readers() {
     });
 }
 
+/// A waiter that gives up passes on any permits that it was granted.
 #[test]
 fn a_waiter_that_gives_up_passes_on_its_permits() {
     exhaustive(|| {

@@ -8,6 +8,7 @@ fn counter(count: usize) -> Counter {
     Counter { state: AtomicUsize::new(count), waiters: wait_list() }
 }
 
+/// A joiner that a wait group releases sees the work of every member.
 #[test]
 fn a_joiner_sees_all_the_work() {
     type Group = (Counter, [Cell<bool>; 2]);
@@ -28,6 +29,7 @@ fn a_joiner_sees_all_the_work() {
     });
 }
 
+/// A joiner is released by a count of zero, however soon it rises again.
 #[test]
 fn a_joiner_is_released_though_the_count_rises_again() {
     exhaustive(|| {

@@ -1,32 +1,16 @@
 //! Running a model, and waiting inside one. A lost wake-up shows as a deadlock.
 
 use crate::chan::Receiver;
+use crate::harness;
 use loom::sync::{Condvar, Mutex};
-use loom::thread::{self, JoinHandle};
-use std::cell::Cell;
 use std::iter;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 
-thread_local! {
-    static RIVALS_FIRST: Cell<bool> = const { Cell::new(false) };
-}
-
 /// Explores the executions that have at most three preemptions.
-pub fn check(model: impl Fn() + Copy + Send + Sync + 'static) {
-    check_within(3, model);
-}
-
-/// Explores `model` twice, since loom can miss orders unless each side gets to go first.
-pub fn check_within(preemptions: usize, model: impl Fn() + Copy + Send + Sync + 'static) {
-    let mut builder = loom::model::Builder::new();
-    (builder.max_duration, builder.max_permutations, builder.checkpoint_file) = (None, None, None);
-    builder.preemption_bound = Some(preemptions);
-    for rivals_first in [false, true] {
-        RIVALS_FIRST.set(rivals_first);
-        builder.check(model);
-    }
+pub fn check(model: impl Fn() + Send + Sync + 'static) {
+    harness::bounded(3, model);
 }
 
 /// Like [`check`], for a rendezvous and for a buffered channel.
@@ -34,14 +18,6 @@ pub fn check_capacities(model: fn(usize)) {
     for capacity in [0, 1] {
         check(move || model(capacity));
     }
-}
-
-pub fn rival<R: 'static>(body: impl FnOnce() -> R + 'static) -> JoinHandle<R> {
-    let rival = thread::spawn(body);
-    if RIVALS_FIRST.get() {
-        thread::yield_now();
-    }
-    rival
 }
 
 /// Wakes only for its waker, so that no spurious poll can hide a lost wake-up.

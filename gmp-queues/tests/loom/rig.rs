@@ -1,4 +1,4 @@
-//! What the models share: the runner, items that loom watches, and thieves.
+//! What the models share: items that loom watches, and thieves.
 
 use std::cell::RefCell;
 use std::num::NonZero;
@@ -7,64 +7,29 @@ use std::sync::Arc;
 
 use gmp_queues::{Owner, RunQueue, Steal, Stealer, ThinPtr};
 use loom::cell::Cell;
-use loom::thread;
 
-/// Explores `model` with no bound on thread switches.
+use crate::harness::{self, race};
+
+/// [`harness::exhaustive`], with a check that each item is dropped once.
 pub fn exhaustive(model: impl Fn() + Send + Sync + 'static) {
-    check(None, model);
+    harness::exhaustive(move || count_drops(&model));
 }
 
-/// Explores the executions of `model` that have at most `preemptions` forced thread switches.
+/// [`harness::bounded`], with the same check.
 pub fn bounded(preemptions: usize, model: impl Fn() + Send + Sync + 'static) {
-    check(Some(preemptions), model);
+    harness::bounded(preemptions, move || count_drops(&model));
 }
 
-fn check(preemption_bound: Option<usize>, model: impl Fn() + Send + Sync + 'static) {
-    let model = Arc::new(model);
-    let mut builder = loom::model::Builder::new();
-    // Loom reads these from `LOOM_*` variables, and reports success when they cut a run short.
-    builder.max_duration = None;
-    builder.max_permutations = None;
-    builder.checkpoint_file = None;
-    builder.preemption_bound = preemption_bound;
-    // Going past this one is a failure.
-    builder.max_branches = 10_000;
-
-    // Loom remembers only the last access to each atomic. If a later thread loads a word and then
-    // writes it, an earlier thread's load is forgotten, and the opposite order is never tried.
-    // So each model is searched twice, once with each side going first.
-    for rivals_first in [false, true] {
-        RIVALS_FIRST.set(rivals_first);
-        let model = Arc::clone(&model);
-        builder.check(move || {
-            EXECUTIONS.set(EXECUTIONS.get() + 1);
-            DROPS.take();
-            model();
-            let drops: Vec<_> = DROPS.take().iter().map(Cell::get).collect();
-            assert!(drops.iter().all(|&drops| drops == 1), "drops of each item: {drops:?}");
-        });
-        println!("{} executions", EXECUTIONS.take());
-    }
+fn count_drops(model: impl Fn()) {
+    DROPS.take();
+    model();
+    let drops: Vec<_> = DROPS.take().iter().map(Cell::get).collect();
+    assert!(drops.iter().all(|&drops| drops == 1), "drops of each item: {drops:?}");
 }
 
 std::thread_local! {
-    // Loom runs all of a model's threads on one real thread, so they share these.
-    /// How often each item was dropped.
+    /// How often each item was dropped. A model's threads all run on one real thread.
     static DROPS: RefCell<Vec<Cell<usize>>> = const { RefCell::new(Vec::new()) };
-    /// Whether [`race`] lets the rivals start first.
-    static RIVALS_FIRST: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
-    static EXECUTIONS: std::cell::Cell<u64> = const { std::cell::Cell::new(0) };
-}
-
-/// Runs `main` on this thread beside a thread for each of `rivals`, and joins them.
-pub fn race<F: FnOnce() + 'static>(rivals: impl IntoIterator<Item = F>, main: impl FnOnce()) {
-    let rivals: Vec<_> = rivals.into_iter().map(thread::spawn).collect();
-    if RIVALS_FIRST.get() {
-        // Blocking hands the turn to the rivals, and orders nothing between them and this thread.
-        thread::spawn(|| ()).join().unwrap();
-    }
-    main();
-    rivals.into_iter().for_each(|rival| rival.join().unwrap());
 }
 
 /// An item, numbered from zero in each execution. The model fails unless it is dropped exactly
@@ -80,6 +45,11 @@ impl Item {
             drops.push(count);
             Self(drops.len() - 1)
         })
+    }
+
+    /// Writes to the item's contents.
+    pub fn touch(&self) {
+        DROPS.with_borrow(|drops| drops[self.0].set(0));
     }
 
     /// Drops the item and returns its number.
@@ -148,7 +118,7 @@ pub fn with_thieves<Q: RunQueue<Item>>(
 macro_rules! for_backends {
     ([$($module:ident: $backend:ident),*] $models:tt) => {
         $(mod $module {
-            $crate::harness::for_backends!(@tests $backend $models);
+            $crate::rig::for_backends!(@tests $backend $models);
         })*
     };
     (@tests $backend:ident [$($model:ident),* $(,)?]) => {$(

@@ -1,0 +1,62 @@
+//! The runtime's own mutex.
+
+#[allow(dead_code, reason = "the models use a part")]
+#[path = "../../src/lock.rs"]
+mod lock;
+
+use crate::harness::{Witness, bounded};
+use crate::race;
+use lock::{Lock, Shield};
+use loom::cell::Cell;
+use std::rc::Rc;
+
+/// The count is outside the lock, so that loom watches it.
+#[derive(Default)]
+struct Guarded {
+    lock: Lock<()>,
+    turns: Cell<usize>,
+    pause: Witness,
+}
+
+impl Guarded {
+    fn take_turn(&self, guard: impl Sized) {
+        assert!(Shield::is_up(), "a holder could be suspended");
+        let turns = self.turns.get();
+        // Loom switches threads only at an atomic.
+        self.pause.set();
+        self.turns.set(turns + 1);
+        drop(guard);
+        assert!(!Shield::is_up());
+    }
+
+    fn lock(&self) {
+        self.take_turn(self.lock.lock());
+    }
+
+    fn lock_politely(&self) {
+        self.take_turn(self.lock.lock_politely());
+    }
+}
+
+/// Three threads each hold the runtime's lock once, one at a time and shielded from suspension.
+#[test]
+fn the_lock_excludes_and_wakes_every_waiter() {
+    bounded(2, || {
+        let guarded = Rc::<Guarded>::default();
+        race(&guarded, &[Guarded::lock, Guarded::lock_politely], Guarded::lock);
+        assert_eq!(guarded.turns.get(), 3);
+    });
+}
+
+/// `try_lock` gets the runtime's lock alone, or leaves the thread unshielded and the lock usable.
+#[test]
+fn trying_the_lock_excludes_or_changes_nothing() {
+    bounded(3, || {
+        let guarded = Rc::<Guarded>::default();
+        race(&guarded, &[Guarded::lock], |guarded| match guarded.lock.try_lock() {
+            Some(guard) => guarded.take_turn(guard),
+            None => guarded.lock(),
+        });
+        assert_eq!(guarded.turns.get(), 2);
+    });
+}

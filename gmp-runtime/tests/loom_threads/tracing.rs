@@ -1,0 +1,44 @@
+//! A trace's track, which a P fills while a collector swaps its halves.
+
+#[allow(dead_code, reason = "the models use a part")]
+#[path = "../../src/driver/trace/track.rs"]
+mod track;
+
+use crate::g::GId;
+use crate::harness::bounded;
+use crate::race;
+use crate::sys::Ticks;
+use std::rc::Rc;
+use track::Track;
+
+#[derive(Debug)]
+pub struct Record {
+    at: Ticks,
+    what: What,
+}
+
+#[derive(Debug)]
+enum What {
+    Wake(GId),
+    Dropped(u64),
+    Recovered,
+}
+
+/// Every record of a trace is delivered once and in order, across collections that race with it.
+#[test]
+fn records_keep_their_order_across_collections() {
+    bounded(3, || {
+        let (track, mut numbers) = (Rc::new(Track::default()), Vec::new());
+        let mut receive = |record: Record| match record.what {
+            What::Wake(GId(number)) => numbers.push(number),
+            other => panic!("a track with room gave {other:?}"),
+        };
+        track.open(2);
+        let record = |track: &Track| (0..2).for_each(|n| track.record(|| What::Wake(GId(n))));
+        race(&track, &[record], |track| {
+            (0..2).for_each(|_| track.collect(&mut Vec::with_capacity(2), &mut receive));
+        });
+        track.close(receive);
+        assert_eq!(numbers, [0, 1]);
+    });
+}
