@@ -6,7 +6,10 @@ use crate::fixture::{on_a_runtime, send};
 use futures_util::stream::{FusedStream, StreamExt};
 use gmp_runtime::net::{TcpListener, UnixListener, UnixStream};
 use gmp_runtime::{chan, prelude::*, time, yield_now};
-use std::task::Poll;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
 
 #[test]
@@ -61,6 +64,37 @@ fn a_value_passes_any_number_of_idle_streams_on_a_small_stack() {
     let sender = std::thread::Builder::new().stack_size(128 << 10).spawn(move || tx.try_send(7));
     sender.unwrap().join().unwrap().unwrap();
     assert_eq!(rx.try_recv(), Ok(7));
+}
+
+#[test]
+fn a_waker_that_inherits_a_value_can_wake_another_stream_at_once() {
+    struct Forward(chan::Sender<u8>, Arc<Flag>, AtomicBool);
+    impl Wake for Forward {
+        fn wake(self: Arc<Self>) {
+            self.0.try_send(2).unwrap();
+            self.2.store(self.1.0.load(SeqCst), SeqCst);
+        }
+    }
+    struct Flag(AtomicBool);
+    impl Wake for Flag {
+        fn wake(self: Arc<Self>) {
+            self.0.store(true, SeqCst);
+        }
+    }
+    fn wait_with(future: &mut (impl Future + Unpin), waker: Waker) {
+        assert!(Pin::new(future).poll(&mut Context::from_waker(&waker)).is_pending());
+    }
+
+    let ((tx, mut idle), (other_tx, mut other)) = (chan::bounded(1), chan::bounded(1));
+    let woken = Arc::new(Flag(AtomicBool::new(false)));
+    let forward = Arc::new(Forward(other_tx, Arc::clone(&woken), AtomicBool::new(false)));
+    wait_with(&mut other.next(), woken.into());
+    let rx = idle.clone();
+    wait_with(&mut idle.next(), Waker::noop().clone());
+    let mut heir = rx.recv();
+    wait_with(&mut heir, Arc::clone(&forward).into());
+    tx.try_send(1).unwrap();
+    assert!(forward.2.load(SeqCst), "the other stream's wake was put off");
 }
 
 #[test]

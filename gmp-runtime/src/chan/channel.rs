@@ -78,24 +78,31 @@ impl<T> Channel<T> {
         waker: &Waker,
         mut select: Option<&mut Selector<'_>>,
     ) -> Poll<()> {
-        let mut waker = Offered { waker, clone: None };
-        loop {
-            let select = select.as_deref_mut();
-            let outcome = match *key {
-                None => self.offer_first(side, key, slot, &mut waker, select),
-                Some(queued) => self.offer_again(side, queued, key, slot, &mut waker, select),
-            };
-            if let Some(poll) = outcome {
-                discard(waker.clone);
-                return poll;
-            }
-            waker.clone = Some(waker.waker.clone());
+        let offered = &mut Offered { waker, clone: None };
+        match self.try_offer(side, key, slot, offered, select.as_deref_mut()) {
+            Some(poll) => poll,
+            None => self.offer_with_clone(side, key, slot, waker, select),
         }
+    }
+
+    #[inline(never)]
+    fn offer_with_clone(
+        &self,
+        side: Side,
+        key: &mut Option<Key>,
+        slot: &mut Option<T>,
+        waker: &Waker,
+        select: Option<&mut Selector<'_>>,
+    ) -> Poll<()> {
+        let mut offered = Offered { waker, clone: Some(waker.clone()) };
+        let poll = self.try_offer(side, key, slot, &mut offered, select);
+        discard(offered.clone);
+        poll.expect("a clone was at hand")
     }
 
     /// Gives `None`, with the operation as it was, if it needs a clone of a foreign waker.
     #[inline(always)]
-    fn offer_first(
+    fn try_offer(
         &self,
         side: Side,
         key: &mut Option<Key>,
@@ -103,6 +110,9 @@ impl<T> Channel<T> {
         waker: &mut Offered<'_>,
         mut select: Option<&mut Selector<'_>>,
     ) -> Option<Poll<()>> {
+        if let Some(queued) = *key {
+            return self.offer_again(side, queued, key, slot, waker, select);
+        }
         let mut state = self.lock();
         if let Poll::Ready(peer) = attempt_as(&mut state, side, slot, select.as_deref_mut()) {
             drop(state);
@@ -118,7 +128,7 @@ impl<T> Channel<T> {
         Some(Poll::Pending)
     }
 
-    /// Like `offer_first`, for an operation that is queued.
+    /// Like `try_offer`, for an operation that is queued.
     #[inline(always)]
     fn offer_again(
         &self,
@@ -173,13 +183,18 @@ impl<T> Channel<T> {
 
     /// Ends the wait of a receiver that wants no value, and passes on any that it was given.
     pub fn abandon(&self, key: Key) {
+        wake(self.bequeath(key));
+    }
+
+    /// The same, but it leaves the caller to wake the receiver that gets the value.
+    pub fn bequeath(&self, key: Key) -> Option<Waker> {
         let mut slot = None;
         let mut state = self.lock();
         let (_, stale) = state.leave(Side::Recv, key, &mut slot);
         let heir = state.give_back(slot);
         drop(state);
-        wake(heir);
         discard(stale);
+        heir
     }
 
     /// Returns whether it was open.

@@ -58,10 +58,5 @@ pub use futures::{RecvFuture, SendFuture};
 pub use iter::{IntoIter, Iter};
 
 // The loom models include this module's files with their own items under these two names.
+use crate::g::is_own_waker;
 use std::sync::atomic::AtomicU8;
-
-/// Whether `waker` is that of the running G, whose clone is only an addition.
-#[inline]
-fn is_own_waker(waker: &std::task::Waker) -> bool {
-    crate::g::running_here().is_some_and(|(g, _)| g.0 == waker.data().addr())
-}

@@ -7,9 +7,9 @@ use super::channel::Channel;
 use super::ends::Receiver;
 use super::waiters::{Key, Side};
 use crate::g::unwind::contain;
-use crate::g::{WaitReason, budget, noted};
+use crate::g::{StayPut, WaitReason, budget, noted};
 use crate::lock::Lock;
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::mem::{self, ManuallyDrop};
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker, ready};
@@ -71,52 +71,63 @@ impl<T: Send + 'static> Watch<T> {
 
 impl<T> Drop for Watch<T> {
     fn drop(&mut self) {
-        self.watcher.step_aside();
+        let (_task, heir) = self.watcher.step_aside();
+        contain(|| heir.into_iter().for_each(Waker::wake));
     }
 }
 
 trait StepAside {
-    /// Leaves the channel's queue, passes on any value, and returns the task that was waiting.
-    fn step_aside(&self) -> Option<Waker>;
+    /// Leaves the channel's queue. Returns the task that was waiting, and the receiver to which a
+    /// value has passed.
+    fn step_aside(&self) -> (Option<Waker>, Option<Waker>);
 }
 
 impl<T> StepAside for Watcher<T> {
-    fn step_aside(&self) -> Option<Waker> {
+    fn step_aside(&self) -> (Option<Waker>, Option<Waker>) {
         let Wait { key, task } = mem::take(&mut *self.wait.lock());
-        if let Some(key) = key {
-            self.channel.abandon(key);
-        }
-        task
+        (task, key.and_then(|key| self.channel.bequeath(key)))
     }
+}
+
+/// How the watcher that a value passes to hands itself back, instead of going on by recursion.
+enum Relay {
+    Idle,
+    /// The data of the waker that is being called. Any other wake is unrelated, and goes ahead.
+    Expecting(usize),
+    Caught(Arc<dyn StepAside>),
+}
+
+fn swap_relay(new: Relay) -> Relay {
+    // It has no destructor, so it works in those of other thread-locals.
+    thread_local! {
+        static RELAY: Cell<ManuallyDrop<Relay>> = const { Cell::new(ManuallyDrop::new(Relay::Idle)) };
+    }
+    ManuallyDrop::into_inner(RELAY.replace(ManuallyDrop::new(new)))
+}
+
+/// Wakes `heir`, unless it is a watcher, which is returned.
+fn pass_to(heir: Waker) -> Option<Arc<dyn StepAside>> {
+    let _stay = StayPut::new();
+    swap_relay(Relay::Expecting(heir.data().addr()));
+    contain(|| heir.wake());
+    if let Relay::Caught(watcher) = swap_relay(Relay::Idle) { Some(watcher) } else { None }
 }
 
 impl<T: Send + 'static> Wake for Watcher<T> {
     /// Passing the value on can wake the next watcher, and so on down a queue of any length. The
     /// first call does them all in a loop, and wakes the tasks once the value has come to rest.
     fn wake(self: Arc<Self>) {
-        type Chain = Option<Vec<Arc<dyn StepAside>>>;
-        // It has no destructor, so it works in those of other thread-locals.
-        thread_local! {
-            static CHAIN: RefCell<ManuallyDrop<Chain>> =
-                const { RefCell::new(ManuallyDrop::new(None)) };
+        if matches!(swap_relay(Relay::Idle), Relay::Expecting(data) if data == Arc::as_ptr(&self).addr())
+        {
+            swap_relay(Relay::Caught(self));
+            return;
         }
-        let first = CHAIN.with_borrow_mut(|chain| match &mut **chain {
-            Some(chain) => {
-                chain.push(self);
-                None
-            }
-            idle => {
-                *idle = Some(Vec::new());
-                Some(self)
-            }
-        });
-        let Some(first) = first else { return };
-        let (mut task, mut others) = (None, Vec::new());
-        contain(|| task = first.step_aside());
-        while let Some(next) = CHAIN.with_borrow_mut(|chain| chain.as_mut()?.pop()) {
-            contain(|| others.extend(next.step_aside()));
+        let ((first, mut heir), mut others) = (self.step_aside(), Vec::new());
+        while let Some(watcher) = heir.and_then(pass_to) {
+            let task;
+            (task, heir) = watcher.step_aside();
+            others.extend(task);
         }
-        CHAIN.with_borrow_mut(|chain| **chain = None);
-        task.into_iter().chain(others).for_each(|task| contain(|| task.wake()));
+        first.into_iter().chain(others).for_each(|task| contain(|| task.wake()));
     }
 }

@@ -51,6 +51,7 @@ pub(crate) use runnable::Phase;
 pub use runnable::Runnable;
 pub(crate) use stack::{Stack, StackPool};
 pub(crate) use state::Activity;
+pub(crate) use waker::is_own_waker;
 
 // The loom models include `state.rs` with their own type under this name.
 use std::sync::atomic::AtomicU64;

@@ -19,17 +19,23 @@ pub(super) unsafe fn borrow(g: RawG) -> ManuallyDrop<Waker> {
     ManuallyDrop::new(unsafe { Waker::new(g.0.as_ptr().cast(), &VTABLE) })
 }
 
+/// Whether `waker` is some G's, so that cloning it runs no user's code.
+#[inline]
+pub(crate) fn is_own_waker(waker: &Waker) -> bool {
+    ptr::eq(waker.vtable(), &VTABLE)
+}
+
 /// The label of the G that `waker` wakes, if it is a G's own.
 #[inline]
 pub(super) fn label(waker: &Waker) -> Option<&LabelWord> {
     // SAFETY: a waker with this table holds its cell.
-    ptr::eq(waker.vtable(), &VTABLE).then(|| unsafe { &cell(waker.data()).header().prefix.label })
+    is_own_waker(waker).then(|| unsafe { &cell(waker.data()).header().prefix.label })
 }
 
 /// Wakes whoever waits for a G that has ended.
 #[inline(never)]
 pub(super) fn wake_joiner(waker: Waker) {
-    if ptr::eq(waker.vtable(), &VTABLE) {
+    if is_own_waker(&waker) {
         // SAFETY: a waker with this table holds its cell, and this takes over that hold.
         unsafe { wake_with(ManuallyDrop::new(waker).data(), Schedule::schedule_joiner) }
     } else {
