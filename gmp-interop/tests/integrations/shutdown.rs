@@ -6,7 +6,7 @@ use crate::fixture::*;
 use axum::{Router, routing::get};
 use gmp_runtime::net::TcpListener;
 use gmp_runtime::{Ctx, Runtime, http, prelude::*};
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::thread;
 use std::time::Duration;
 
@@ -15,14 +15,18 @@ fn shutdown_finishes_requests_in_flight_and_closes_the_rest() {
     on_every_site(
         |server| server.shutdown_grace(Duration::MAX).header_timeout(Duration::MAX),
         |site| {
-            let (silent, mut idle) = (site.send(b""), site.request("/thread"));
+            let head = request_for("/thread");
+            let (mut newcomer, mut idle) = (site.send(&head[..5]), site.request("/thread"));
             assert_eq!(body(&mut idle), WORKER);
             let (mut http1, mut http2) = (site.request("/held"), site.http2());
             let streams = [http2.get("/held"), http2.get("/held")];
             site.probes.entered.wait_for(3);
 
             site.stop.cancel();
-            assert_eq!([until_closed(silent), until_closed(idle)], [b""; 2]);
+            assert_eq!(until_closed(idle), b"");
+            newcomer.write_all(&head[5..]).unwrap();
+            assert_eq!(body(&mut newcomer), WORKER);
+            assert_eq!(until_closed(newcomer), b"");
             eventually(|| http2.get("/thread").wait().is_err());
             assert!(!site.serving.is_finished());
 
@@ -36,6 +40,26 @@ fn shutdown_finishes_requests_in_flight_and_closes_the_rest() {
 }
 
 #[test]
+fn shutdown_waits_for_a_handler_whose_http2_client_has_gone() {
+    on_a_runtime(|rt| {
+        let gate = Gate::default();
+        let waits = gate.clone();
+        let app = Router::new().route("/block", get(move || async move { waits.pass() }));
+        let brief: Settings = |server| server.shutdown_grace(Duration::from_millis(100));
+        let site = Site::start(rt, brief, None, app);
+        let mut client = std::process::Command::new("curl");
+        let url = format!("http://{}/block", site.address);
+        let mut client =
+            client.args(["-s", "--noproxy", "*", "--http2-prior-knowledge", &url]).spawn().unwrap();
+        gate.arrivals.wait_for(1);
+        client.kill().and_then(|()| client.wait()).unwrap();
+        site.stop.cancel();
+        assert_eq!(site.serving.wait().unwrap().unwrap_err().kind(), ErrorKind::TimedOut);
+        gate.open();
+    });
+}
+
+#[test]
 fn shutdown_closes_the_listener_before_it_waits() {
     on_a_runtime(|rt| {
         let (directory, stop, (app, probes)) = (tempfile::tempdir().unwrap(), Ctx::root(), app());
@@ -44,7 +68,7 @@ fn shutdown_closes_the_listener_before_it_waits() {
         let serving = rt.spawn(http::serve(listener, app, &stop));
         let connect = || std::os::unix::net::UnixStream::connect(&path);
         let mut client = connect().unwrap();
-        std::io::Write::write_all(&mut client, &request_for("/held")).unwrap();
+        client.write_all(&request_for("/held")).unwrap();
         probes.entered.wait_for(1);
         stop.cancel();
         eventually(|| connect().is_err());
@@ -57,7 +81,7 @@ fn shutdown_closes_the_listener_before_it_waits() {
 #[test]
 fn shutdown_finishes_requests_over_tls() {
     on_a_tls_site(
-        |server| server.header_timeout(Duration::MAX),
+        |server| server.header_timeout(Duration::MAX).shutdown_grace(Duration::from_secs(20)),
         |site, certificate| {
             let (url, stalled) = (&format!("https://{}/held", site.address), site.send(b"\x16"));
             thread::scope(|scope| {

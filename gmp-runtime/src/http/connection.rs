@@ -1,10 +1,9 @@
 //! One connection, from its handshake to its end.
 
 use super::service::{Annotate, Dispatch, Reply, Service};
-use super::{Executor, Io, Timer};
-use crate::g::giving_up;
+use super::shutdown::Shutdown;
+use super::{Io, Timer};
 use crate::prelude::*;
-use crate::{Ctx, time};
 use hyper::server::conn::{http1, http2};
 use std::cell::RefCell;
 use std::future::poll_fn;
@@ -19,21 +18,20 @@ use tokio::io::{AsyncRead, AsyncWrite};
 /// What all of a server's connections go by.
 pub(super) struct Protocols {
     http1: http1::Builder,
-    http2: http2::Builder<Executor>,
+    http2: http2::Builder<Shutdown>,
     header_timeout: Duration,
-    /// Ends when connections should finish their requests and close.
-    pub draining: Ctx,
+    shutdown: Shutdown,
 }
 
 impl Protocols {
-    pub fn new(header_timeout: Duration, half_close: bool) -> Self {
+    pub fn new(header_timeout: Duration, half_close: bool, shutdown: Shutdown) -> Self {
         // hyper adds it to the time, unchecked.
         let header_timeout = header_timeout.min(Duration::from_secs(u32::MAX.into()));
-        let (mut http1, mut http2) = (http1::Builder::new(), http2::Builder::new(Executor));
+        let (mut http1, mut http2) = (http1::Builder::new(), http2::Builder::new(shutdown.clone()));
         http1.timer(Timer).header_read_timeout(header_timeout).half_close(half_close);
         http2.timer(Timer).keep_alive_interval(header_timeout).keep_alive_timeout(header_timeout);
         http2.enable_connect_protocol();
-        Self { http1, http2, header_timeout, draining: Ctx::root() }
+        Self { http1, http2, header_timeout, shutdown }
     }
 
     /// A failure here is one client's, so it ends the connection and goes no further.
@@ -51,7 +49,8 @@ impl Protocols {
             let mut io = Io::new(handshake.await?);
             io.starts_with_preface().await.map(|is_http2| (io, is_http2))
         };
-        let Ok(Ok(Ok((io, is_http2)))) = open.timeout_at(deadline).until(&self.draining).await
+        let Ok(Ok(Ok((io, is_http2)))) =
+            open.timeout_at(deadline).until(&self.shutdown.last_call).await
         else {
             return;
         };
@@ -73,7 +72,7 @@ impl Protocols {
         }
     }
 
-    /// Runs `connection` until it ends, has had no request by `deadline`, or the server drains.
+    /// Runs `connection` until it ends, is too late for a first request, or the server drains.
     /// Returns whether it may have requests to finish.
     async fn run(
         &self,
@@ -81,15 +80,12 @@ impl Protocols {
         deadline: Instant,
         has_had_request: &AtomicBool,
     ) -> bool {
-        let mut first_request = Some(time::Timer::at(deadline));
-        let run = poll_fn(|cx| {
-            if connection.as_mut().poll(cx).is_ready() {
-                return Poll::Ready(());
-            }
-            first_request.take_if(|_| has_had_request.load(Relaxed));
-            let timer = first_request.as_mut();
-            timer.map_or(Poll::Pending, |timer| giving_up(timer.poll_elapsed(cx), cx.waker()))
+        let lives_to_a_request = poll_fn(|cx| match connection.as_mut().poll(cx) {
+            Poll::Ready(_) => Poll::Ready(false),
+            Poll::Pending if has_had_request.load(Relaxed) => Poll::Ready(true),
+            Poll::Pending => Poll::Pending,
         });
-        run.until(&self.draining).await.is_err() && has_had_request.load(Relaxed)
+        let first = lives_to_a_request.timeout_at(deadline).until(&self.shutdown.last_call).await;
+        matches!(first, Ok(Ok(true))) && connection.until(&self.shutdown.draining).await.is_err()
     }
 }

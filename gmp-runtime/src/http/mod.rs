@@ -45,6 +45,7 @@ mod listener;
 mod rt;
 mod server;
 mod service;
+mod shutdown;
 
 pub use io::Io;
 pub use listener::Listener;

@@ -3,10 +3,10 @@
 use super::connection::Protocols;
 use super::listener::{Listener, next_connection};
 use super::service::{Annotate, Service};
+use super::shutdown::Shutdown;
 use crate::Ctx;
 use crate::net::TcpListener;
 use crate::prelude::*;
-use crate::sync::WaitGroup;
 use hyper::body::Body;
 use std::error::Error;
 use std::io::{self, ErrorKind};
@@ -89,7 +89,8 @@ impl<L: Listener> Server<L> {
     }
 
     /// How long shutdown waits for requests in flight. The default is 30 seconds, and
-    /// [`Duration::MAX`] means no limit.
+    /// [`Duration::MAX`] means no limit. A connection that has yet to send its first request has
+    /// a tenth of it in which to do so.
     pub fn shutdown_grace(self, shutdown_grace: Duration) -> Self {
         Self { shutdown_grace, ..self }
     }
@@ -125,11 +126,12 @@ impl<L: Listener> Server<L> {
     /// When descriptors or memory run out, accepting pauses and tries again.
     ///
     /// When `ctx` ends, the listener and idle connections are closed, requests in flight are
-    /// finished, and then this returns. Upgraded connections belong to their handlers, and are
-    /// neither closed nor waited for. Dropping the future closes the others with no grace.
+    /// finished, and then this returns. An upgraded HTTP/1 connection belongs to its handler, and is
+    /// neither closed nor waited for; a tunnel over HTTP/2 is a request in flight. Dropping the
+    /// future closes the connections with no grace.
     ///
     /// # Errors
-    /// - [`TimedOut`](ErrorKind::TimedOut), with their number, if connections outlast the
+    /// - [`TimedOut`](ErrorKind::TimedOut), with their number, if connections or handlers outlast the
     ///   [grace](Self::shutdown_grace). Each is dropped as soon as its handler yields.
     /// - The listener's error, after a graceful shutdown, if it can never accept again.
     /// - [`InvalidInput`](ErrorKind::InvalidInput) if the header timeout is zero.
@@ -173,8 +175,10 @@ impl<L: Listener> Server<L> {
                 let problem = "header_timeout(0) leaves no time for any request";
                 return Err(io::Error::new(ErrorKind::InvalidInput, problem));
             }
-            let shared = Arc::new((Protocols::new(header_timeout, half_close), handshake));
-            let (connections, cut_off) = (WaitGroup::new(), CancelOnDrop(Ctx::root()));
+            let shutdown = Shutdown::new();
+            let _cut_off = shutdown.cut_off_on_drop();
+            let protocols = Protocols::new(header_timeout, half_close, shutdown.clone());
+            let shared = Arc::new((protocols, handshake));
             let outcome = loop {
                 let (stream, peer) = match next_connection(&listener).until(&ctx).await {
                     Ok(Ok(accepted)) => accepted,
@@ -190,31 +194,11 @@ impl<L: Listener> Server<L> {
                     }
                     protocols.serve(handshake(stream), service, annotate).await;
                 };
-                connections.spawn(connection.until(&cut_off.0));
+                shutdown.spawn_connection(connection);
             };
             drop(listener);
-            shared.0.draining.cancel();
-            outcome.and(drain(&connections, shutdown_grace).await)
+            outcome.and(shutdown.drain(shutdown_grace).await)
         }
-    }
-}
-
-async fn drain(connections: &WaitGroup, grace: Duration) -> io::Result<()> {
-    let _ = connections.join().timeout(grace).await;
-    match connections.count() {
-        0 => Ok(()),
-        open => Err(io::Error::new(
-            ErrorKind::TimedOut,
-            format!("HTTP connections cut off after a shutdown grace of {grace:?}: {open}"),
-        )),
-    }
-}
-
-struct CancelOnDrop(Ctx);
-
-impl Drop for CancelOnDrop {
-    fn drop(&mut self) {
-        self.0.cancel();
     }
 }
 
