@@ -13,6 +13,10 @@ pub(crate) fn stream_socket(domain: Domain) -> io::Result<Socket> {
 
 pub(crate) fn accept(listener: BorrowedFd<'_>) -> io::Result<(Socket, SockAddr)> {
     let (socket, peer) = SockRef::from(&listener).accept()?;
+    // macOS hands over a connection that has already been reset, with no address.
+    if peer.len() == 0 {
+        return Err(io::Error::from_raw_os_error(libc::ECONNABORTED));
+    }
     set_nonblocking(socket.as_fd(), true).map(|()| (socket, peer))
 }
 
