@@ -52,25 +52,6 @@ impl Runtime {
         }
     }
 
-    /// Runs `future` to its end on the calling thread, as [`Handle::block_on`] does. If the runtime
-    /// was built with a tokio context, the future has that too.
-    ///
-    /// ```
-    /// let text = String::from("borrowed");
-    /// assert_eq!(gmp_runtime::Runtime::new()?.block_on(async { text.len() }), 8);
-    /// # std::io::Result::Ok(())
-    /// ```
-    ///
-    /// # Panics
-    /// If `future` panics.
-    pub fn block_on<F: IntoFuture>(&self, future: F) -> F::Output {
-        #[cfg(feature = "tokio")]
-        if let Some(tokio) = &self.tokio {
-            return tokio.block_on(&self.handle, future);
-        }
-        self.handle.block_on(future)
-    }
-
     /// The handle, which can be cloned and sent to other threads.
     ///
     /// ```

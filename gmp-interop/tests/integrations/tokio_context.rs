@@ -26,7 +26,7 @@ fn every_kind_of_g_and_block_on_has_the_context() {
         let kinds = [Kind::Async, Kind::Closure, Kind::Stackful].repeat(4);
         let gs: Vec<_> = kinds.iter().map(|kind| kind.start(&rt, use_tokio())).collect();
         gs.into_iter().for_each(|join| assert_eq!(join(), "kept"));
-        assert_eq!(rt.block_on(use_tokio()), "kept");
+        assert_eq!(rt.handle().clone().block_on(use_tokio()), "kept");
         assert!(!has_context(), "`block_on` left its context behind");
         shut_down_cleanly(rt);
     });

@@ -1,17 +1,15 @@
 //! A tokio context on every thread that runs Gs.
 
+use crate::Builder;
 use crate::sched::Settings;
-use crate::{Builder, Handle};
-use std::cell::Cell;
 use std::io;
 use std::sync::Arc;
-use tokio::runtime::{self, EnterGuard};
+use tokio::runtime;
 
 impl Builder {
     /// Starts a tokio runtime beside this one and gives every G its context, so that crates which
     /// need tokio's reactor, timers or blocking pool work. So does the future of
-    /// [`Runtime::block_on`](crate::Runtime::block_on). It needs the `tokio` feature.
-    /// [`Handle::block_on`] does not give the context to a thread outside the runtime.
+    /// [`block_on`](crate::Handle::block_on). It needs the `tokio` feature.
     ///
     /// **What such crates spawn runs on tokio**, on one thread named `gmp-tokio`. Nothing there is
     /// preempted, so a task that blocks holds up all of tokio's sockets and timers. For more
@@ -65,45 +63,25 @@ impl TokioChoice {
                 (own.handle().clone(), Some(own))
             }
         };
-        Ok(Tokio { handle: Arc::new(handle), own })
+        Ok(Tokio { handle, own })
     }
 }
 
 #[derive(Debug)]
 pub(crate) struct Tokio {
-    handle: Arc<runtime::Handle>,
+    handle: runtime::Handle,
     own: Option<runtime::Runtime>,
 }
 
 impl Tokio {
-    /// Wraps the thread hooks, so that the user's own run inside the context too.
-    pub fn on_every_thread(&self, mut settings: Settings) -> Settings {
-        thread_local! {
-            static ENTERED: Cell<Option<Entered>> = const { Cell::new(None) };
-        }
-        let (start, stop) = (settings.on_thread_start.take(), settings.on_thread_stop.take());
-        let handle = Arc::clone(&self.handle);
-        settings.on_thread_start = Some(Arc::new(move || {
-            ENTERED.set(Some(Entered::new(Arc::clone(&handle))));
-            start.iter().for_each(|hook| hook());
-        }));
-        settings.on_thread_stop = Some(Arc::new(move || {
-            // Left here, since tokio's own thread-local may be destroyed before ours.
-            let _entered = ENTERED.take();
-            stop.iter().for_each(|hook| hook());
-        }));
-        settings
-    }
-
-    pub fn block_on<F: IntoFuture>(&self, gmp: &Handle, future: F) -> F::Output {
-        // A G has the context already, and a stackful one must not carry a guard to another thread.
-        if gmp.with_own_worker(|worker| worker.is_some()) {
-            return gmp.block_on(future);
-        }
-        gmp.block_on(async {
-            let _entered = self.handle.enter();
-            future.await
-        })
+    /// Makes every thread that works for a runtime with these settings enter the context.
+    pub fn on_every_thread(&self, settings: Settings) -> Settings {
+        let handle = self.handle.clone();
+        let enter = move |work: &mut dyn FnMut()| {
+            let _entered = handle.enter();
+            work();
+        };
+        Settings { around_work: Some(Arc::new(enter)), ..settings }
     }
 }
 
@@ -113,20 +91,5 @@ impl Drop for Tokio {
         if let Some(own) = self.own.take() {
             own.shutdown_background();
         }
-    }
-}
-
-/// A guard together with the handle that it borrows, which is dropped second.
-struct Entered {
-    _guard: EnterGuard<'static>,
-    _handle: Arc<runtime::Handle>,
-}
-
-impl Entered {
-    fn new(handle: Arc<runtime::Handle>) -> Self {
-        // SAFETY: the `Arc` keeps the handle alive and in place until after the guard is dropped,
-        // and the guard never leaves this struct.
-        let borrowed: &'static runtime::Handle = unsafe { &*Arc::as_ptr(&handle) };
-        Self { _guard: borrowed.enter(), _handle: handle }
     }
 }

@@ -6,6 +6,9 @@ use std::sync::Arc;
 
 pub(crate) type Hook = Arc<dyn Fn() + Send + Sync>;
 
+/// It must call its argument exactly once.
+pub(crate) type Around = Arc<dyn Fn(&mut dyn FnMut()) + Send + Sync>;
+
 #[derive(Clone)]
 pub(crate) struct Settings {
     pub policy: gmp_core::Config,
@@ -17,6 +20,8 @@ pub(crate) struct Settings {
     pub stack_size: usize,
     pub on_thread_start: Option<Hook>,
     pub on_thread_stop: Option<Hook>,
+    /// Encloses all that an M or a guest does for the runtime, its hooks included.
+    pub around_work: Option<Around>,
     pub on_stall: Option<StallHook>,
     pub deadlock_report: bool,
 }
@@ -33,6 +38,7 @@ impl Default for Settings {
             stack_size: 256 << 10,
             on_thread_start: None,
             on_thread_stop: None,
+            around_work: None,
             on_stall: None,
             deadlock_report: diagnostics::deadlock_report_by_default(),
         }

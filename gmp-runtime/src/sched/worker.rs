@@ -61,9 +61,17 @@ impl Worker<'_> {
         worker.machine.attach(OsThread::current(), !guest && shared.settings.short_slices);
         worker.machine.tenure.leave(if guest { Status::GUEST } else { Status::default() });
         let address = ptr::from_ref(&worker).cast();
+        let (mut f, mut result) = (Some(f), None);
+        let work: &mut dyn FnMut() = &mut || result = f.take().map(|f| f(&worker));
         ThreadState::with(|thread| {
-            thread.working_as(address, &worker.cache, &worker.machine.doing, || f(&worker))
-        })
+            thread.working_as(address, &worker.cache, &worker.machine.doing, || {
+                match &shared.settings.around_work {
+                    Some(around) => around(work),
+                    None => work(),
+                }
+            });
+        });
+        result.expect("the work is done once")
     }
 
     /// Lends the calling thread's worker, if it has one. `f` must not move to another thread.
