@@ -122,12 +122,16 @@ pub trait Monitored: Machine {
 }
 
 /// An atomic `u64`, with the meanings of [`std::sync::atomic::AtomicU64`].
-#[allow(missing_docs)]
 pub trait AtomicWord {
+    /// A word that holds `value`.
     fn new(value: u64) -> Self;
+    /// Reads the word.
     fn load(&self, order: Ordering) -> u64;
+    /// Writes the word.
     fn store(&self, value: u64, order: Ordering);
+    /// Adds, wrapping, and returns the earlier value.
     fn fetch_add(&self, value: u64, order: Ordering) -> u64;
+    /// Subtracts, wrapping, and returns the earlier value.
     fn fetch_sub(&self, value: u64, order: Ordering) -> u64;
     /// A strong compare-and-swap that says whether it stored. A failure is relaxed.
     fn compare_and_set(&self, current: u64, new: u64, order: Ordering) -> bool;

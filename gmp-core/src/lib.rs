@@ -18,6 +18,9 @@
 //!   Rest::Park
 //! ```
 //!
+//! The enums that tell a host what to do are exhaustive on purpose: a host that ignored a new step
+//! would be wrong, so it should fail to compile.
+//!
 //! # Reading order
 //!
 //! | file | what it decides | in Go |

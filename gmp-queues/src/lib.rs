@@ -7,7 +7,8 @@
 //! | [`ChaseLev`] | the newest | the oldest half, item by item | grows |
 //! | [`GlobalOnly`] | nothing | nothing | is always full |
 //!
-//! [`Global`] is the queue that all Ps share, and [`Slot`] is a P's `runnext`.
+//! [`Global`] is the queue that all Ps share, and [`Slot`] is a P's `runnext`. A backend's two
+//! handles are named through [`RunQueue`], as in `<FifoRing as RunQueue<T>>::Owner`.
 //!
 //! ```
 //! use gmp_queues::{FifoRing, Owner, RunQueue, Steal, Stealer};

@@ -29,16 +29,12 @@
 //! | `tokio` | `Builder::enable_tokio`, for crates that need tokio's reactor, such as reqwest |
 //! | `fifo-ring`, `lifo`, `chase-lev`, `global-only` | another default [run queue](queues) |
 
-// Imports point one way: each group uses only the groups after it. The one exception is that
-// `sched` starts the diagnostics, which the default runtime needs too.
+// Imports point one way: each group uses only itself and the groups after it.
+mod builder;
 #[cfg(feature = "hyper")]
 pub mod http;
 mod interop;
-
-mod builder;
-pub mod diagnostics;
 mod runtime;
-mod stats;
 
 pub mod chan;
 mod ctx;
@@ -49,8 +45,10 @@ pub mod sync;
 mod task;
 pub mod time;
 
+pub mod diagnostics;
 pub mod queues;
 mod sched;
+mod stats;
 
 mod driver;
 mod g;
