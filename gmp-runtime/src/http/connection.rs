@@ -23,6 +23,12 @@ pub(super) struct Protocols {
     shutdown: Shutdown,
 }
 
+impl<F: Future<Output: Send + 'static> + Send + 'static> hyper::rt::Executor<F> for Shutdown {
+    fn execute(&self, request: F) {
+        self.spawn_request(request);
+    }
+}
+
 impl Protocols {
     pub fn new(header_timeout: Duration, half_close: bool, shutdown: Shutdown) -> Self {
         // hyper adds it to the time, unchecked.

@@ -35,6 +35,12 @@ impl Shutdown {
         }
     }
 
+    #[track_caller]
+    pub fn spawn_request(&self, request: impl Future<Output: Send + 'static> + Send + 'static) {
+        self.requests.spawn(request.until(&self.cut_off));
+    }
+
+    #[track_caller]
     pub fn spawn_connection(&self, connection: impl Future<Output = ()> + Send + 'static) {
         self.connections.spawn(connection.until(&self.cut_off));
     }
@@ -67,11 +73,5 @@ impl Shutdown {
         };
         let problem = format!("HTTP {what} cut off after a shutdown grace of {grace:?}: {count}");
         Err(io::Error::new(ErrorKind::TimedOut, problem))
-    }
-}
-
-impl<F: Future<Output: Send + 'static> + Send + 'static> hyper::rt::Executor<F> for Shutdown {
-    fn execute(&self, request: F) {
-        self.requests.spawn(request.until(&self.cut_off));
     }
 }
