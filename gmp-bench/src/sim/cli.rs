@@ -50,7 +50,7 @@ pub struct Args {
     audit: bool,
     /// Also runs on the real runtime, and prints the simulator's error [default: fifo-ring, 1 and 2 Ps]
     #[cfg(feature = "gmp")]
-    #[arg(long, conflicts_with_all = ["audit", "cold", "json", "trace"])]
+    #[arg(long, conflicts_with_all = ["audit", "cold", "trace"])]
     validate: bool,
 }
 
@@ -77,7 +77,7 @@ impl Args {
         if self.validate {
             let backends = or_default(&self.backend, &[Backend::FifoRing]);
             let setups = self.setups(&backends, &or_default(&self.procs, &[1, 2]), costs);
-            return super::real::validate(&workloads, self.grain, &setups, out);
+            return super::real::validate(&workloads, self.grain, &setups, self.json, out);
         }
         let powers: Vec<_> = (0..=MAX_PROCS.ilog2()).map(|power| 1 << power).collect();
         let setups = self.setups(&backends, &or_default(&self.procs, &powers), costs);

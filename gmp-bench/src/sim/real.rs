@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow, ensure};
 use gmp_runtime::chan::{self, Receiver, Sender};
 use gmp_runtime::{blocking, spawn, time, yield_now};
+use serde::Serialize;
 
 use super::program::{Op, Program, Script};
 use super::report::{name, table};
@@ -22,36 +23,66 @@ use crate::workloads::fanout::compute;
 /// Real runs of each row, on one runtime. Only the first finds it cold.
 const RUNS: usize = 5;
 
+/// One script, on the simulator and on the real runtime.
+#[derive(Serialize)]
+struct Check {
+    workload: String,
+    backend: String,
+    procs: usize,
+    grain: f64,
+    simulated_ns: u64,
+    /// The median.
+    real_ns: u64,
+    real_range_ns: [u64; 2],
+}
+
 /// Prints each workload's simulated time beside its real one.
 pub(super) fn validate(
     workloads: &[Workload],
     grain: f64,
     setups: &[Setup],
-    out: impl Write,
+    json: bool,
+    mut out: impl Write,
 ) -> Result<()> {
     let cores = thread::available_parallelism().map_or(1, NonZero::get);
     let fits = setups.iter().all(|setup| setup.procs <= cores);
     ensure!(fits, "--validate needs a core for each P, and this machine has {cores}");
-    let mut out = table(out);
-    writeln!(out, "Simulated time against the median of {RUNS} real runs. Grain {grain}.")?;
-    writeln!(out, "workload\tbackend\tPs\tsimulated ms\treal ms\treal range\terror\t")?;
+    let mut checks = Vec::new();
     for &workload in workloads {
         let script = workload.script(grain);
         for setup in setups {
-            let simulated = setup.run(&script).result.map_err(|why| anyhow!(why))?;
-            let simulated = simulated.elapsed_ns as f64 / 1e6;
+            let simulated_ns = setup.run(&script).result.map_err(|why| anyhow!(why))?.elapsed_ns;
             let (workload, backend, procs) = (name(workload), name(setup.backend), setup.procs);
             let runtime = Gmp::start(procs, Some(&backend), Drivers::Timers)?;
-            let mut times = [(); RUNS].map(|()| measure(&runtime, &script).as_secs_f64() * 1e3);
-            times.sort_by(f64::total_cmp);
-            let [least, real, most] = [0, RUNS / 2, RUNS - 1].map(|at| times[at]);
-            writeln!(
-                out,
-                "{workload}\t{backend}\t{procs}\t{simulated:.2}\t{real:.2}\t\
-                 {least:.2} to {most:.2}\t{:+.0}%\t",
-                100.0 * (simulated / real - 1.0)
-            )?;
+            let mut times = [(); RUNS].map(|()| measure(&runtime, &script).as_nanos() as u64);
+            times.sort_unstable();
+            let (real_ns, real_range_ns) = (times[RUNS / 2], [times[0], times[RUNS - 1]]);
+            checks.push(Check {
+                workload,
+                backend,
+                procs,
+                grain,
+                simulated_ns,
+                real_ns,
+                real_range_ns,
+            });
         }
+    }
+    if json {
+        return Ok(writeln!(out, "{}", serde_json::to_string_pretty(&checks)?)?);
+    }
+    let mut out = table(out);
+    writeln!(out, "Simulated time against the median of {RUNS} real runs. Grain {grain}.")?;
+    writeln!(out, "workload\tbackend\tPs\tsimulated ms\treal ms\treal range\terror\t")?;
+    for Check { workload, backend, procs, simulated_ns, real_ns, real_range_ns, .. } in checks {
+        let [simulated, real, least, most] =
+            [simulated_ns, real_ns, real_range_ns[0], real_range_ns[1]].map(|ns| ns as f64 / 1e6);
+        writeln!(
+            out,
+            "{workload}\t{backend}\t{procs}\t{simulated:.2}\t{real:.2}\t\
+             {least:.2} to {most:.2}\t{:+.0}%\t",
+            100.0 * (simulated / real - 1.0)
+        )?;
     }
     Ok(out.flush()?)
 }
