@@ -13,14 +13,14 @@ import (
 )
 
 const (
-	usage         = "usage: sample-go ROW --size OPERATIONS [--procs N]"
+	usage         = "usage: sample-go ROW --size OPERATIONS [--procs N] [--backend go-declared]"
 	warmUpDivisor = 10
 )
 
 // A workload performs size operations and panics if its result is wrong.
 type workload func(size int) metrics
 
-// workloads holds every row of the runtime suite. A nil one has no equivalent in Go.
+// workloads holds every row of the runtime suite. A nil one is served, or is not written for Go.
 var workloads = map[string]workload{
 	"spawn":               inGoroutine(spawn),
 	"spawn_join":          inGoroutine(spawnJoin),
@@ -43,6 +43,9 @@ var workloads = map[string]workload{
 	"timers":              inGoroutine(manySleeps),
 	"timeout":             inGoroutine(timeouts),
 	"echo":                inGoroutine(echo),
+	"http":                nil,
+	"http_serve":          nil,
+	"http_mixed":          nil,
 	"pingpong":            inGoroutine(pingpong),
 	"mpmc":                inGoroutine(mpmc),
 	"select":              inGoroutine(selectAmongSenders),
@@ -51,6 +54,8 @@ var workloads = map[string]workload{
 	"wake":                inGoroutine(wake),
 	"parked":              inGoroutine(parked),
 	"parked_stackful":     inGoroutine(parked),
+	"scale:gs":            nil,
+	"scale:timers":        nil,
 	"spawn_stackful":      inGoroutine(spawn),
 	"yield_stackful":      inGoroutine(yield),
 	"pingpong_stackful":   inGoroutine(pingpong),
@@ -87,18 +92,29 @@ func main() {
 	flags := flag.NewFlagSet("sample-go", flag.ExitOnError)
 	procs := flags.Int("procs", 1, "GOMAXPROCS")
 	size := flags.Int("size", 0, "how many operations to perform")
+	backend := flags.String("backend", "", "go-declared, for handlers that block in an ordinary call")
 	if flags.Parse(os.Args[2:]) != nil || flags.NArg() > 0 {
 		fail("unexpected arguments %q\n%s", flags.Args(), usage)
 	}
 	if *procs < 1 || *size < 1 {
 		fail("--procs and --size take positive numbers\n%s", usage)
 	}
+	sleep := sleepUndeclared
+	if *backend == "go-declared" {
+		sleep = sleepInKernel
+	} else if *backend != "" {
+		fail("unknown backend `%s`; choose from: go-declared", *backend)
+	}
+
+	runtime.GOMAXPROCS(*procs)
+	if strings.HasPrefix(os.Args[1], "http") {
+		serveHTTP(sleep)
+		return
+	}
 	if run == nil {
 		fmt.Println("unsupported")
 		return
 	}
-
-	runtime.GOMAXPROCS(*procs)
 	// Memory left over from a warm-up would be used again, and escape the count.
 	if !strings.HasPrefix(os.Args[1], "parked") {
 		run(max(*size/warmUpDivisor, 1))

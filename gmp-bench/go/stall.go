@@ -21,12 +21,14 @@ type neighbour func()
 
 func spins() {}
 
-// sleeps makes a raw call, of which the scheduler knows nothing. Its preemption signal cuts the
+// rawSleep makes a raw call, of which the scheduler knows nothing. Its preemption signal cuts the
 // call short, so Go never starves the ticker.
-func sleeps() {
-	length := syscall.NsecToTimespec(int64(nap))
-	syscall.RawSyscall(syscall.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&length)), 0, 0)
+func rawSleep(length time.Duration) {
+	left := syscall.NsecToTimespec(int64(length))
+	syscall.RawSyscall(syscall.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&left)), 0, 0)
 }
+
+func sleeps() { rawSleep(nap) }
 
 func declaresItsSleep() { sleepInKernel(nap) }
 

@@ -5,6 +5,7 @@
 //! workloads.
 
 pub mod catalogue;
+pub mod http;
 pub mod measure;
 pub mod queues;
 pub mod runtimes;

@@ -17,6 +17,8 @@ pub enum Outcome {
     Starved,
     /// The runtime has no way to express the workload.
     Unsupported,
+    /// The workload needs this program, which is not installed.
+    Needs(&'static str),
 }
 
 impl fmt::Display for Outcome {
@@ -27,6 +29,7 @@ impl fmt::Display for Outcome {
             }
             Self::Starved => writeln!(f, "starved"),
             Self::Unsupported => writeln!(f, "unsupported"),
+            Self::Needs(tool) => writeln!(f, "needs {tool}"),
         }
     }
 }
@@ -50,7 +53,7 @@ impl Metrics {
     }
 
     /// The median, the 99th percentile and the worst of `lateness`, each by nearest rank.
-    pub(crate) fn of_lateness(mut lateness: Vec<Duration>) -> Self {
+    pub fn of_lateness(mut lateness: Vec<Duration>) -> Self {
         lateness.sort_unstable();
         let percentile = |percent: usize| {
             lateness[(lateness.len() * percent).div_ceil(100) - 1].as_nanos() as f64

@@ -27,6 +27,8 @@ pub struct Request {
     pub backend: Option<String>,
     /// How many operations to perform.
     pub size: u64,
+    /// Whether the row shows the scheduler's own counts.
+    pub observed: bool,
 }
 
 impl Request {
@@ -36,7 +38,7 @@ impl Request {
         if !self.row.starts_with("parked") {
             workload((self.size / WARM_UP_DIVISOR).max(1))?;
         }
-        workload(self.size)
+        workload(self.size).map(with_peak_memory)
     }
 
     /// The requested one of `backends`, or else the first.
@@ -60,7 +62,8 @@ impl Request {
         let Some(row) = rows.iter().find(|row| row.name == name) else {
             return Err(unknown("row", &name, rows.iter().map(|row| row.name.as_str())));
         };
-        Ok(Self { row: name, procs, backend, size: size.unwrap_or(row.size) })
+        let observed = row.metrics.iter().any(|metric| metric == "longest_wait");
+        Ok(Self { row: name, procs, backend, size: size.unwrap_or(row.size), observed })
     }
 }
 
@@ -86,9 +89,14 @@ pub fn main(suite: Suite, take: impl FnOnce(&Request) -> Result<Outcome>) -> Exi
         println!("{USAGE}");
         return ExitCode::SUCCESS;
     }
-    match Request::parse(suite, args).and_then(|request| take(&request)) {
+    finish(Request::parse(suite, args).and_then(|request| take(&request)))
+}
+
+/// Prints a sample's metrics, or why it has none.
+pub fn finish(sample: Result<Outcome>) -> ExitCode {
+    match sample {
         Ok(outcome) => {
-            print!("{}", with_peak_memory(outcome));
+            print!("{outcome}");
             ExitCode::SUCCESS
         }
         Err(error) => {

@@ -6,40 +6,33 @@
     feature = "queues",
     feature = "queue-peers",
     feature = "smol",
+    feature = "threads",
     feature = "tokio"
 ))]
 
-use std::process::{Command, Stdio};
-use std::time::Duration;
+mod common;
+
+use std::process::Command;
+use std::sync::LazyLock;
 
 use gmp_bench::catalogue::Suite;
 use toml::Table;
-use wait_timeout::ChildExt;
 
-const WATCHDOG: Duration = Duration::from_secs(60);
+const MAY_BE_ZERO: [&str; 6] =
+    ["memory_per_g", "wakeups", "sysmon_cpu", "longest_wait", "steals", "overflows"];
 
-const MAY_BE_ZERO: [&str; 3] = ["memory_per_g", "wakeups", "sysmon_cpu"];
+const ONLY_GMP: [&str; 3] = ["longest_wait", "steals", "overflows"];
 
-/// What the program printed: its figures if it succeeded, or else its error.
+static CATALOGUE: LazyLock<Table> =
+    LazyLock::new(|| include_str!("../catalogue.toml").parse().unwrap());
+
 fn sample(executable: &str, args: &str) -> Result<String, String> {
-    let mut command = Command::new(executable);
-    command.args(args.split_whitespace()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.spawn().unwrap();
-    if child.wait_timeout(WATCHDOG).unwrap().is_none() {
-        child.kill().unwrap();
-    }
-    let output = child.wait_with_output().unwrap();
-    if output.status.success() {
-        Ok(String::from_utf8(output.stdout).unwrap())
-    } else {
-        Err(format!("{command:?}: {}: {}", output.status, String::from_utf8_lossy(&output.stderr)))
-    }
+    common::output_of(Command::new(executable).args(args.split_whitespace()))
 }
 
 /// The program's suite, and the arguments that choose each of its backends.
 fn look_up(name: &str) -> (Suite, Vec<String>) {
-    let catalogue: Table = include_str!("../catalogue.toml").parse().unwrap();
-    let mut programs = catalogue["programs"].as_array().unwrap().iter();
+    let mut programs = CATALOGUE["programs"].as_array().unwrap().iter();
     let program = programs.find(|program| program["name"].as_str() == Some(name)).unwrap();
     let choices = match program.get("backends").and_then(|backends| backends.as_array()) {
         Some(backends) => {
@@ -64,18 +57,26 @@ fn may_lack_figures(program: &str, row: &str, mark: &str) -> bool {
 
 /// Whether the matrix expects figures for `row` from the peer `program`.
 fn is_asked_of(program: &str, row: &str) -> bool {
-    let catalogue: Table = include_str!("../catalogue.toml").parse().unwrap();
-    let mut rows = catalogue["rows"].as_array().unwrap().iter();
-    let entry = rows.find(|entry| entry["name"].as_str() == Some(row)).unwrap();
     let is_named = |peers: &toml::Value| peers.as_array().unwrap().contains(&program.into());
-    entry.get("peers").is_none_or(is_named) && (program, row) != ("may", "select")
+    entry_of(row).get("peers").map_or(program != "threads", is_named)
+}
+
+fn entry_of(row: &str) -> &'static toml::Value {
+    let mut rows = CATALOGUE["rows"].as_array().unwrap().iter();
+    rows.find(|entry| entry["name"].as_str() == Some(row)).unwrap()
 }
 
 fn check_every_row(name: &str, executable: &str) {
     let (suite, backends) = look_up(name);
     assert!(!suite.rows().is_empty());
     for row in suite.rows() {
-        for backend in &backends {
+        let entry = entry_of(&row.name);
+        if entry.get("load").is_some() {
+            continue;
+        }
+        let is_gmp = name == "gmp";
+        let count = if is_gmp && entry.get("one_backend").is_some() { 1 } else { backends.len() };
+        for backend in &backends[..count] {
             for procs in [1, 2] {
                 let size = if row.size < 1000 { 1 } else { 10 };
                 let args = format!("{} {backend} --procs {procs} --size {size}", row.name);
@@ -83,10 +84,10 @@ fn check_every_row(name: &str, executable: &str) {
                 if may_lack_figures(name, &row.name, output.trim()) {
                     continue;
                 }
-                for metric in &row.metrics {
-                    let value =
-                        output.lines().find_map(|line| line.strip_prefix(&format!("{metric} ")));
-                    let value = value.and_then(|value| value.parse::<f64>().ok());
+                for metric in
+                    row.metrics.iter().filter(|it| is_gmp || !ONLY_GMP.contains(&it.as_str()))
+                {
+                    let value = common::figure(&output, metric);
                     assert!(
                         value.is_some_and(|value| value > 0.0 || MAY_BE_ZERO.contains(&&**metric)),
                         "{args}: no {metric} in {output}"
@@ -138,6 +139,7 @@ test_programs! {
     queues: "queues",
     queue_peers: "queue-peers",
     smol: "smol",
+    threads: "threads",
     tokio: "tokio",
     tokio_async_channel: "tokio-async-channel",
     tokio_mimalloc: "tokio-mimalloc",
@@ -150,4 +152,17 @@ fn a_starved_runtime_says_so_and_ends() {
         let output = sample(env!("CARGO_BIN_EXE_sample-tokio"), &format!("{row} --size 50"));
         assert_eq!(output.unwrap(), "starved\n", "{row}");
     }
+}
+
+#[cfg(feature = "gmp")]
+#[test]
+fn the_schedulers_counts_cover_one_pass_of_the_workload() {
+    let count = |backend: &str, metric| {
+        let args = format!("spawn --size 1000 --procs 1 --backend {backend}");
+        common::figure(&sample(env!("CARGO_BIN_EXE_sample-gmp"), &args).unwrap(), metric).unwrap()
+    };
+    assert!(count("fifo-ring", "overflows") > 0.0, "1,000 Gs do not fit 256 slots");
+    assert_eq!(count("chase-lev", "overflows"), 0.0, "it has no limit");
+    assert_eq!(count("fifo-ring", "steals"), 0.0, "there is no other P");
+    assert!(count("lifo", "longest_wait") > 0.0);
 }

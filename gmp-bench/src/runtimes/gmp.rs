@@ -13,7 +13,7 @@ use gmp_runtime::{JoinHandle, queues, time};
 use super::primitives::{Channel, Counter, Select, SharedChannel, add_one, own_primitives};
 use super::waiting::{Closure, Stackful, Waiting};
 use super::{AsyncRuntime, Drivers, Runtime, Style, expect_joined};
-use crate::measure::Outcome;
+use crate::measure::{Metrics, Outcome};
 use crate::sample::unknown;
 use crate::workloads::run_in_any_style;
 
@@ -98,6 +98,43 @@ impl AsyncRuntime for Gmp {
             Style::Stackful => run_in_any_style(&Waiting::<Stackful>::on(self), row, procs, size),
             Style::Closure => run_in_any_style(&Waiting::<Closure>::on(self), row, procs, size),
         }
+    }
+
+    #[cfg(feature = "gmp-http")]
+    fn http_server(
+        listener: net::TcpListener,
+        bare: bool,
+    ) -> Option<impl Future<Output = io::Result<()>> + Send + 'static> {
+        use crate::http::{converse, greet};
+        use gmp_runtime::{Ctx, http};
+
+        Some(async move {
+            let listener = gmp_runtime::net::TcpListener::from_std(listener)?;
+            if !bare {
+                return http::serve(listener, tower::service_fn(greet), &Ctx::root()).await;
+            }
+            loop {
+                let (stream, _) = listener.accept().await?;
+                stream.set_nodelay(true)?;
+                Self::detach(converse(http::Io::new(stream)));
+            }
+        })
+    }
+
+    /// The first call of `stats` starts the sampling of waits, so it has to follow the timed run.
+    fn observe(
+        &self,
+        metrics: Metrics,
+        workload: impl FnOnce() -> Result<Outcome>,
+    ) -> Result<Metrics> {
+        let before = self.0.stats().total();
+        workload()?;
+        let stats = self.0.stats();
+        let after = stats.total();
+        Ok(metrics
+            .with("longest_wait", stats.latency.max.as_nanos() as f64)
+            .with("steals", (after.steals - before.steals) as f64)
+            .with("overflows", (after.overflows - before.overflows) as f64))
     }
 }
 

@@ -9,6 +9,8 @@ pub mod portable;
 pub mod primitives;
 #[cfg(feature = "smol")]
 pub mod smol;
+#[cfg(feature = "threads")]
+pub mod threads;
 #[cfg(feature = "tokio")]
 pub mod tokio;
 #[cfg(feature = "gmp")]
@@ -21,8 +23,8 @@ use std::{io, net};
 use anyhow::Result;
 
 use crate::catalogue::Suite;
-use crate::measure::Outcome;
-use crate::{sample, workloads};
+use crate::measure::{Metrics, Outcome};
+use crate::{http, sample, workloads};
 use primitives::{Channel, Counter, Select, SharedChannel};
 
 /// What a workload waits on besides other Gs. A peer is quicker without a driver that it need not
@@ -144,6 +146,24 @@ pub trait AsyncRuntime: Runtime<Channel: Select> {
     fn run_in(&self, _: Style, _row: &str, _procs: usize, _size: u64) -> Result<Option<Outcome>> {
         Ok(Some(Outcome::Unsupported))
     }
+
+    /// The G that serves HTTP on `listener`, if this program was built with one. Unless it has to
+    /// be `bare` hyper, a runtime that has a server of its own uses that.
+    fn http_server(
+        _listener: net::TcpListener,
+        _bare: bool,
+    ) -> Option<impl Future<Output = io::Result<()>> + Send + 'static> {
+        None::<std::future::Pending<_>>
+    }
+
+    /// Adds what the scheduler counts while `workload` runs, if it keeps such counts.
+    fn observe(
+        &self,
+        metrics: Metrics,
+        _workload: impl FnOnce() -> Result<Outcome>,
+    ) -> Result<Metrics> {
+        Ok(metrics)
+    }
 }
 
 /// The `main` of the sample program for `R`.
@@ -151,7 +171,16 @@ pub fn sample_main<R: AsyncRuntime>() -> ExitCode {
     sample::main(Suite::Runtime, |request| {
         let drivers = workloads::drivers(&request.row);
         let runtime = R::start(request.procs, request.backend.as_deref(), drivers)?;
-        request.warm_up_and_run(|size| workloads::run(&runtime, &request.row, request.procs, size))
+        if request.row.starts_with("http") {
+            return http::serve(&runtime, &request.row);
+        }
+        let workload = |size| workloads::run(&runtime, &request.row, request.procs, size);
+        match request.warm_up_and_run(workload)? {
+            Outcome::Measured(metrics) if request.observed => {
+                runtime.observe(metrics, || workload(request.size)).map(Outcome::Measured)
+            }
+            outcome => Ok(outcome),
+        }
     })
 }
 
@@ -167,7 +196,7 @@ fn expect_joined<T, E: std::fmt::Debug>(
 }
 
 /// Runs a blocking-style G's future, which is never pending.
-#[cfg(any(feature = "gmp", feature = "may"))]
+#[cfg(any(feature = "gmp", feature = "may", feature = "threads"))]
 #[inline]
 fn run_straight<T>(future: impl Future<Output = T>) -> T {
     use std::task::{Context, Poll, Waker};

@@ -46,7 +46,13 @@ pub trait Counter: Send + Sync + 'static {
 }
 
 /// The critical section of every [`Counter`].
-#[cfg(any(feature = "gmp", feature = "may", feature = "smol", feature = "tokio"))]
+#[cfg(any(
+    feature = "gmp",
+    feature = "may",
+    feature = "smol",
+    feature = "threads",
+    feature = "tokio"
+))]
 #[inline]
 pub(super) fn add_one(count: &mut u64) -> u64 {
     std::mem::replace(count, *count + 1)

@@ -93,4 +93,19 @@ impl AsyncRuntime for Smol {
     async fn blocking(call: impl FnOnce() + Send + 'static) {
         blocking::unblock(call).await;
     }
+
+    #[cfg(feature = "smol-http")]
+    fn http_server(
+        listener: net::TcpListener,
+        _bare: bool,
+    ) -> Option<impl Future<Output = io::Result<()>> + Send + 'static> {
+        Some(async {
+            let listener = Async::new_nonblocking(listener)?;
+            loop {
+                let (stream, _) = listener.accept().await?;
+                stream.get_ref().set_nodelay(true)?;
+                Self::detach(crate::http::converse(smol_hyper::rt::FuturesIo::new(stream)));
+            }
+        })
+    }
 }

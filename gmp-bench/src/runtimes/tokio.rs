@@ -96,6 +96,21 @@ impl<C: Select, M: Counter> AsyncRuntime for Tokio<C, M> {
     async fn blocking(call: impl FnOnce() + Send + 'static) {
         expect_joined(tokio::task::spawn_blocking(call)).await;
     }
+
+    #[cfg(feature = "tokio-http")]
+    fn http_server(
+        listener: net::TcpListener,
+        _bare: bool,
+    ) -> Option<impl Future<Output = io::Result<()>> + Send + 'static> {
+        Some(async {
+            let listener = tokio::net::TcpListener::from_std(listener)?;
+            loop {
+                let (stream, _) = listener.accept().await?;
+                stream.set_nodelay(true)?;
+                tokio::spawn(crate::http::converse(hyper_util::rt::TokioIo::new(stream)));
+            }
+        })
+    }
 }
 
 /// tokio's own channel.

@@ -11,6 +11,7 @@ mod mutex;
 mod overload;
 mod parked;
 mod patience;
+mod scale;
 mod skynet;
 mod spawn;
 mod stall;
@@ -34,7 +35,8 @@ pub fn drivers(row: &str) -> Drivers {
         "hog" | "block" | "block_declared" | "sleep_short" | "timers" | "timeout" | "idle" => {
             Drivers::Timers
         }
-        "echo" => Drivers::Sockets,
+        "scale" => Drivers::Timers,
+        "echo" | "http" | "http_serve" | "http_mixed" => Drivers::Sockets,
         _ => Drivers::None,
     }
 }
@@ -53,6 +55,7 @@ pub fn run<R: AsyncRuntime>(runtime: &R, row: &str, procs: usize, size: u64) -> 
         "sleep_short" => runtime.run_as_g(timers::short_sleeps::<R>(size)),
         "timers" => runtime.run_as_g(timers::many_sleeps::<R>(size)),
         "timeout" => runtime.run_as_g(timers::timeouts::<R>(size)),
+        "scale" => runtime.run_as_g(scale::run::<R>(size, parameter == "timers")),
         "idle" => background::idle(runtime, size)?,
         "sysmon" => return background::sysmon(runtime, procs, size),
         _ => {

@@ -1,6 +1,6 @@
 //! Builds the sample programs that a plan needs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -8,6 +8,7 @@ use xshell::{Shell, cmd};
 
 use super::catalogue::{Language, Program};
 use super::plan::Plan;
+use super::simulation::Simulation;
 
 /// As major and minor version. `gmp-bench/go/go.mod` asks for the same.
 const OLDEST_GO: (u32, u32) = (1, 24);
@@ -17,6 +18,8 @@ pub type Executables = BTreeMap<String, PathBuf>;
 
 pub struct Built {
     pub executables: Executables,
+    /// The simulator's curves are the same on any machine, busy or not, so they are part of the build.
+    pub simulation: Option<Simulation>,
     /// Why each missing peer is missing.
     pub notes: Vec<String>,
     /// The harness's own directory, inside Cargo's target directory.
@@ -30,11 +33,18 @@ pub fn programs(sh: &Shell, plan: &Plan<'_>) -> Result<Built> {
         .map(|contender| (contender.program.name.as_str(), contender.program))
         .collect();
     let directory = crate::target_directory(sh)?.join("bench-matrix");
-    let mut built = Built { executables: Executables::new(), notes: Vec::new(), directory };
+    let simulation = plan.simulates.then(|| Simulation::curves(sh, &directory)).transpose()?;
+    let mut built =
+        Built { executables: Executables::new(), simulation, notes: Vec::new(), directory };
+    let loads: BTreeSet<_> = plan.rows.iter().filter_map(|it| it.row.load.as_ref()).collect();
+    for name in loads {
+        eprintln!("Building sample-{name}");
+        built.executables.insert(name.clone(), build_rust(sh, name, &[], None)?);
+    }
     for (name, program) in programs {
         eprintln!("Building sample-{name}");
         let executable = match program.language {
-            Language::Rust => build_rust(sh, program),
+            Language::Rust => build_rust(sh, name, &program.features, program.cfg.as_deref()),
             Language::Go => build_go(sh, &built.directory),
         };
         match executable {
@@ -48,14 +58,14 @@ pub fn programs(sh: &Shell, plan: &Plan<'_>) -> Result<Built> {
     Ok(built)
 }
 
-fn build_rust(sh: &Shell, program: &Program) -> Result<PathBuf> {
-    let name = &program.name;
+fn build_rust(sh: &Shell, name: &str, features: &[String], cfg: Option<&str>) -> Result<PathBuf> {
+    let features = features.join(",");
     let mut build = cmd!(
         sh,
-        "cargo build --release --package gmp-bench --no-default-features --features {name}
+        "cargo build --release --package gmp-bench --no-default-features --features {name},{features}
          --bin sample-{name} --message-format json-render-diagnostics"
     );
-    if let Some(cfg) = &program.cfg {
+    if let Some(cfg) = cfg {
         let inherited = sh.var("RUSTFLAGS").unwrap_or_default();
         build = build.env("RUSTFLAGS", format!("{inherited} --cfg {cfg}"));
     }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::num::NonZeroU32;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -21,6 +20,26 @@ pub struct Metric {
     pub label: String,
     pub unit: Unit,
     pub better: Better,
+    pub topic: Topic,
+}
+
+/// The part of the report that shows a metric.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Topic {
+    Throughput,
+    Latency,
+    Memory,
+    Cost,
+    Waits,
+    Balance,
+}
+
+impl Topic {
+    /// These come from gmp's own counters, so no peer has them.
+    pub fn is_internal(self) -> bool {
+        matches!(self, Self::Waits | Self::Balance)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
@@ -59,6 +78,12 @@ pub struct Program {
     /// Runs only the rows that name it among their `peers`.
     #[serde(default)]
     pub on_request: bool,
+    /// A peer that is shown for scale, and is never the best peer.
+    #[serde(default)]
+    pub reference: bool,
+    /// Cargo features besides the one of its own name.
+    #[serde(default)]
+    pub features: Vec<String>,
     #[serde(default)]
     pub language: Language,
     /// A `--cfg` for a Rust program and all its dependencies.
@@ -98,9 +123,11 @@ pub struct Row {
     pub work: String,
     pub size: u64,
     pub quick_size: u64,
-    /// Fewer samples than usual, for a row whose samples take long.
-    pub samples: Option<NonZeroU32>,
-    pub quick_samples: Option<NonZeroU32>,
+    /// The local queue has no bearing on the row, so only the default backend runs it unasked.
+    #[serde(default)]
+    pub one_backend: bool,
+    /// The program that starts each contender as a server, and measures it from outside.
+    pub load: Option<String>,
     /// The peers that run the row, if not the usual ones of its suite.
     pub peers: Option<Vec<String>>,
     /// The metrics that get a table. A sample may report more, and all are saved.
@@ -110,6 +137,11 @@ pub struct Row {
 }
 
 impl Row {
+    /// The metric that stands for the row where there is room for only one.
+    pub fn main_metric(&self) -> Option<&str> {
+        self.targets.first().map(|target| &target.metric).or(self.metrics.first()).map(|it| &**it)
+    }
+
     pub fn is_run_by(&self, contender: &Contender<'_>) -> bool {
         let program = contender.program;
         program.suite == self.suite
@@ -130,6 +162,12 @@ pub struct Target {
     /// The peers that count. If none is named, all do.
     #[serde(default)]
     pub against: Vec<String>,
+}
+
+impl Target {
+    pub fn counts(&self, peer: &str) -> bool {
+        self.against.is_empty() || self.against.iter().any(|name| name == peer)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]

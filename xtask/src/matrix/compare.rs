@@ -1,6 +1,6 @@
 //! Statistics: medians and ranges, ratios to the best peer, and verdicts on targets.
 
-use super::catalogue::{Better, Goal, Target};
+use super::catalogue::{Better, Goal, Metric, Target};
 use super::report::{Absence, Cell, Report, RowResult};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,6 +49,26 @@ impl Ratio {
     }
 }
 
+/// A peer that is this many times worse than another will not become the best through noise.
+const OUTCLASSED: f64 = 3.0;
+
+/// Whether a verdict on a target, or on the backends, may rest on `cell`, going by the samples so far.
+pub fn decides(report: &Report, result: &RowResult, cell: &Cell) -> bool {
+    let may_be_best = |target: &Target| {
+        let column = Column { report, result, metric: &target.metric, procs: cell.procs };
+        let lead = column.ratio(cell).filter(|_| target.backend.is_none());
+        matches!(target.goal, Goal::Ratio(_))
+            && target.counts(&cell.contender)
+            && lead.is_none_or(|(ratio, _)| ratio.times * OUTCLASSED > 1.0)
+    };
+    !cell.peer || !cell.reference && result.row.targets.iter().any(may_be_best)
+}
+
+pub fn geometric_mean(factors: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let logs: Vec<_> = factors.into_iter().map(f64::ln).filter(|log| log.is_finite()).collect();
+    (!logs.is_empty()).then(|| (logs.iter().sum::<f64>() / logs.len() as f64).exp())
+}
+
 /// The cells that are compared with each other: one row and metric, at one number of procs.
 #[derive(Clone, Copy)]
 pub struct Column<'a> {
@@ -66,8 +86,40 @@ impl<'a> Column<'a> {
         procs.into_iter().map(|procs| Self { report, result, metric, procs }).collect()
     }
 
+    /// The columns of every row and metric.
+    pub fn whole(report: &'a Report) -> impl Iterator<Item = Self> {
+        report.rows.iter().flat_map(move |result| {
+            result.row.metrics.iter().flat_map(move |metric| Self::all(report, result, metric))
+        })
+    }
+
+    /// The first cell of each contender in any of the columns.
+    pub fn contenders(columns: &[Self]) -> Vec<&'a Cell> {
+        let mut firsts: Vec<&Cell> = Vec::new();
+        for cell in columns.iter().flat_map(|column| column.cells()) {
+            if firsts.iter().all(|seen| seen.contender != cell.contender) {
+                firsts.push(cell);
+            }
+        }
+        firsts
+    }
+
+    pub fn described(self) -> &'a Metric {
+        &self.report.metrics[self.metric]
+    }
+
+    pub fn is_main(self) -> bool {
+        self.result.row.main_metric() == Some(self.metric)
+    }
+
     pub fn cells(self) -> impl Iterator<Item = &'a Cell> {
-        self.result.cells.iter().filter(move |cell| cell.procs == self.procs)
+        let has_peers = !self.described().topic.is_internal();
+        (self.result.cells.iter())
+            .filter(move |cell| cell.procs == self.procs && (has_peers || !cell.peer))
+    }
+
+    pub fn spread(self, contender: &str) -> Option<Spread> {
+        Spread::of_cell(self.cell(contender)?, self.metric)
     }
 
     pub fn cell(self, contender: &str) -> Option<&'a Cell> {
@@ -75,7 +127,7 @@ impl<'a> Column<'a> {
     }
 
     fn better(self) -> Better {
-        self.report.metrics[self.metric].better
+        self.described().better
     }
 
     /// The target that `backend` is held to, if any.
@@ -90,11 +142,12 @@ impl<'a> Column<'a> {
     /// backend without a target of its own meets the same peers as the row's general target does.
     pub fn ratio(self, cell: &Cell) -> Option<(Ratio, &'a str)> {
         let general = self.target(&self.report.default_backend).filter(|it| it.backend.is_none());
-        let against = self.target(&cell.contender).or(general).map_or(&[][..], |it| &it.against);
+        let target = self.target(&cell.contender).or(general);
         let ours = Spread::of_cell(cell, self.metric)?;
         let (theirs, name) = self
             .cells()
-            .filter(|peer| peer.peer && (against.is_empty() || against.contains(&peer.contender)))
+            .filter(|peer| peer.peer && !peer.reference)
+            .filter(|peer| target.is_none_or(|target| target.counts(&peer.contender)))
             .filter_map(|peer| Some((Spread::of_cell(peer, self.metric)?, peer.contender.as_str())))
             .min_by(|(a, _), (b, _)| match self.better() {
                 Better::Lower => a.median.total_cmp(&b.median),
@@ -116,7 +169,7 @@ impl<'a> Column<'a> {
 
     /// Whether `cell` meets `goal`. `None` means that the run lacks the figures to tell.
     pub fn meets(self, cell: &Cell, goal: Goal) -> Option<bool> {
-        if cell.absence.as_ref().is_some_and(|absence| *absence != Absence::Unsupported) {
+        if cell.absence.as_ref().is_some_and(Absence::is_a_failure) {
             return Some(false);
         }
         let median = Spread::of_cell(cell, self.metric)?.median;

@@ -8,7 +8,7 @@ use xshell::{Cmd, Shell, cmd};
 use super::build::go_version;
 
 /// A fact that cannot be found out is `None`.
-#[derive(Debug, Default, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct Host {
     pub started_unix_seconds: u64,
     /// Ends in `-dirty` if tracked files had uncommitted changes.
@@ -33,6 +33,20 @@ impl Host {
             cpus,
             kernel: read(cmd!(sh, "uname -srm")),
         }
+    }
+
+    /// Each fact that bears on speed and is not the same for both.
+    pub fn differences(&self, now: &Self) -> Vec<String> {
+        let facts = |host: &Self| {
+            let Self { rustc, go, cpu, kernel, cpus, .. } = host.clone();
+            [rustc, go, cpu, Some(cpus.to_string()), kernel]
+                .map(|fact| fact.unwrap_or_else(|| "unknown".to_owned()))
+        };
+        let names = ["Rust", "Go", "the CPU", "the number of CPUs", "the kernel"];
+        (names.iter().zip(facts(self).into_iter().zip(facts(now))))
+            .filter(|(_, (was, is))| was != is)
+            .map(|(name, (was, is))| format!("{name} was {was}, and is {is}"))
+            .collect()
     }
 }
 

@@ -1,32 +1,39 @@
 //! `cargo xtask bench-matrix`: every backend, workload and number of procs, beside the peers.
 
+mod baseline;
 mod build;
 mod catalogue;
 mod compare;
 mod host;
+mod page;
 mod plan;
 mod report;
 mod runner;
 mod sample;
+mod simulation;
 mod table;
 #[cfg(test)]
 mod tests;
+mod verdict;
+mod words;
 
 use std::num::{NonZeroU32, NonZeroUsize};
-use std::path::PathBuf;
-use std::thread;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
+use std::{fs, thread};
 
 use anyhow::{Result, ensure};
 use xshell::Shell;
 
+use baseline::Baseline;
 pub use catalogue::Catalogue;
 use host::Host;
-use plan::{Filters, Plan};
-use report::{Report, Settings};
+use plan::{Filters, Plan, SIMULATION};
+use report::{Report, Resumed, Settings};
+use runner::Sitting;
 
-const QUICK_SAMPLES: u32 = 3;
-const FULL_SAMPLES: u32 = 7;
+/// The options that fix how a run is made. A saved run has its own.
+const SETTINGS: [&str; 5] = ["quick", "samples", "backend", "peer", "procs"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,7 +44,7 @@ pub struct Args {
     #[command(flatten)]
     filters: Filters,
 
-    /// Samples for each cell [default: 7, or 3 with --quick; fewer on slow rows]
+    /// Samples for each cell [default: up to 7, or 3 with --quick; fewer in slow cells]
     #[arg(long, value_name = "N")]
     samples: Option<NonZeroU32>,
 
@@ -45,54 +52,127 @@ pub struct Args {
     #[arg(long, value_name = "SECONDS", default_value = "60")]
     timeout: NonZeroU32,
 
-    /// Where to save the run [default: a new file in target/bench-matrix]
+    /// Where to save the run; its Markdown and HTML go beside it [default: a new file in target/bench-matrix]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+
+    /// Fail if gmp is worse than in this saved run, beyond the noise
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
 
     /// Build the chosen sample programs and measure nothing
     #[arg(long)]
     build_only: bool,
 
+    /// Finish a saved run, or measure again the rows that --workload names
+    #[arg(long, value_name = "FILE", conflicts_with_all = SETTINGS)]
+    resume: Option<PathBuf>,
+
     /// Print the tables of a saved run and measure nothing
-    #[arg(long, value_name = "FILE", exclusive = true)]
+    #[arg(long, value_name = "FILE", conflicts_with_all = SETTINGS)]
+    #[arg(conflicts_with_all = ["workload", "timeout", "build_only", "resume"])]
     show: Option<PathBuf>,
+
+    /// Write a saved run, its page and its chart to docs/results.*
+    #[arg(long, value_name = "FILE", exclusive = true)]
+    publish: Option<PathBuf>,
 }
 
 pub fn run(sh: &Shell, args: &Args) -> Result<()> {
-    if let Some(path) = &args.show {
-        print!("{}", table::whole(&Report::load(path)?));
-        return Ok(());
+    if let Some(path) = &args.publish {
+        return page::publish(&Report::load(path)?, &crate::workspace_root().join("docs"));
     }
+    let baseline = args.baseline.as_deref().map(Baseline::load).transpose()?;
+    if let Some(path) = args.out.as_ref().or(args.resume.as_ref()) {
+        check_destination(path, args.baseline.as_deref())?;
+    }
+    let report = match &args.show {
+        Some(path) => show(path, args.out.as_deref())?,
+        None => match measure(sh, args, baseline.as_ref())? {
+            Some(report) => report,
+            None => return Ok(()),
+        },
+    };
+    baseline.map_or(Ok(()), |baseline| baseline.judge(&report))?;
+    let failures = report.failures_of_gmp();
+    ensure!(args.show.is_some() || failures == 0, "gmp crashed or hung in {failures} of the cells");
+    Ok(())
+}
 
+fn check_destination(path: &Path, baseline: Option<&Path>) -> Result<()> {
+    let shown = path.display();
+    let is_json = path.extension().is_some_and(|extension| extension == "json");
+    ensure!(is_json, "cannot save the run to {shown}: the name has to end in .json");
+    let [ours, theirs] = [Some(path), baseline].map(|path| fs::canonicalize(path?).ok());
+    ensure!(ours.is_none() || ours != theirs, "cannot save the run to {shown}: it is the baseline");
+    Ok(())
+}
+
+fn show(path: &Path, out: Option<&Path>) -> Result<Report> {
+    let report = Report::load(path)?;
+    print!("{}", table::whole(&report));
+    if let Some(out) = out {
+        report.save(out)?;
+        page::write_beside(&report, out)?;
+    }
+    Ok(report)
+}
+
+/// Gives `None` if it was only asked to build.
+fn measure(sh: &Shell, args: &Args, baseline: Option<&Baseline>) -> Result<Option<Report>> {
     let catalogue = Catalogue::load()?;
-    let cpus = thread::available_parallelism().map_or(1, NonZeroUsize::get);
-    let plan = Plan::new(&catalogue, &args.filters, if args.quick { 1 } else { cpus })?;
+    let host = Host::describe(sh, thread::available_parallelism().map_or(1, NonZeroUsize::get));
+    let (mut report, filters) = match &args.resume {
+        Some(path) => Report::load(path)?.resume(&host, &catalogue, &args.filters.workload)?,
+        None => {
+            let samples = args.samples.map(NonZeroU32::get);
+            let settings = Settings { quick: args.quick, samples };
+            let report = Report::new(host.clone(), settings, &catalogue, args.filters.clone());
+            (report, args.filters.clone())
+        }
+    };
+    let plan = Plan::new(&catalogue, &filters, if report.settings.quick { 1 } else { host.cpus })?;
+    if let Some(baseline) = baseline {
+        let rows: Vec<_> = plan.rows.iter().map(|planned| planned.row).collect();
+        let caveats = baseline.caveats(&host, report.settings, &rows)?;
+        caveats.iter().for_each(|caveat| eprintln!("baseline: {caveat}"));
+    }
     let built = build::programs(sh, &plan)?;
     if args.build_only {
         built.executables.values().for_each(|path| println!("{}", path.display()));
         built.notes.iter().for_each(|note| eprintln!("note: {note}"));
-        return Ok(());
+        return Ok(None);
     }
 
-    let usual_samples = if args.quick { QUICK_SAMPLES } else { FULL_SAMPLES };
-    let settings = Settings {
-        quick: args.quick,
-        samples: args.samples.map_or(usual_samples, NonZeroU32::get),
-        samples_chosen: args.samples.is_some(),
+    let new_file = || built.directory.join(format!("{}.json", host.started_unix_seconds));
+    let path = args.out.clone().or(args.resume.clone()).unwrap_or_else(new_file);
+    let sitting = Sitting {
+        executables: &built.executables,
+        timeout: Duration::from_secs(args.timeout.get().into()),
+        path: &path,
+        resumed: args.resume.is_some().then_some(Resumed { commit: host.commit, replaced: 0 }),
     };
-    let mut report = Report::new(Host::describe(sh, cpus), settings, &catalogue, built.notes);
-    let path = args.out.clone().unwrap_or_else(|| {
-        built.directory.join(format!("{}.json", report.host.started_unix_seconds))
-    });
-    let timeout = Duration::from_secs(args.timeout.get().into());
-
+    if args.resume.is_none() {
+        report.pending = plan.names();
+    }
+    built.notes.into_iter().for_each(|note| report.note(note));
     report.save(&path)?;
     eprintln!("Saving to {}\n", path.display());
     println!("{}", table::heading(&report));
-    runner::run(&plan, &built.executables, timeout, &mut report, &path)?;
-    print!("{}", table::summary(&report));
+    sitting.run(&plan, &mut report)?;
 
-    let failures = report.failures_of_gmp();
-    ensure!(failures == 0, "gmp crashed or hung in {failures} of the cells");
-    Ok(())
+    if let Some(mut simulation) = built.simulation {
+        if !report.settings.quick
+            && let Err(error) = simulation.check(sh)
+        {
+            report.note(format!("the simulator is not checked against the runtime: {error:#}"));
+        }
+        simulation.resumed = sitting.record(report.simulation.as_ref().map(|it| &it.resumed));
+        report.simulation = Some(simulation);
+        report.pending.retain(|name| name != SIMULATION);
+        report.save(&path)?;
+    }
+    print!("{}", table::summary(&report));
+    page::write_beside(&report, &path)?;
+    Ok(Some(report))
 }

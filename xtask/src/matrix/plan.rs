@@ -1,6 +1,7 @@
 //! Which cells to measure: the catalogue, narrowed by the command line's filters.
 
 use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
 
 use super::catalogue::{Catalogue, Contender, Row, Suite};
 
@@ -10,10 +11,13 @@ const MAX_PROCS: i64 = 1024;
 /// The `--peer` value that leaves all peers out.
 const NO_PEER: &str = "none";
 
+/// The simulator's curves, which are chosen like a row.
+pub const SIMULATION: &str = "sim";
+
 /// Each takes a list with commas, and may be repeated.
-#[derive(Default, clap::Args)]
+#[derive(Clone, Debug, Default, PartialEq, clap::Args, Deserialize, Serialize)]
 pub struct Filters {
-    /// Only these rows; `queue` stands for every `queue:...` row
+    /// Only these rows; `queue` stands for every `queue:...` row, and `sim` for the simulator
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub workload: Vec<String>,
 
@@ -34,6 +38,7 @@ pub struct Filters {
 #[derive(Debug)]
 pub struct Plan<'a> {
     pub rows: Vec<PlannedRow<'a>>,
+    pub simulates: bool,
 }
 
 #[derive(Debug)]
@@ -65,6 +70,12 @@ impl<'a> Plan<'a> {
                 .contenders()
                 .filter(|contender| row.is_run_by(contender))
                 .filter(|contender| filters.admit_contender(contender))
+                .filter(|contender| {
+                    let is_asked_for = contender.program.peer || !filters.backend.is_empty();
+                    is_asked_for
+                        || !row.one_backend
+                        || contender.name() == catalogue.default_backend
+                })
                 .collect(),
         };
         let rows: Vec<_> = (catalogue.rows.iter())
@@ -72,8 +83,18 @@ impl<'a> Plan<'a> {
             .map(plan_row)
             .filter(|planned| !planned.contenders.is_empty())
             .collect();
-        ensure!(!rows.is_empty(), "none of the chosen backends or peers runs the chosen workloads");
-        Ok(Self { rows })
+        let simulates = admits(&filters.workload, SIMULATION);
+        ensure!(
+            simulates || !rows.is_empty(),
+            "none of the chosen backends or peers runs the chosen workloads"
+        );
+        Ok(Self { rows, simulates })
+    }
+
+    /// What is to be measured, in order.
+    pub fn names(&self) -> Vec<String> {
+        let rows = self.rows.iter().map(|planned| planned.row.name.clone());
+        rows.chain(self.simulates.then(|| SIMULATION.to_owned())).collect()
     }
 }
 
@@ -92,7 +113,7 @@ impl Filters {
             let chosen = catalogue.contenders().filter(move |each| each.program.peer == peer);
             chosen.map(|contender| contender.name())
         };
-        check_names("workload", &self.workload, rows)?;
+        check_names("workload", &self.workload, rows.chain([SIMULATION]))?;
         check_names("backend", &self.backend, contenders(false))?;
         check_names("peer", &self.peer, contenders(true).chain([NO_PEER]))
     }

@@ -6,34 +6,48 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::catalogue::{Catalogue, Metric, Row};
 use super::host::Host;
+use super::plan::Filters;
 use super::sample::Figures;
+use super::simulation::Simulation;
 
 /// Raise this when an older reader would misread a new file.
-const FORMAT_VERSION: u64 = 1;
+const FORMAT_VERSION: u64 = 2;
+
+/// The most samples that a cell takes, at full and at quick size.
+const MOST_SAMPLES: u32 = 7;
+const MOST_QUICK_SAMPLES: u32 = 3;
+
+/// The fewest that give a range worth a verdict.
+pub const ENOUGH_SAMPLES: usize = 3;
+
+/// A cell that has its fewest samples takes more until it has used this many seconds.
+const ALLOWANCE: f64 = 0.5;
+const QUICK_ALLOWANCE: f64 = 0.1;
 
 #[derive(Debug, PartialEq, Deserialize, Serialize)]
 pub struct Report {
     format_version: u64,
-    /// False while the run goes on, and so in the file of an interrupted one.
-    pub complete: bool,
+    /// The rows that are planned but not finished. Only an interrupted run ends with any.
+    pub pending: Vec<String>,
     pub host: Host,
     pub settings: Settings,
+    pub filters: Filters,
     pub notes: Vec<String>,
     pub default_backend: String,
     pub metrics: BTreeMap<String, Metric>,
     pub rows: Vec<RowResult>,
+    pub simulation: Option<Simulation>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Settings {
     pub quick: bool,
-    pub samples: u32,
-    /// The command line gave `samples`, so no row takes fewer.
-    #[serde(default)]
-    pub samples_chosen: bool,
+    /// The samples for every cell, if the command line gave a number.
+    pub samples: Option<u32>,
 }
 
 impl Settings {
@@ -41,9 +55,19 @@ impl Settings {
         if self.quick { row.quick_size } else { row.size }
     }
 
-    pub fn samples_of(self, row: &Row) -> u32 {
-        let own = if self.quick { row.quick_samples } else { row.samples };
-        own.filter(|_| !self.samples_chosen).map_or(self.samples, |own| own.get().min(self.samples))
+    pub fn most_samples(self) -> u32 {
+        self.samples.unwrap_or(if self.quick { MOST_QUICK_SAMPLES } else { MOST_SAMPLES })
+    }
+
+    pub fn wants_another_sample(self, cell: &Cell, decides: bool) -> bool {
+        let taken = cell.samples.len();
+        let (fewest, allowance) = match self.samples {
+            Some(_) => (1, f64::INFINITY),
+            None if self.quick => (1, QUICK_ALLOWANCE),
+            None => (if decides { ENOUGH_SAMPLES } else { 1 }, ALLOWANCE),
+        };
+        let has_time = taken < self.most_samples() as usize && cell.seconds < allowance;
+        cell.absence.is_none() && (taken < fewest || has_time)
     }
 }
 
@@ -52,14 +76,27 @@ pub struct RowResult {
     /// The catalogue's entry at the time of the run.
     pub row: Row,
     pub cells: Vec<Cell>,
+    pub resumed: Option<Resumed>,
+}
+
+/// How a part of the run came to be measured later than the rest.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Resumed {
+    pub commit: Option<String>,
+    /// How many finished measurements were thrown away for this one.
+    pub replaced: u32,
 }
 
 /// One contender on one row, at one number of procs.
-#[derive(Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct Cell {
     pub contender: String,
     pub peer: bool,
+    /// A peer that is shown for scale, and is never the best peer.
+    pub reference: bool,
     pub procs: Option<usize>,
+    /// What its samples took in all, with their warm-ups.
+    pub seconds: f64,
     pub samples: Vec<Figures>,
     /// Set by the first sample that gives no figures, after which the cell takes no more.
     pub absence: Option<Absence>,
@@ -71,22 +108,63 @@ pub struct Cell {
 pub enum Absence {
     Unsupported,
     Starved,
+    Needs { tool: String },
     Crashed { reason: String },
     Hung { after_seconds: f64 },
 }
 
+impl Absence {
+    /// Whether the contender is to blame.
+    pub fn is_a_failure(&self) -> bool {
+        !matches!(self, Self::Unsupported | Self::Needs { .. })
+    }
+}
+
 impl Report {
-    pub fn new(host: Host, settings: Settings, catalogue: &Catalogue, notes: Vec<String>) -> Self {
+    pub fn new(host: Host, settings: Settings, catalogue: &Catalogue, filters: Filters) -> Self {
         Self {
             format_version: FORMAT_VERSION,
-            complete: false,
+            pending: Vec::new(),
             host,
             settings,
-            notes,
+            filters,
+            notes: Vec::new(),
             default_backend: catalogue.default_backend.clone(),
             metrics: catalogue.metrics.clone(),
             rows: Vec::new(),
+            simulation: None,
         }
+    }
+
+    /// Readies a saved run for more measuring: of the `chosen` rows, or else of those it lacks.
+    pub fn resume(
+        mut self,
+        host: &Host,
+        catalogue: &Catalogue,
+        chosen: &[String],
+    ) -> Result<(Self, Filters)> {
+        let differences = self.host.differences(host).join("; ");
+        ensure!(differences.is_empty(), "cannot add to a run from another set-up: {differences}");
+        let (was, is) = (&self.default_backend, &catalogue.default_backend);
+        ensure!(was == is, "cannot add to the run: the default backend was {was}, and is {is}");
+        let workload = if chosen.is_empty() { &self.pending } else { chosen }.to_vec();
+        ensure!(
+            !workload.is_empty(),
+            "the run is complete; --workload names rows to measure again"
+        );
+        self.metrics.extend(catalogue.metrics.clone());
+        let filters = Filters { workload, ..self.filters.clone() };
+        Ok((self, filters))
+    }
+
+    pub fn note(&mut self, note: String) {
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+
+    pub fn row(&self, name: &str) -> Option<&RowResult> {
+        self.rows.iter().find(|result| result.row.name == name)
     }
 
     pub fn failures_of_gmp(&self) -> usize {
@@ -98,6 +176,13 @@ impl Report {
             .count()
     }
 
+    /// Compact, with a line for each cell. A string cannot hold these keys, as its quotes are escaped.
+    fn to_json(&self) -> Result<String> {
+        let starts = [r#"{"row":"#, r#"{"contender":"#, r#"{"workload":"#];
+        let json = serde_json::to_string(self)? + "\n";
+        Ok(starts.iter().fold(json, |json, start| json.replace(start, &format!("\n{start}"))))
+    }
+
     /// Replaces the file in one step, so that an interruption leaves it whole.
     pub fn save(&self, path: &Path) -> Result<()> {
         let save = || {
@@ -105,7 +190,7 @@ impl Report {
             fs::create_dir_all(path.parent().context("it is not a file's path")?)?;
             let mut draft = path.as_os_str().to_owned();
             draft.push(".partial");
-            fs::write(&draft, serde_json::to_string_pretty(self)? + "\n")?;
+            fs::write(&draft, self.to_json()?)?;
             anyhow::Ok(fs::rename(draft, path)?)
         };
         save().with_context(|| format!("cannot save the run to {}", path.display()))
@@ -118,12 +203,14 @@ impl Report {
 
     fn parse(text: &str) -> Result<Self> {
         const DAMAGED: &str = "the file is damaged, or is not a saved run";
-        let json: serde_json::Value = serde_json::from_str(text).context(DAMAGED)?;
+        let mut json: Value = serde_json::from_str(text).context(DAMAGED)?;
         let version = json["format_version"].as_u64().context(DAMAGED)?;
         ensure!(
             version == FORMAT_VERSION,
             "the file has format version {version}, and this program reads {FORMAT_VERSION}"
         );
+        ensure!(!has_negative_number(&json), "{DAMAGED}: it holds a negative number");
+        json = without_controls(json);
         let report: Self = serde_json::from_value(json).context(DAMAGED)?;
         for RowResult { row, .. } in &report.rows {
             for metric in row.metrics.iter().chain(row.targets.iter().map(|target| &target.metric))
@@ -135,5 +222,28 @@ impl Report {
             }
         }
         Ok(report)
+    }
+}
+
+fn has_negative_number(json: &Value) -> bool {
+    match json {
+        Value::Array(items) => items.iter().any(has_negative_number),
+        Value::Object(fields) => fields.values().any(has_negative_number),
+        other => other.as_f64().is_some_and(|number| number < 0.0),
+    }
+}
+
+/// A control character would break a table's lines, steer a terminal, or make an SVG ill-formed.
+fn without_controls(json: Value) -> Value {
+    let clean = |text: String| {
+        text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " ")
+    };
+    match json {
+        Value::String(text) => clean(text).into(),
+        Value::Array(items) => items.into_iter().map(without_controls).collect(),
+        Value::Object(fields) => {
+            fields.into_iter().map(|(key, value)| (clean(key), without_controls(value))).collect()
+        }
+        other => other,
     }
 }

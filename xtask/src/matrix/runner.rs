@@ -2,58 +2,105 @@
 
 use std::path::Path;
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::build::Executables;
-use super::catalogue::Contender;
+use super::catalogue::{Contender, Row};
 use super::plan::{Plan, PlannedRow};
-use super::report::{Cell, Report, RowResult};
-use super::{sample, table};
+use super::report::{Cell, Report, Resumed, RowResult};
+use super::{compare, sample, table};
 
-/// Fills `report`, saves it to `path` after every sample, and prints each row as it ends.
-pub fn run(
-    plan: &Plan<'_>,
-    executables: &Executables,
-    timeout: Duration,
-    report: &mut Report,
-    path: &Path,
-) -> Result<()> {
-    let settings = report.settings;
-    let rounds = |planned: &PlannedRow<'_>| settings.samples_of(planned.row) as usize;
-    let samples = plan.rows.iter().map(|it| slots(it, executables).len() * rounds(it));
-    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")?;
-    let progress = ProgressBar::new(samples.sum::<usize>() as u64).with_style(style);
+/// Saving a whole run after each of its shortest samples would take as long as they do.
+const SAVE_PERIOD: Duration = Duration::from_secs(1);
 
-    for (number, planned) in (1..).zip(&plan.rows) {
-        let (row, slots) = (planned.row, slots(planned, executables));
-        if progress.is_hidden() {
-            eprintln!("[{number}/{}] {}", plan.rows.len(), row.name);
-        }
-        let size = settings.size_of(row);
-        let result = report.rows.len();
-        let cells = slots.iter().map(Slot::empty_cell).collect();
-        report.rows.push(RowResult { row: row.clone(), cells });
+/// One go at measuring: a new run, or more of a saved one.
+pub struct Sitting<'a> {
+    pub executables: &'a Executables,
+    pub timeout: Duration,
+    pub path: &'a Path,
+    /// Set if it adds to a saved run.
+    pub resumed: Option<Resumed>,
+}
 
-        for index in turns(slots.len(), rounds(planned)) {
-            let cell = &mut report.rows[result].cells[index];
-            if cell.absence.is_none() {
-                progress.set_message(format!("{} on {}", row.name, cell.contender));
-                match sample::take(slots[index].command(&row.name, size), &row.metrics, timeout) {
-                    Ok(figures) => cell.samples.push(figures),
-                    Err(absence) => cell.absence = Some(absence),
-                }
-                report.save(path)?;
+impl Sitting<'_> {
+    /// Fills `report`, saves it as it goes, and prints each row as it ends.
+    pub fn run(&self, plan: &Plan<'_>, report: &mut Report) -> Result<()> {
+        let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")?;
+        let progress = ProgressBar::new(plan.rows.len() as u64).with_style(style);
+        for (number, planned) in (1..).zip(&plan.rows) {
+            if progress.is_hidden() {
+                let seconds = progress.elapsed().as_secs();
+                eprintln!("[{number}/{}, {seconds} s] {}", plan.rows.len(), planned.row.name);
             }
+            let index = self.measure(planned, report, &progress)?;
+            progress.suspend(|| print!("{}", table::row(report, &report.rows[index])));
             progress.inc(1);
         }
-        progress.suspend(|| print!("{}", table::row(report, &report.rows[result])));
+        progress.finish_and_clear();
+        Ok(())
     }
-    progress.finish_and_clear();
-    report.complete = true;
-    report.save(path)
+
+    /// The record of a part that is measured now. `earlier` is that of a finished one that it replaces.
+    pub fn record(&self, earlier: Option<&Option<Resumed>>) -> Option<Resumed> {
+        let replaced =
+            earlier.map_or(0, |it| it.as_ref().map_or(0, |it| it.replaced).saturating_add(1));
+        self.resumed.clone().map(|resumed| Resumed { replaced, ..resumed })
+    }
+
+    /// Gives the row's place in `report`.
+    fn measure(
+        &self,
+        planned: &PlannedRow<'_>,
+        report: &mut Report,
+        progress: &ProgressBar,
+    ) -> Result<usize> {
+        let (row, settings, slots) =
+            (planned.row, report.settings, slots(planned, self.executables));
+        let finished = report.row(&row.name).filter(|_| !report.pending.contains(&row.name));
+        // The file keeps a finished row until its replacement is finished too.
+        let saves_midway = finished.is_none();
+        let resumed = self.record(finished.map(|result| &result.resumed));
+        let cells = slots.iter().map(Slot::empty_cell).collect();
+        let index =
+            report.rows.iter().position(|it| it.row.name == row.name).unwrap_or(report.rows.len());
+        report.rows.retain(|result| result.row.name != row.name);
+        report.rows.insert(index, RowResult { row: row.clone(), cells, resumed });
+
+        let wants_another = |report: &Report, turn: usize| {
+            let (result, cell) = (&report.rows[index], &report.rows[index].cells[turn]);
+            settings.wants_another_sample(cell, compare::decides(report, result, cell))
+        };
+        let mut saved = Instant::now();
+        for turn in turns(slots.len(), settings.most_samples() as usize) {
+            if !wants_another(report, turn) {
+                continue;
+            }
+            let cell = &mut report.rows[index].cells[turn];
+            progress.set_message(format!("{} on {}", row.name, cell.contender));
+            let is_required =
+                |name: &&String| !(cell.peer && report.metrics[*name].topic.is_internal());
+            let required: Vec<_> = row.metrics.iter().filter(is_required).cloned().collect();
+            let load = row.load.as_ref().map(|name| self.executables[name].as_path());
+            let command = slots[turn].command(row, settings.size_of(row), load);
+            let start = Instant::now();
+            match sample::take(command, &required, self.timeout) {
+                Ok(figures) => cell.samples.push(figures),
+                Err(absence) => cell.absence = Some(absence),
+            }
+            cell.seconds = ((cell.seconds + start.elapsed().as_secs_f64()) * 1e3).round() / 1e3;
+            let is_done = !wants_another(report, turn);
+            if saves_midway && (is_done || saved.elapsed() >= SAVE_PERIOD) {
+                report.save(self.path)?;
+                saved = Instant::now();
+            }
+        }
+        report.pending.retain(|name| *name != row.name);
+        report.save(self.path)?;
+        Ok(index)
+    }
 }
 
 /// The order in which cells are sampled. Each round starts one cell later than the last.
@@ -85,15 +132,16 @@ impl Slot<'_> {
         Cell {
             contender: self.contender.name().to_owned(),
             peer: self.contender.program.peer,
+            reference: self.contender.program.reference,
             procs: self.procs,
-            samples: Vec::new(),
-            absence: None,
+            ..Cell::default()
         }
     }
 
-    fn command(&self, row: &str, size: u64) -> Command {
-        let mut command = Command::new(self.executable);
-        command.args([row, "--size", &size.to_string()]);
+    fn command(&self, row: &Row, size: u64, load: Option<&Path>) -> Command {
+        let mut command = Command::new(load.unwrap_or(self.executable));
+        command.args(load.map(|_| self.executable));
+        command.args([&row.name, "--size", &size.to_string()]);
         if let Some(procs) = self.procs {
             command.args(["--procs", &procs.to_string()]);
         }

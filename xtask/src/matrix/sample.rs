@@ -61,15 +61,22 @@ fn parse(output: &str) -> Result<Figures, Absence> {
     match output.trim() {
         "unsupported" => Err(Absence::Unsupported),
         "starved" => Err(Absence::Starved),
+        line if line.starts_with("needs ") => {
+            Err(Absence::Needs { tool: one_line(&line["needs ".len()..]) })
+        }
         lines => (lines.lines())
             .map(|line| figure(line).ok_or_else(|| crashed(format!("unreadable output: {line}"))))
             .collect(),
     }
 }
 
-/// The reason becomes one short line, free of control characters.
 fn crashed(reason: String) -> Absence {
-    let words = reason.split(|c: char| c.is_whitespace() || c.is_control());
+    Absence::Crashed { reason: one_line(&reason) }
+}
+
+/// Short, and free of control characters.
+fn one_line(text: &str) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
     let line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
-    Absence::Crashed { reason: line.trim_end_matches(';').chars().take(EXCERPT_LENGTH).collect() }
+    line.trim_end_matches(';').chars().take(EXCERPT_LENGTH).collect()
 }

@@ -31,8 +31,8 @@ fn a_misspelt_name_in_the_catalogue_is_refused() {
         (r#"backend = "stack""#, r#"backend = "stuck""#, "unknown backend `stuck`"),
         (r#"["time", "share"]"#, r#"["time", "shore"]"#, "unknown metric `shore`"),
         (r#"["time", "share"]"#, r#"["time"]"#, "`metrics` lacks `share`"),
-        ("quick_samples = 1", r#"peers = ["along"]"#, "unknown peer `along`"),
-        ("quick_samples = 1", r#"peers = ["lacks"]"#, "unknown peer `alone`"),
+        ("one_backend = false", r#"peers = ["along"]"#, "unknown peer `along`"),
+        ("one_backend = false", r#"peers = ["lacks"]"#, "unknown peer `alone`"),
         ("targets = [{", "target = [{", "unknown field `target`"),
     ] {
         assert_error(Catalogue::parse(&CATALOGUE.replace(right, wrong)), error);
@@ -50,12 +50,25 @@ fn each_row_gets_the_contenders_and_procs_of_its_suite() {
 #[test]
 fn a_peer_on_request_runs_only_the_rows_that_name_it() {
     let text = (CATALOGUE.replace(r#""theirs","#, r#""theirs", on_request = true,"#))
-        .replace("quick_samples = 1", r#"peers = ["lacks", "alone"]"#);
+        .replace("one_backend = false", r#"peers = ["lacks", "alone"]"#);
     let catalogue = Catalogue::parse(&text).unwrap();
     let plan = Plan::new(&catalogue, &Filters::default(), 1).unwrap();
     let contenders = |row: usize| plan.rows[row].contenders.iter().map(|each| each.name());
     assert!(contenders(0).eq(["ring", "stack", "alone"]));
     assert!(contenders(1).eq(["ring", "stack", "lacks", "alone"]));
+}
+
+#[test]
+fn a_row_for_one_backend_takes_the_others_only_when_they_are_named() {
+    let catalogue =
+        Catalogue::parse(&CATALOGUE.replace("one_backend = false", "one_backend = true")).unwrap();
+    let backends = |backend| {
+        let filters =
+            Filters { backend: names(backend), peer: names("none"), ..Filters::default() };
+        let plan = Plan::new(&catalogue, &filters, 1).unwrap();
+        plan.rows[1].contenders.iter().map(|each| each.name()).collect::<Vec<_>>()
+    };
+    assert_eq!((backends(""), backends("stack")), (vec!["ring"], vec!["stack"]));
 }
 
 #[test]

@@ -1,17 +1,20 @@
 //! Tests of the harness, on a catalogue of their own.
 
+mod baselines;
 mod choosing;
+mod pages;
 mod running;
 mod tables;
 
 use super::catalogue::Catalogue;
 use super::host::Host;
-use super::report::{Report, Settings};
+use super::plan::Filters;
+use super::report::{Cell, Report, RowResult, Settings};
 
 const CATALOGUE: &str = r#"
 default_backend = "ring"
-metrics.time = { label = "time", unit = "nanoseconds", better = "lower" }
-metrics.share = { label = "share", unit = "fraction", better = "higher" }
+metrics.time = { label = "time", unit = "nanoseconds", better = "lower", topic = "throughput" }
+metrics.share = { label = "share", unit = "fraction", better = "higher", topic = "cost" }
 programs = [
     { name = "ours", suite = "runtime", backends = ["ring", "stack"] },
     { name = "theirs", suite = "runtime", peer = true, backends = [
@@ -36,7 +39,7 @@ suite = "runtime"
 work = "four hogs"
 size = 100
 quick_size = 10
-quick_samples = 1
+one_backend = false
 metrics = ["time", "share"]
 targets = [
     { metric = "time", ratio = 1.0, backend = "stack", against = ["alone"] },
@@ -57,8 +60,28 @@ fn catalogue() -> Catalogue {
 }
 
 fn empty_report() -> Report {
-    let settings = Settings { quick: true, samples: 2, samples_chosen: false };
-    Report::new(Host::default(), settings, &catalogue(), Vec::new())
+    let settings = Settings { quick: true, samples: Some(2) };
+    Report::new(Host::default(), settings, &catalogue(), Filters::default())
+}
+
+/// A cell whose share is a hundredth of its time.
+fn cell(contender: &str, procs: usize, times: &[f64]) -> Cell {
+    let sample =
+        |&time: &f64| [("time".to_owned(), time), ("share".to_owned(), time / 100.0)].into();
+    Cell {
+        contender: contender.to_owned(),
+        peer: !["ring", "stack"].contains(&contender),
+        procs: Some(procs),
+        samples: times.iter().map(sample).collect(),
+        reference: contender == "scale",
+        ..Cell::default()
+    }
+}
+
+fn report(row: usize, cells: Vec<Cell>) -> Report {
+    let mut report = empty_report();
+    report.rows.push(RowResult { row: catalogue().rows.remove(row), cells, resumed: None });
+    report
 }
 
 fn names(list: &str) -> Vec<String> {

@@ -1,33 +1,13 @@
 //! Statistics, and the text drawn from them.
 
-use super::{catalogue, empty_report};
+use super::{cell, report};
 use crate::matrix::catalogue::{Better, Goal, Unit};
 use crate::matrix::compare::{Ratio, Spread};
-use crate::matrix::report::{Absence, Cell, Report, RowResult};
-use crate::matrix::table;
+use crate::matrix::report::{Absence, Cell, Report};
+use crate::matrix::{table, words};
 
 fn spread(values: &[f64]) -> Spread {
     Spread::of(values.to_vec()).unwrap()
-}
-
-/// A cell whose share is a hundredth of its time.
-fn cell(contender: &str, procs: usize, times: &[f64]) -> Cell {
-    let sample =
-        |&time: &f64| [("time".to_owned(), time), ("share".to_owned(), time / 100.0)].into();
-    Cell {
-        contender: contender.to_owned(),
-        peer: !["ring", "stack"].contains(&contender),
-        procs: Some(procs),
-        samples: times.iter().map(sample).collect(),
-        absence: None,
-    }
-}
-
-fn report(row: usize, cells: Vec<Cell>) -> Report {
-    let mut report = empty_report();
-    report.rows.push(RowResult { row: catalogue().rows.remove(row), cells });
-    report.complete = true;
-    report
 }
 
 /// The summary's lines between its heading and its notes, with single spaces.
@@ -61,10 +41,10 @@ fn overlapping_ranges_are_a_tie_which_is_level_and_no_more() {
 
 #[test]
 fn quantities_have_three_digits_and_a_fitting_unit() {
-    assert_eq!(table::quantity(7.456, Unit::Nanoseconds), "7.46 ns");
-    assert_eq!(table::quantity(23_400_000.0, Unit::Nanoseconds), "23.4 ms");
-    assert_eq!(table::quantity(225_000.0, Unit::Bytes), "225 kB");
-    assert_eq!(table::quantity(0.0, Unit::Fraction), "0.00%");
+    assert_eq!(words::quantity(7.456, Unit::Nanoseconds), "7.46 ns");
+    assert_eq!(words::quantity(23_400_000.0, Unit::Nanoseconds), "23.4 ms");
+    assert_eq!(words::quantity(225_000.0, Unit::Bytes), "225 kB");
+    assert_eq!(words::quantity(0.0, Unit::Fraction), "0.00%");
 }
 
 #[test]
@@ -85,8 +65,8 @@ fn the_table_shows_medians_ranges_ratios_and_marks() {
 hog:2: two hogs
   time      1 proc                             2 procs
   gmp ring  10.0 ns  (9.00–12.0)  3.00× quick  20.0 ns  (10.0–30.0)  1.25× slow, tie
-  slow      2.00 µs  (2.00–2.00)               25.0 ns  (25.0–25.0)
-  quick     30.0 ns  (30.0–30.0)               HUNG
+  slow      2.00 µs                            25.0 ns
+  quick     30.0 ns                            HUNG
 
   quick at 2 procs hung, and was killed after 60 s
 
@@ -94,7 +74,10 @@ hog:2: two hogs
     assert_eq!(table::row(&report, &report.rows[0]), expected);
     assert_eq!(
         verdicts(&report),
-        ["hog:2 1 ring time 2× 3.00× quick met", "hog:2 2 ring time 2× 1.25× slow, tie MISSED"]
+        [
+            "hog:2 1 time 10.0 ns (9.00–12.0) quick 30.0 ns 3.00× 2× met",
+            "hog:2 2 time 20.0 ns (10.0–30.0) slow 25.0 ns 1.25× 2× MISSED, tie"
+        ]
     );
 }
 
@@ -110,9 +93,9 @@ fn a_target_may_name_its_backend_and_peers_or_be_absolute() {
     assert_eq!(
         verdicts(&report(1, cells)),
         [
-            "hog:4 1 stack time 1× 2.00× alone met",
-            "hog:4 1 ring share ≥ 95.0% 96.0% (96.0–96.0) met",
-            "hog:4 2 ring share ≥ 95.0% 94.0% (94.0–94.0) MISSED",
+            "hog:4, stack 1 time 10.0 ns alone 20.0 ns 2.00× 1× met",
+            "hog:4 1 share 96.0% alone 20.0% 4.80× ≥ 95.0% met",
+            "hog:4 2 share 94.0% - - ≥ 95.0% MISSED",
         ]
     );
 }
@@ -126,21 +109,23 @@ fn a_target_is_never_met_by_default() {
     );
     assert_eq!(
         verdicts(&report),
-        [
-            "hog:2 1 ring time 2× 1.00 ns (1.00–1.00) nothing to compare",
-            "hog:2 2 ring time 2× CRASHED MISSED"
-        ]
+        ["hog:2 1 time 1.00 ns - - 2× nothing to compare", "hog:2 2 time CRASHED - - 2× MISSED"]
     );
     assert_eq!(report.failures_of_gmp(), 1);
 }
 
 #[test]
-fn the_notes_say_which_rows_took_fewer_samples() {
-    let mut report = report(1, vec![cell("ring", 1, &[1.0])]);
-    let note = "note: one sample a cell, and so no range, in hog:4\n";
-    assert!(table::summary(&report).contains(note));
-    report.settings.samples_chosen = true;
-    assert!(!table::summary(&report).contains(note));
+fn a_peer_that_is_there_for_scale_is_never_the_best() {
+    let cells = vec![cell("ring", 1, &[10.0]), cell("scale", 1, &[1.0]), cell("peer", 1, &[30.0])];
+    assert_eq!(verdicts(&report(0, cells)), ["hog:2 1 time 10.0 ns peer 30.0 ns 3.00× 2× met"]);
+}
+
+#[test]
+fn a_missing_tool_neither_meets_nor_misses_a_target() {
+    let absence = Some(Absence::Needs { tool: "wrk".to_owned() });
+    let report = report(0, vec![Cell { absence, ..cell("ring", 1, &[]) }]);
+    assert_eq!(verdicts(&report), ["hog:2 1 time needs wrk - - 2× nothing to compare"]);
+    assert_eq!(report.failures_of_gmp(), 0);
 }
 
 #[test]
@@ -151,7 +136,7 @@ fn a_speedup_is_judged_at_two_procs_against_the_same_backend_at_one() {
         verdicts(&report)
     };
     let from = |alone| vec![cell("ring", 1, &[alone]), cell("ring", 2, &[50.0])];
-    assert_eq!(judge(from(95.0)), ["hog:2 2 ring time 1.80× 1 proc 1.90× 1 proc met"]);
-    assert_eq!(judge(from(85.0)), ["hog:2 2 ring time 1.80× 1 proc 1.70× 1 proc MISSED"]);
+    assert_eq!(judge(from(95.0)), ["hog:2 2 time 50.0 ns - 1.90× 1 proc 1.80× 1 proc met"]);
+    assert_eq!(judge(from(85.0)), ["hog:2 2 time 50.0 ns - 1.70× 1 proc 1.80× 1 proc MISSED"]);
     assert!(judge(vec![cell("ring", 2, &[50.0])])[0].ends_with("nothing to compare"));
 }

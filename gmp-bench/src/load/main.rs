@@ -1,0 +1,77 @@
+//! Takes one sample of an `http` row: starts a sample program as the server, and loads it.
+
+mod client;
+mod paced;
+mod wrk;
+
+use std::io::{BufRead, BufReader};
+use std::net::{Ipv4Addr, SocketAddr};
+use std::process::{Command, ExitCode, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+use gmp_bench::measure::{Metrics, Outcome};
+
+use client::Client;
+
+const USAGE: &str = "usage: sample-http-load SAMPLE-PROGRAM ROW --size SECONDS [ITS OPTIONS]";
+
+const WARM_UP_REQUESTS: usize = 1_000;
+
+fn main() -> ExitCode {
+    gmp_bench::sample::finish(run(&std::env::args().skip(1).collect::<Vec<_>>()))
+}
+
+fn run(args: &[String]) -> Result<Outcome> {
+    let [program, row, flag, seconds, ..] = args else { bail!(USAGE) };
+    ensure!(flag == "--size", USAGE);
+    let seconds = seconds.parse().ok().filter(|seconds| (1..=600).contains(seconds));
+    let seconds = seconds.context("--size takes 1 to 600 seconds")?;
+    let load = match row.as_str() {
+        "http" | "http_serve" => plain,
+        "http_mixed" => mixed,
+        _ => bail!("unknown row `{row}`; choose from: http, http_serve, http_mixed"),
+    };
+    if !wrk::is_installed() {
+        return Ok(Outcome::Needs("wrk"));
+    }
+
+    let mut command = Command::new(program);
+    command.args(&args[1..]).stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut server = command.spawn().with_context(|| format!("cannot run {program}"))?;
+    let mut output = BufReader::new(server.stdout.take().expect("it is piped"));
+    let mut line = String::new();
+    output.read_line(&mut line)?;
+    let outcome = match line.trim().strip_prefix("port ").map(str::parse) {
+        Some(Ok(port)) => {
+            let address = SocketAddr::from((Ipv4Addr::LOCALHOST, port));
+            warm_up(address).and_then(|()| load(address, seconds)).map(Outcome::Measured)
+        }
+        _ if line.trim() == "unsupported" => Ok(Outcome::Unsupported),
+        _ => Err(anyhow::anyhow!("{program} named no port")),
+    };
+    if outcome.is_err() {
+        // It may be stuck, and not see its input end.
+        server.kill()?;
+    }
+    let status = server.wait()?;
+    let outcome = outcome?;
+    ensure!(status.success(), "the server ended with {status}");
+    Ok(outcome)
+}
+
+/// It also checks the replies' bodies, which wrk does not.
+fn warm_up(address: SocketAddr) -> Result<()> {
+    let mut client = Client::connect(address)?;
+    (0..WARM_UP_REQUESTS).try_for_each(|_| client.get("/"))
+}
+
+fn plain(address: SocketAddr, seconds: u32) -> Result<Metrics> {
+    Ok(Metrics::default().with("requests", wrk::requests_a_second(address, seconds, None)?))
+}
+
+/// Delay is measured at a pace that every runtime can keep, and throughput at saturation.
+fn mixed(address: SocketAddr, seconds: u32) -> Result<Metrics> {
+    let delays = paced::delays_of_the_others(address, seconds)?;
+    let rate = wrk::requests_a_second(address, seconds.div_ceil(2), Some(paced::ONE_IN))?;
+    Ok(Metrics::of_lateness(delays).with("other_requests", rate))
+}

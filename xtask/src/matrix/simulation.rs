@@ -1,0 +1,74 @@
+//! The simulator's part of a run: its curves, and how far it is off where that can be checked.
+
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use xshell::{Shell, cmd};
+
+use super::report::Resumed;
+
+const PROCS: &str = "1,4,16,64,256";
+
+/// The workloads as they are, and with nothing left but the scheduler's own work.
+const CHECKED_GRAINS: [&str; 2] = ["1", "0"];
+
+/// The fields of `cargo xtask sim --json` that the report shows.
+#[derive(Debug, PartialEq, Deserialize, Serialize)]
+pub struct Simulation {
+    simulated: bool,
+    pub seed: u64,
+    pub rows: Vec<Point>,
+    #[serde(default)]
+    pub checks: Vec<Check>,
+    pub resumed: Option<Resumed>,
+}
+
+#[derive(Debug, PartialEq, Deserialize, Serialize)]
+pub struct Point {
+    pub workload: String,
+    pub backend: String,
+    pub procs: usize,
+    pub speedup: f64,
+}
+
+/// One script, on the simulator and on the real runtime.
+#[derive(Debug, PartialEq, Deserialize, Serialize)]
+pub struct Check {
+    pub workload: String,
+    pub procs: usize,
+    pub grain: f64,
+    pub simulated_ns: f64,
+    pub real_ns: f64,
+}
+
+impl Simulation {
+    /// One build of the simulator always gives the same curves, so `directory` keeps the last ones.
+    pub fn curves(sh: &Shell, directory: &Path) -> Result<Self> {
+        eprintln!("Building sim");
+        let program = crate::sim::build(sh)?;
+        let mut hasher = DefaultHasher::new();
+        (fs::read(&program)?, PROCS).hash(&mut hasher);
+        let (key, cache) = (hasher.finish().to_string(), directory.join("simulated"));
+        let cached = sh.read_file(&cache).unwrap_or_default();
+        if let Some(Ok(curves)) = cached.strip_prefix(&key).map(serde_json::from_str) {
+            return Ok(curves);
+        }
+        eprintln!("Simulating {PROCS} Ps");
+        let json = cmd!(sh, "{program} --json --procs {PROCS}").read()?;
+        sh.write_file(&cache, key + &json)?;
+        serde_json::from_str(&json).context("cannot read the simulator's output")
+    }
+
+    /// Times the real runtime, so it wants the machine as quiet as the rows do.
+    pub fn check(&mut self, sh: &Shell) -> Result<()> {
+        let program = crate::sim::program(sh)?;
+        for grain in CHECKED_GRAINS {
+            let json = cmd!(sh, "{program} --validate --json --grain {grain}").read()?;
+            self.checks.extend(serde_json::from_str::<Vec<Check>>(&json)?);
+        }
+        Ok(())
+    }
+}

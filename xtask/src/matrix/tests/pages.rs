@@ -1,0 +1,108 @@
+//! The Markdown and the HTML that are drawn from a run.
+
+use std::fs;
+
+use tempfile::TempDir;
+
+use super::{assert_error, cell, empty_report, names, report};
+use crate::matrix::page;
+use crate::matrix::report::{Absence, Cell, Report};
+
+fn published(extension: &str) -> String {
+    let path = crate::workspace_root().join("docs").join(page::PUBLISHED);
+    fs::read_to_string(path.with_extension(extension)).unwrap()
+}
+
+fn load(json: &str) -> Report {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, json).unwrap();
+    Report::load(file.path()).unwrap()
+}
+
+#[test]
+fn the_published_page_and_chart_are_those_of_the_published_run() {
+    for (extension, text) in page::published(&load(&published("json"))).unwrap() {
+        assert!(
+            text == published(extension),
+            "docs/results.{extension} is stale; run `cargo xtask bench-matrix --publish docs/results.json`"
+        );
+    }
+}
+
+#[test]
+fn the_html_has_every_part_and_fetches_nothing() {
+    let html = page::html(&load(&published("json"))).unwrap();
+    let parts = ["Throughput", "Latency", "Memory", "Longest wait", "Steals and overflows"];
+    for part in parts.into_iter().chain(["Targets", "Simulated scaling"]) {
+        let (_, rest) = html.split_once(&format!("{part}</h2>")).expect(part);
+        assert!(rest.split("<h2").next().unwrap().contains("<svg"), "{part} has no chart");
+    }
+    assert!(html.contains("SIMULATED") && html.contains("256 Ps"));
+    assert!(
+        !html.contains("src=") && html.matches("href=").count() == html.matches("href=\"#").count()
+    );
+}
+
+#[test]
+fn the_answer_follows_the_figures() {
+    let answer = |stack: &[f64]| {
+        let cells = vec![cell("ring", 1, &[90.0, 100.0, 110.0]), cell("stack", 1, stack)];
+        page::markdown(&report(0, cells)).unwrap()
+    };
+    let ahead = answer(&[49.0, 50.0, 51.0]);
+    assert!(ahead.contains("Pick stack. Over this run it is 2.00× as fast as ring"), "{ahead}");
+    assert!(ahead.contains("For: it is up to 2.00× faster (hog:2 at 1 proc)"), "{ahead}");
+    assert!(answer(&[40.0, 50.0, 95.0]).contains("Keep ring"), "a tie is no lead");
+    assert!(answer(&[1.0]).contains("Keep ring"), "nor is one sample");
+    assert!(answer(&[400.0; 3]).contains("Against: it is up to 4.00× slower"));
+    assert!(answer(&[]).contains("This run cannot tell"));
+}
+
+#[test]
+fn text_from_a_saved_run_stays_text() {
+    const TEXT: &str = r"<i>a</i>|[b](https://c)&amp;*d*\n# e";
+    let mut json = published("json");
+    // A row, a backend, a peer, a metric's label, a simulated workload and a row's work.
+    for name in ["spawn", "lifo", "go", "time per operation", "fork-join", "each G spawns the next"]
+    {
+        assert!(json.contains(&format!("\"{name}\"")), "{name}");
+        json = json.replace(&format!("\"{name}\""), &format!("\"{TEXT}{name}\""));
+    }
+    let report = load(&json.replace(r#""commit":""#, &format!(r#""commit":"{TEXT}"#)));
+
+    let [(_, markdown), (_, svg)] = page::published(&report).unwrap();
+    for text in [page::html(&report).unwrap(), svg] {
+        assert!(
+            !text.contains("<i>") && text.contains("&lt;i&gt;a&lt;/i&gt;|[b](https://c)&amp;amp;")
+        );
+    }
+    let escaped = r"\<i\>a\</i\>\|\[b\](https\://c)\&amp;\*d\* \# e";
+    assert!(markdown.contains(escaped) && !markdown.replace(escaped, "").contains("amp;"));
+}
+
+#[test]
+fn empty_marked_and_extreme_cells_are_drawn() {
+    let crashed = Some(Absence::Crashed { reason: "out of luck".to_owned() });
+    let cells = vec![
+        cell("ring", 1, &[0.0]),
+        cell("stack", 1, &[f64::MAX, 0.0]),
+        cell("peer", 1, &[1.0]),
+        cell("ring", 2, &[]),
+        Cell { absence: crashed, ..cell("peer", 2, &[]) },
+    ];
+    let html = page::html(&report(1, cells)).unwrap();
+    for text in ["not run", "CRASHED", "On hog:4, peer at 2 procs crashed: out of luck"] {
+        assert!(html.contains(text), "{text}");
+    }
+    for report in [empty_report(), report(0, Vec::new())] {
+        assert!(page::published(&report).unwrap()[0].1.contains("This run cannot tell"));
+    }
+}
+
+#[test]
+fn an_interrupted_run_is_not_published() {
+    let (mut report, directory) = (empty_report(), TempDir::new().unwrap());
+    report.pending = names("push");
+    assert_error(page::publish(&report, directory.path()), "finish it with --resume");
+    assert_eq!(fs::read_dir(&directory).unwrap().count(), 0);
+}
