@@ -10,7 +10,7 @@ use super::CancelCause;
 use crate::lock::Lock;
 use crate::sync::raw::wait_list::{WaitList, remove_and_trim};
 use slab::Slab;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::sync::{Arc, Weak};
 use std::time::Instant;
@@ -82,7 +82,7 @@ impl Node {
 
     /// Returns the cause that stands, which is the first.
     pub fn record(&self, cause: CancelCause) -> CancelCause {
-        let earlier = self.cause.compare_exchange(LIVE, cause as u8, AcqRel, Acquire).err();
+        let earlier = self.cause.compare_exchange(LIVE, cause as u8, Release, Acquire).err();
         earlier.map_or(cause, |earlier| CAUSES[usize::from(earlier)])
     }
 

@@ -1,7 +1,7 @@
 //! A G's state word. The rules that it serves are numbered in the parent module.
 //!
-//! Every change that another thread can race with is `AcqRel`: it publishes this holder's accesses
-//! to the cell, and sees those of the holders before it.
+//! A change that another thread can race with is `AcqRel`, unless it says why not: it publishes this
+//! holder's accesses to the cell, and sees those of the holders before it.
 
 use super::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -79,7 +79,8 @@ impl State {
             // Only shutdown's scan can race with this, and it repeats an abort that gets lost.
             self.0.store(old + (RUNNING - QUEUED), Relaxed);
         } else {
-            old = self.0.fetch_add(RUNNING - QUEUED, AcqRel);
+            // No Release: this gives nothing up.
+            old = self.0.fetch_add(RUNNING - QUEUED, Acquire);
         }
         debug_assert_eq!(old & (LIVE | QUEUED | RUNNING), LIVE | QUEUED, "started twice");
         old & ABORTED != 0
@@ -88,7 +89,12 @@ impl State {
     /// Ends a poll that was pending.
     #[inline]
     pub fn pause(&self) -> Then {
-        if self.0.fetch_sub(RUNNING, AcqRel) & QUEUED == 0 { Then::Nothing } else { Then::Schedule }
+        // No Acquire: if it was woken, the next `start` sees what the waker did.
+        if self.0.fetch_sub(RUNNING, Release) & QUEUED == 0 {
+            Then::Nothing
+        } else {
+            Then::Schedule
+        }
     }
 
     /// Ends the poll that stored the output.
@@ -99,7 +105,8 @@ impl State {
             HANDLE => Some(old - LIVE - RUNNING),
             _ => Some(old - LIVE),
         };
-        match self.0.fetch_update(AcqRel, Acquire, finished) {
+        // Relaxed if it is detached: the output is this thread's own, and `release_detached` follows.
+        match self.0.fetch_update(AcqRel, Relaxed, finished) {
             Ok(old) if old & JOINING == 0 => Finish::Handed,
             Ok(_) => Finish::WakeJoiner,
             Err(_) => Finish::Detached,
@@ -188,7 +195,8 @@ impl State {
 
     #[inline]
     fn while_live(&self, change: impl Fn(u64) -> u64) -> bool {
-        self.0.fetch_update(AcqRel, Acquire, |old| (old & LIVE != 0).then(|| change(old))).is_ok()
+        // Acquire only on failure, for the output. Until then the handle touches only its own waker.
+        self.0.fetch_update(Release, Acquire, |old| (old & LIVE != 0).then(|| change(old))).is_ok()
     }
 
     pub fn is_aborted(&self) -> bool {

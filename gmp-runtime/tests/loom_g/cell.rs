@@ -44,6 +44,8 @@ pub enum Output {
 pub struct G {
     state: State,
     memory: Part<()>,
+    /// Each poll rewrites it, before it touches the state word.
+    label: Part<()>,
     future: Part<()>,
     output: Part<Output>,
     joiner: Part<u8>,
@@ -62,6 +64,7 @@ impl G {
         Self {
             state,
             memory: Part::new(Some(())),
+            label: Part::new(None),
             future: Part::new(Some(())),
             output: Part::new(None),
             joiner: Part::new(None),
@@ -89,6 +92,7 @@ impl G {
     }
 
     pub fn run(&self) {
+        self.label.replace(Some(()));
         let aborted = self.held().start();
         self.future.take();
         if !aborted && !self.events.iter().all(|event| event.load(Relaxed)) {

@@ -183,3 +183,17 @@ fn a_spawn_publishes_the_cell_to_a_scan() {
         });
     });
 }
+
+/// A G that is dropped for an abort sees all that the aborter did before.
+#[test]
+fn an_abort_publishes_what_led_to_it() {
+    harness::exhaustive(|| {
+        let cell = Rc::new((state::State::vacant(), Witness::default()));
+        cell.0.spawn();
+        let run = Rc::clone(&cell);
+        harness::race([move || assert!(!run.0.start() || run.1.is_seen())], || {
+            cell.1.set();
+            assert_eq!(cell.0.abort(), state::Then::Nothing);
+        });
+    });
+}

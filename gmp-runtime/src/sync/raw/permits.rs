@@ -6,7 +6,7 @@
 
 use super::AtomicUsize;
 use super::wait_list::{Open, Ticket, WaitList};
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::task::Waker;
 
 /// The callers keep the permits in existence, free or held, at or below this.
@@ -75,13 +75,15 @@ impl Permits {
     /// Adds `count` permits, and serves as many waiters as the free ones allow.
     #[cold]
     fn share_out(&self, count: usize, waiters: &mut Open<'_, usize>) {
-        let state = self.state.fetch_add(count, AcqRel) + count;
+        // No Acquire: whoever set `QUEUED` saw the earlier releases, and the lock passes them on.
+        let state = self.state.fetch_add(count, Release) + count;
         if state & QUEUED == 0 {
             return;
         }
         let mut free = state & MAX_PERMITS;
         waiters.serve_while(|&wants| free.checked_sub(wants).map(|left| free = left).is_some());
         let queued = if waiters.is_empty() { 0 } else { QUEUED };
-        self.state.fetch_sub(state - (free | queued), Release);
+        // Relaxed: it continues the release above.
+        self.state.fetch_sub(state - (free | queued), Relaxed);
     }
 }
