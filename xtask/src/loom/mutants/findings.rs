@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::reasons::{Kind, Reason, Unmodelled};
+use super::reasons::Unmodelled;
 use super::sites::Site;
 use crate::loom::publish::{Findings, table, text};
 
@@ -13,7 +13,7 @@ pub struct Mutant {
     pub name: String,
     #[serde(flatten)]
     pub fate: Fate,
-    pub reason: Option<Reason>,
+    pub reason: Option<String>,
     #[serde(skip)]
     pub site: usize,
     /// The setting of the switch that makes it.
@@ -70,10 +70,7 @@ impl Mutant {
             (Fate::Survived { models_run }, None) => {
                 format!("UNEXPLAINED: survived the {models_run} models that run it")
             }
-            (Fate::Survived { .. }, Some(Reason { kind, why })) => match kind {
-                Kind::LimitOfLoom => format!("survived, by a limit of loom. {why}"),
-                Kind::Redundant => format!("survived, as redundant. {why}"),
-            },
+            (Fate::Survived { .. }, Some(why)) => format!("survived, by a limit of loom. {why}"),
         }
     }
 }
@@ -92,17 +89,12 @@ impl Trials {
     pub fn summary(&self) -> String {
         let caught = self.mutants.iter().filter(|it| matches!(it.fate, Fate::Caught { .. }));
         let survivors = self.mutants.iter().filter(|it| matches!(it.fate, Fate::Survived { .. }));
-        let survived = |kind| {
-            survivors.clone().filter(|it| it.reason.as_ref().map(|r| r.kind) == kind).count()
-        };
         format!(
-            "Of {} mutants, {} were caught. {} survived by a limit of loom, {} as redundant and {} \
-             with no reason.",
+            "Of {} mutants, {} were caught, {} survived by a limit of loom and {} with no reason.",
             self.mutants_known,
             caught.count(),
-            survived(Some(Kind::LimitOfLoom)),
-            survived(Some(Kind::Redundant)),
-            survived(None),
+            survivors.clone().filter(|it| it.reason.is_some()).count(),
+            survivors.filter(|it| it.reason.is_none()).count(),
         )
     }
 }

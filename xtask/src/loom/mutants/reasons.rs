@@ -12,28 +12,13 @@ pub struct Reasons {
     pub unmodelled: Vec<Unmodelled>,
 }
 
+/// Mutants that are wrong, for a cause that loom cannot show.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Survivors {
     file: String,
     mutants: Vec<String>,
-    kind: Kind,
     why: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Kind {
-    /// The ordering is needed, for a cause that loom cannot show.
-    LimitOfLoom,
-    /// Something else gives the same order today, and there is a cause to keep both.
-    Redundant,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Reason {
-    pub kind: Kind,
-    pub why: String,
 }
 
 /// A file, or a directory, whose orderings no model runs.
@@ -58,10 +43,10 @@ impl Reasons {
         Ok(reasons)
     }
 
-    pub fn of(&self, file: &str, mutant: &str) -> Option<Reason> {
+    pub fn of(&self, file: &str, mutant: &str) -> Option<String> {
         let mut entries = self.survivors.iter().filter(|entry| entry.file == file);
         let entry = entries.find(|entry| entry.mutants.iter().any(|name| name == mutant))?;
-        Some(Reason { kind: entry.kind, why: entry.why.clone() })
+        Some(entry.why.clone())
     }
 
     /// Counts a file's `sites` as unmodelled, if it is listed so.

@@ -85,9 +85,7 @@ fn the_copy_follows_the_workspace_which_gets_no_switch() {
 
 /// Tries the mutants at site 0, `load`, and site 1, `store`, with reasons for those `excused`.
 fn trial(tests: &[&str], excused: &[&str]) -> (Folder, Result<()>) {
-    let reasons = format!(
-        "[[survivors]]\nfile = 'a.rs'\nmutants = {excused:?}\nkind = 'limit-of-loom'\nwhy = 'So.'"
-    );
+    let reasons = format!("[[survivors]]\nfile = 'a.rs'\nmutants = {excused:?}\nwhy = 'So.'");
     let (folder, options) = (Folder::new(), Options::default());
     let publisher = folder.publisher();
     let result = publisher.during(Setting::asked(&options), |report| {
@@ -109,7 +107,7 @@ fn a_mutant_meets_only_the_models_that_reach_it() {
     let mutants = &folder.json("report")["mutants"];
     assert_eq!(mutants[0]["model"], "fake::reaches_0_and_catches");
     assert_eq!(mutants[1]["models_run"], 1);
-    assert_eq!(mutants[1]["reason"]["kind"], "limit-of-loom");
+    assert_eq!(mutants[1]["reason"], "So.");
 }
 
 #[test]
