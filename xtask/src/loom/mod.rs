@@ -22,7 +22,9 @@ use xshell::Shell;
 use self::model::{BACKENDS, Model};
 use self::publish::Publisher;
 use self::setting::Setting;
-pub use self::suites::clippy;
+
+/// Where the reports go, in Cargo's target directory.
+const REPORTS: &str = "loom-report";
 
 #[derive(clap::Args, Default)]
 pub struct Options {
@@ -96,10 +98,18 @@ impl Options {
     }
 }
 
+/// Lints the code that only a loom build compiles.
+pub fn clippy(sh: &Shell) -> Result<()> {
+    let target = crate::target_directory(sh)?;
+    // CI stops here if the models do not build, which must not leave an older pass either.
+    Publisher::replacing(&target.join(REPORTS), "report")?;
+    suites::clippy(sh, &target.join("loom"))
+}
+
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     let target = crate::target_directory(sh)?;
     let name = if options.mutants { "mutants" } else { "report" };
-    let publisher = Publisher::replacing(&target.join("loom-report"), name)?;
+    let publisher = Publisher::replacing(&target.join(REPORTS), name)?;
     let setting = Setting::observe(sh, options)?;
     if options.mutants {
         mutants::run(sh, options, setting, &publisher, &target.join("loom-mutants"))

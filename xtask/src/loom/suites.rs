@@ -23,10 +23,8 @@ pub const LIBRARIES: [&str; 3] = ["gmp-core", "gmp-queues", "gmp-runtime"];
 /// A model spends its time inside loom, so our own crates are built quickly instead.
 const QUICK_BUILD: [&str; 3] = ["opt-level=1", "debug=false", "incremental=true"];
 
-/// Lints the code that only a loom build compiles.
-pub fn clippy(sh: &Shell) -> Result<()> {
-    let directory = crate::target_directory(sh)?.join("loom");
-    Ok(cargo(sh, "clippy", &directory).args(["--", "-D", "warnings"]).run()?)
+pub fn clippy(sh: &Shell, directory: &Path) -> Result<()> {
+    Ok(cargo(sh, "clippy", directory).args(["--", "-D", "warnings"]).run()?)
 }
 
 /// A Cargo command with loom switched on. It needs a target directory of its own, since other flags
