@@ -1,6 +1,6 @@
 //! A P changing hands.
 
-use gmp_core::{Claim, Status, Sysmon};
+use gmp_core::{Arrival, Claim, Next, Rest, Status, Sysmon};
 
 use crate::host::{Backend, task};
 use crate::rig::{Rig, Worker, on_backends};
@@ -10,6 +10,7 @@ on_backends! {
     all: [
         sysmon_taking_a_p_against_its_owner, a_handoff_against_a_producer,
         reacquiring_against_the_last_m_parking, suspending_against_the_hand_over,
+        a_pinned_hog_against_the_last_spinner_stopping, a_pinned_m_ending_a_search_against_parking,
     ]
     queued: []
 }
@@ -89,5 +90,49 @@ fn suspending_against_the_hand_over<Q: Backend>() {
         });
         assert_resumed(rig, &hog, claim);
         assert_outcome(rig, &[1], 0);
+    });
+}
+
+/// Has `worker` give up its P, as if its last search had just found nothing.
+fn give_up<Q: Backend>(rig: &Rig<Q>, worker: &mut Worker) {
+    let proc = worker.proc.take().unwrap();
+    if let Rest::Resume(proc) = rig.rest(&mut worker.seeker, Arrival::GivingUp(proc)) {
+        worker.proc = Some(proc);
+        let _ = rig.work(worker);
+    }
+}
+
+/// A hog with no P, which is suspended as the last spinner stops, is given the idle P.
+fn a_pinned_hog_against_the_last_spinner_stopping<Q: Backend>() {
+    model::<Q>(2, |rig| {
+        let mut spinner = rig.holder();
+        assert_eq!(rig.step(&mut spinner), Next::GiveUp);
+        // Another hog is in line, which keeps this one from taking the P itself.
+        let (mut sleeper, ahead, hog) = (rig.holder(), rig.worker().id, rig.worker().id);
+        assert_eq!(rig.suspend(ahead, None), Claim::Wait);
+        give_up(rig, &mut sleeper);
+        let stop = move |rig: &Rig<Q>, spinner: &mut Worker| {
+            assert_eq!(rig.withdraw(ahead), Claim::Released);
+            rig.end_search(&mut spinner.seeker);
+        };
+        let mut claim = Claim::Released;
+        race(rig, spinner, stop, || claim = rig.suspend(hog, None));
+        rig.settle(&mut [&mut sleeper]);
+        let claim = if claim == Claim::Wait { rig.claim(hog) } else { claim };
+        assert!(matches!(claim, Claim::Granted(_)), "{claim:?}");
+    });
+}
+
+/// A G still runs when a returning M takes the P of its spinner while the only other M parks.
+fn a_pinned_m_ending_a_search_against_parking<Q: Backend>() {
+    model::<Q>(2, |rig| {
+        let (parking, returning) = (rig.holder(), rig.worker());
+        rig.ready_global(task(1));
+        assert_eq!((rig.unserved(), rig.census().spinning), (1, 1));
+        let mut parking = race(rig, parking, give_up, || {
+            assert!(matches!(rig.reacquire(returning.id, None), Claim::Granted(_)));
+        });
+        rig.settle(&mut [&mut parking]);
+        assert_outcome(rig, &[1], 1);
     });
 }
