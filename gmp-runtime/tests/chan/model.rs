@@ -1,5 +1,6 @@
 //! Random steps on one channel, against a model made of lists.
 
+use crate::common::fewer;
 use crate::support::Manual;
 use gmp_runtime::chan::{self, SendError, TryRecvError, TrySendError};
 use gmp_runtime::select;
@@ -171,7 +172,7 @@ fn compare(capacity: usize, steps: Vec<Step>) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 500, failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: fewer(500) as u32, failure_persistence: None, ..Default::default() })]
 
     #[test]
     fn values_and_wakes_agree_with_the_model(

@@ -17,6 +17,14 @@ const WATCHDOG: Duration = Duration::from_secs(60);
 
 const CHILD: &str = "GMP_TEST_CHILD";
 
+/// Whether code runs some ten times slower than usual: under the sanitizer, or emulated.
+const SLOWED: bool = cfg!(any(gmp_asan, gmp_qemu));
+
+/// A count that only adds bulk to a test, cut down where that is dear.
+pub const fn fewer(count: usize) -> usize {
+    if SLOWED { count / 10 } else { count }
+}
+
 /// A builder for each backend, with its name.
 pub fn backends() -> [(&'static str, Builder); 4] {
     [
@@ -59,6 +67,17 @@ pub fn watched<R>(label: &str, test: impl FnOnce() -> R) -> R {
     test()
 }
 
+/// A command that starts this binary again. qemu-user leaves `exec` to the host, which could not.
+pub fn this_program() -> Command {
+    let program = env::current_exe().unwrap();
+    if !cfg!(gmp_qemu) {
+        return Command::new(program);
+    }
+    let mut emulator = Command::new(format!("qemu-{}", env::consts::ARCH));
+    emulator.arg(program);
+    emulator
+}
+
 /// Runs the calling test again, alone in a process, once for each of `cases`, and there calls
 /// `body` with the case and exits. `prepare` can set the child's environment.
 pub fn in_children(
@@ -71,7 +90,7 @@ pub fn in_children(
         process::exit(0);
     }
     let run = |case: &&str| {
-        let mut command = Command::new(env::current_exe().unwrap());
+        let mut command = this_program();
         command.args([&test_name(), "--exact", "--nocapture"]).env(CHILD, case);
         prepare(case, &mut command);
         let output = command.output().unwrap();

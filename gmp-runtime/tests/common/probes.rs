@@ -2,6 +2,7 @@
 
 use super::eventually;
 use std::fs;
+use std::process::Command;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Condvar, Mutex};
@@ -89,4 +90,11 @@ pub fn threads_named(prefix: &str) -> usize {
     let tasks = fs::read_dir("/proc/self/task").unwrap();
     let names = tasks.filter_map(|task| fs::read_to_string(task.ok()?.path().join("comm")).ok());
     names.filter(|name| name.starts_with(prefix)).count()
+}
+
+/// The descriptors that another program finds open when this one starts it.
+pub fn descriptors_after_exec() -> String {
+    let listing = Command::new("ls").arg("/proc/self/fd").output().unwrap();
+    assert!(listing.status.success());
+    String::from_utf8(listing.stdout).unwrap()
 }

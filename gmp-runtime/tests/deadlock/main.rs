@@ -9,7 +9,7 @@ use programs::{DOOM, LULL, PROGRAMS, Program};
 use std::io::{BufRead, BufReader, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::process::{Child, ChildStderr, Command, Stdio};
+use std::process::{Child, ChildStderr, Stdio};
 use std::{env, thread};
 
 const CHILD: &str = "GMP_TEST_PROGRAM";
@@ -22,6 +22,9 @@ fn main() {
     }
     if env::args().any(|arg| arg == "--list" || arg == "--ignored") {
         return;
+    }
+    if cfg!(gmp_qemu) {
+        return println!("deadlock: ignored, qemu-user's own thread holds the report off");
     }
     thread::scope(|s| {
         for (backend, _) in common::backends() {
@@ -53,7 +56,7 @@ impl Run {
     /// Returns once the program has had a lull, and then had its standard input closed.
     fn start(case: &str, settings: &str) -> Self {
         let (ours, theirs) = UnixStream::pair().unwrap();
-        let mut command = Command::new(env::current_exe().unwrap());
+        let mut command = common::this_program();
         command.env(CHILD, case).env("GMP_DEBUG", settings).stdin(OwnedFd::from(theirs));
         let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
         let mut run = Self { stderr: BufReader::new(child.stderr.take().unwrap()), child };

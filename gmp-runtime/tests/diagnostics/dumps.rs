@@ -1,4 +1,4 @@
-use crate::common::{eventually, on_every_backend, on_every_runtime, watched};
+use crate::common::{eventually, fewer, on_every_backend, on_every_runtime, watched};
 use crate::{await_state, blocker, hog, join};
 use WaitReason::{Join, Lock, Receive, Select, Socket, Timer, WaitGroup};
 use gmp_runtime::diagnostics::{GKind, GState, WaitReason};
@@ -132,6 +132,7 @@ fn a_dump_works_while_every_p_is_stuck() {
 }
 
 #[test]
+#[cfg_attr(gmp_portable, ignore = "the portable path never suspends")]
 fn a_suspended_hog_is_shown_as_that() {
     on_every_backend(|builder| {
         let rt = builder.procs(1).preemption(Preemption::Suspend).build().unwrap();
@@ -146,20 +147,21 @@ fn a_suspended_hog_is_shown_as_that() {
 
 #[test]
 fn a_million_gs_with_a_name_each_fill_three_lines() {
+    const GS: usize = fewer(fewer(1_000_000));
     watched("the default backend", || {
         let rt = Runtime::builder().procs(2).build().unwrap();
         let start_all = || {
-            for n in 0..1_000_000 {
+            for n in 0..GS {
                 named(format!("g{n:06}")).spawn(pending::<()>());
             }
         };
         join(&rt, rt.go(start_all));
         eventually(|| rt.stats().idle_procs == 2);
         let dump = rt.dump();
-        assert_eq!((dump.total(), dump.groups[0].named), (1_000_000, 1_000_000));
+        assert_eq!((dump.total(), dump.groups[0].named), (GS, GS));
         let text = dump.to_string();
         assert_eq!(text.lines().count(), 3, "{text}");
-        assert!(text.ends_with(r#""g000006", "g000007" and 999992 more"#), "{text}");
+        assert!(text.ends_with(&format!(r#""g000006", "g000007" and {} more"#, GS - 8)), "{text}");
         assert!(rt.shutdown(Duration::from_secs(50)).is_clean());
     });
 }
@@ -198,11 +200,12 @@ fn a_g_that_stays_is_in_every_dump_while_others_come_and_go() {
         let stopped = Arc::clone(&stop);
         let churn = rt.named("stays").spawn(async move {
             while !stopped.load(Relaxed) {
-                let batch: Vec<_> = (0..2000).map(|_| named("brief").spawn(async {})).collect();
+                let batch: Vec<_> =
+                    (0..fewer(2000)).map(|_| named("brief").spawn(async {})).collect();
                 batch.into_iter().last().unwrap().await.unwrap();
             }
         });
-        for _ in 0..100 {
+        for _ in 0..fewer(100) {
             let names = rt.dump().groups.into_iter().flat_map(|group| group.names);
             assert_eq!(names.filter(|name| *name == ("stays".into(), 1)).count(), 1);
         }

@@ -1,4 +1,4 @@
-use crate::common::{on_every_backend, on_every_runtime};
+use crate::common::{fewer, on_every_backend, on_every_runtime};
 use crate::{await_state, hog, join};
 use gmp_runtime::diagnostics::GState;
 use gmp_runtime::{Latency, Preemption, yield_now};
@@ -29,9 +29,10 @@ fn the_wait_behind_a_hog_is_measured() {
 
 #[test]
 fn yields_are_sampled_for_as_long_as_they_go_on() {
+    const YIELDS: u64 = fewer(100_000) as u64;
     on_every_runtime(&[1], |rt| {
         let yielder = async {
-            for _ in 0..100_000 {
+            for _ in 0..YIELDS {
                 yield_now().await;
             }
         };
@@ -39,6 +40,10 @@ fn yields_are_sampled_for_as_long_as_they_go_on() {
         assert_eq!(rt.stats().latency.samples, 0, "nothing is sampled until somebody asks");
         join(&rt, rt.spawn(yielder));
         // The longest gap between samples is under 2,048.
-        assert!((48..50_000).contains(&rt.stats().latency.samples), "{}", rt.stats());
+        assert!(
+            (YIELDS / 2048..YIELDS / 2).contains(&rt.stats().latency.samples),
+            "{}",
+            rt.stats()
+        );
     });
 }

@@ -1,5 +1,5 @@
 use crate::common::probes::Count;
-use crate::common::{in_g, on_every_backend, on_every_runtime};
+use crate::common::{fewer, in_g, on_every_backend, on_every_runtime};
 use crate::{stackful, this_thread};
 use gmp_runtime::prelude::*;
 use gmp_runtime::{Preemption, blocking, scope, spawn, time};
@@ -95,8 +95,8 @@ fn nested_scopes_are_only_as_deep_as_the_program() {
         let count = AtomicUsize::new(0);
         let leaf = || nested(|| _ = count.fetch_add(1, SeqCst));
         let child = || nested(|| scope(|s| drop(s.go(leaf))));
-        rt.block_on(async { scope(|s| (0..100_000).for_each(|_| drop(s.go(child)))) });
-        assert_eq!(count.into_inner(), 100_000);
+        rt.block_on(async { scope(|s| (0..fewer(100_000)).for_each(|_| drop(s.go(child)))) });
+        assert_eq!(count.into_inner(), fewer(100_000));
     });
 }
 

@@ -8,6 +8,7 @@ use gmp_runtime::prelude::*;
 use libc::{c_int, c_void};
 use std::hint::black_box;
 use std::os::unix::process::ExitStatusExt;
+use std::process::Command;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::{fs, ptr};
@@ -83,7 +84,12 @@ fn other_faults_go_to_the_handler_that_was_there() {
         // SAFETY: libc faults on the address, which ends this child process.
         _ = stackful(&rt, || unsafe { libc::strlen(black_box(ptr::without_provenance(8))) }).wait();
     };
-    let outputs = in_children(&["thread overflow", "bad address"], |_, _| {}, fault);
+    // AddressSanitizer would install its handler first, and `std` then installs none.
+    let stand_aside = |_: &str, child: &mut Command| {
+        child
+            .env("ASAN_OPTIONS", "handle_segv=0:use_sigaltstack=0:detect_stack_use_after_return=0");
+    };
+    let outputs = in_children(&["thread overflow", "bad address"], stand_aside, fault);
     let logs: Vec<_> = outputs.iter().map(|out| String::from_utf8_lossy(&out.stderr)).collect();
     assert!(logs[0].contains("has overflowed its stack"), "{}", logs[0]);
     assert_eq!(outputs[1].status.signal(), Some(libc::SIGSEGV), "{}", logs[1]);
@@ -91,7 +97,17 @@ fn other_faults_go_to_the_handler_that_was_there() {
 }
 
 #[test]
-fn a_stack_that_cannot_be_had_fails_only_its_g() {
+#[cfg_attr(gmp_qemu, ignore = "qemu-user ignores RLIMIT_AS")]
+fn a_stack_that_cannot_be_mapped_fails_only_its_g() {
+    assert_only_the_g_fails_without("address space");
+}
+
+#[test]
+fn a_stack_that_cannot_be_guarded_fails_only_its_g() {
+    assert_only_the_g_fails_without("mappings");
+}
+
+fn assert_only_the_g_fails_without(resource: &str) {
     let run_out = |case: &str| {
         imitate("markers refused");
         let rt = Runtime::builder().procs(1).max_threads(1).stack_size(1 << 30).build().unwrap();
@@ -123,7 +139,7 @@ fn a_stack_that_cannot_be_had_fails_only_its_g() {
         eventually(|| first.is_finished());
         assert_eq!(stackful(&rt, || 1).wait().unwrap(), 1);
     };
-    for output in in_children(&["address space", "mappings"], |_, _| {}, run_out) {
+    for output in in_children(&[resource], |_, _| {}, run_out) {
         let log = String::from_utf8_lossy(&output.stderr);
         assert!(output.status.success(), "{log}");
         assert_eq!(log.matches("cannot allocate a stack").count(), 1, "{log}");

@@ -1,6 +1,7 @@
 //! What involves the whole process: its limits, its signals and its children.
 
-use crate::common::{in_children, isolated, on_every_backend};
+use crate::common::probes::descriptors_after_exec;
+use crate::common::{fewer, in_children, isolated, on_every_backend};
 use crate::support::*;
 use gmp_runtime::net::{TcpStream, UnixDatagram, UnixStream};
 use gmp_runtime::{Builder, Preemption, Runtime, spawn, time};
@@ -49,7 +50,7 @@ fn assert_sleeps(rt: &Runtime) {
 
 #[test]
 fn ten_thousand_connections_echo_on_a_few_threads() {
-    const CONNECTIONS: usize = 10_000;
+    const CONNECTIONS: usize = fewer(10_000);
     const SERVER: &str = "GMP_TEST_SERVER";
     let clients = |_: &str| {
         let address = env::var(SERVER).unwrap();
@@ -205,9 +206,18 @@ fn forbid_epoll_pwait2(errno: i32) {
     }
 }
 
+fn lacks_epoll_pwait2() -> bool {
+    // SAFETY: with no descriptor and no room for events, the call can only fail.
+    unsafe { libc::syscall(libc::SYS_epoll_pwait2, -1, 0usize, 0, 0usize, 0usize, 0usize) };
+    std::io::Error::last_os_error().raw_os_error() == Some(libc::ENOSYS)
+}
+
 fn assert_works_without_epoll_pwait2(errno: i32) {
     isolated(|builder| {
-        forbid_epoll_pwait2(errno);
+        // qemu-user has no seccomp.
+        if !(errno == libc::ENOSYS && lacks_epoll_pwait2()) {
+            forbid_epoll_pwait2(errno);
+        }
         let inherited = descriptors_after_exec();
         let (rt, address) = serving(builder.procs(2));
         // At first there is no descriptor for the fallback's own timer either.
@@ -225,11 +235,13 @@ fn assert_works_without_epoll_pwait2(errno: i32) {
 }
 
 #[test]
+#[cfg_attr(gmp_portable, ignore = "needs the Linux poller")]
 fn timers_and_sockets_work_where_epoll_pwait2_is_missing() {
     assert_works_without_epoll_pwait2(libc::ENOSYS);
 }
 
 #[test]
+#[cfg_attr(any(gmp_portable, gmp_qemu), ignore = "needs seccomp, and the Linux poller")]
 fn timers_and_sockets_work_where_epoll_pwait2_is_forbidden() {
     assert_works_without_epoll_pwait2(libc::EPERM);
 }
@@ -255,12 +267,6 @@ fn signals_to_the_poller_disturb_nothing() {
         }
         assert_sleeps(&rt);
     });
-}
-
-fn descriptors_after_exec() -> String {
-    let listing = Command::new("ls").arg("/proc/self/fd").output().unwrap();
-    assert!(listing.status.success());
-    String::from_utf8(listing.stdout).unwrap()
 }
 
 #[test]

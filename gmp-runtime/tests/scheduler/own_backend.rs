@@ -84,6 +84,7 @@ fn a_users_backend_runs_and_cancels_gs() {
 }
 
 #[test]
+#[cfg_attr(gmp_portable, ignore = "the portable path never suspends")]
 fn a_g_is_never_suspended_inside_a_backends_lock() {
     watched("simple", || {
         let builder = Runtime::builder().queue::<Simple>().procs(1).time_slice(Duration::ZERO);

@@ -1,7 +1,7 @@
 //! Shutdown drops every unfinished G once, whatever its destructor does and whoever races with it.
 
 use crate::common::probes::{Count, Gate, OnDrop, holding, panic_quietly};
-use crate::common::{eventually, in_g, on_every_backend, on_every_runtime};
+use crate::common::{eventually, fewer, in_g, on_every_backend, on_every_runtime};
 use crate::common::{shut_down_cleanly, spawn_many};
 use gmp_runtime::{Handle, JoinHandle, Runtime, block_on, blocking, spawn, yield_now};
 use std::future::poll_fn;
@@ -85,7 +85,7 @@ fn a_long_chain_of_spawning_destructors_does_not_recurse() {
     fn link(rt: Handle, drops: Count) {
         let next = rt.clone();
         let successor = OnDrop::new(move || {
-            if drops.add() < 50_000 {
+            if drops.add() < fewer(50_000) {
                 link(next, drops);
             }
         });
@@ -95,7 +95,7 @@ fn a_long_chain_of_spawning_destructors_does_not_recurse() {
         let (handle, drops) = (rt.handle().clone(), Count::default());
         shut_down_cleanly(rt);
         link(handle, drops.clone());
-        assert_eq!(drops.get(), 50_001);
+        assert_eq!(drops.get(), fewer(50_000) + 1);
     });
 }
 

@@ -1,4 +1,6 @@
-use crate::common::{eventually, in_g, join_all, on_every_backend, on_every_runtime, spawn_many};
+use crate::common::{
+    eventually, fewer, in_g, join_all, on_every_backend, on_every_runtime, spawn_many,
+};
 use crate::order::unpreempted;
 use gmp_runtime::{
     Builder, Handle, JoinError, JoinHandle, Preemption, ProcStats, Runtime, ShutdownReport, Stats,
@@ -17,7 +19,7 @@ fn every_g_gives_its_output_to_its_handle() {
                 yield_now().await;
                 n * n
             };
-            let handles: Vec<_> = (0..20_000).map(|n| spawn(square(n))).collect();
+            let handles: Vec<_> = (0..fewer(20_000) as u64).map(|n| spawn(square(n))).collect();
             for (n, handle) in (0..).zip(handles) {
                 assert_eq!(handle.await.unwrap(), n * n);
             }

@@ -1,7 +1,9 @@
 //! Gs that block their threads, whether they say so or not.
 
 use crate::common::probes::{Count, Gate, panic_quietly};
-use crate::common::{eventually, in_g, isolated, join_all, on_every_backend, on_every_runtime};
+use crate::common::{
+    eventually, fewer, in_g, isolated, join_all, on_every_backend, on_every_runtime,
+};
 use crate::common::{shut_down_cleanly, spawn_many};
 use crate::hogs::{PREEMPTING, brisk};
 use gmp_runtime::{Handle, Preemption, blocking, spawn, spawn_blocking, yield_now};
@@ -33,7 +35,7 @@ fn a_child_runs_while_its_parent_blocks_on_it() {
 
 #[test]
 fn two_gs_that_wake_each_other_wake_no_thread_per_message() {
-    const MESSAGES: u64 = 20_000;
+    const MESSAGES: u64 = fewer(20_000) as u64;
     on_every_runtime(&[2], |rt| {
         in_g(&rt, async {
             for _ in 0..MESSAGES / 2 {

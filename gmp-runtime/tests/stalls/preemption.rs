@@ -103,8 +103,18 @@ fn off_leaves_a_computing_g_its_proc() {
 
 #[test]
 fn detach_lets_every_hog_run_on() {
+    assert_lets_every_hog_run_on(Preemption::Detach);
+}
+
+#[test]
+#[cfg(gmp_portable)]
+fn on_the_portable_path_the_suspending_modes_detach() {
+    [Preemption::Adaptive, Preemption::Suspend].into_iter().for_each(assert_lets_every_hog_run_on);
+}
+
+fn assert_lets_every_hog_run_on(mode: Preemption) {
     on_every_backend(|builder| {
-        let rt = brisk(&builder, 1, Preemption::Detach);
+        let rt = brisk(&builder, 1, mode);
         let hogs = Hogs::spawn(&rt, 6, |_| {});
         hogs.wait_until_all_started();
         in_g(&rt, yield_now());
@@ -128,11 +138,13 @@ fn assert_suspends_all_but(running: usize, mode: Preemption) {
 }
 
 #[test]
+#[cfg_attr(gmp_portable, ignore = "the portable path never suspends")]
 fn suspend_runs_one_hog_for_each_proc_and_starves_none() {
     assert_suspends_all_but(1, Preemption::Suspend);
 }
 
 #[test]
+#[cfg_attr(gmp_portable, ignore = "the portable path never suspends")]
 fn adaptive_runs_three_hogs_for_each_proc_and_starves_none() {
     assert_suspends_all_but(3, Preemption::Adaptive);
 }
@@ -153,6 +165,7 @@ fn suspended_gs_get_turns_beside_gs_that_always_have_work() {
 }
 
 #[test]
+#[cfg_attr(gmp_portable, ignore = "the portable path never suspends")]
 fn a_g_that_wakes_without_a_proc_and_computes_is_suspended_too() {
     on_every_backend(|builder| {
         let rt = brisk(&builder, 1, Preemption::Suspend);

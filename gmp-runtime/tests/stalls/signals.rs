@@ -56,6 +56,7 @@ fn detach_and_off_never_install_a_handler() {
 }
 
 #[test]
+#[cfg_attr(gmp_portable, ignore = "the portable path never suspends")]
 fn only_the_chosen_signal_is_handled_and_only_on_first_need() {
     isolated(|builder| {
         for signal in [libc::SIGUSR2, libc::SIGRTMIN() + 3] {
@@ -85,6 +86,7 @@ fn a_hog_that_blocks_the_signal_still_loses_its_proc() {
 }
 
 #[test]
+#[cfg_attr(gmp_portable, ignore = "the portable path never suspends")]
 fn reads_are_never_interrupted_and_the_programs_handler_still_works() {
     static CALLS: AtomicUsize = AtomicUsize::new(0);
     extern "C" fn count_call(_: c_int) {
@@ -94,8 +96,10 @@ fn reads_are_never_interrupted_and_the_programs_handler_still_works() {
         // SAFETY: the handler only adds to an atomic.
         unsafe { libc::signal(SIGURG, count_call as *const () as usize) };
         let rt = brisk(&builder, 2, Preemption::Adaptive);
-        let hogs = Hogs::spawn(&rt, 64, |_| {});
-        eventually(|| rt.stats().suspended_threads >= 32);
+        // qemu-user has only 32 timers, and each hog needs one.
+        let crowd = if cfg!(gmp_qemu) { 24 } else { 64 };
+        let hogs = Hogs::spawn(&rt, crowd, |_| {});
+        eventually(|| rt.stats().suspended_threads >= crowd / 2);
         in_g(&rt, async {
             // With a timeout, a signal fails the read in spite of `SA_RESTART`.
             let (mut socket, _peer) = UnixStream::pair().unwrap();

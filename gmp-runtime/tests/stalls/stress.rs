@@ -1,7 +1,7 @@
 //! Hogs that are suspended while they hold the locks that everybody needs.
 
 use crate::common::probes::{Count, Gate, holding};
-use crate::common::{in_children, in_g, isolated, shut_down_cleanly};
+use crate::common::{fewer, in_children, in_g, isolated, shut_down_cleanly};
 use crate::hogs::{Hogs, brisk};
 use gmp_runtime::{Builder, JoinHandle, Preemption, blocking, spawn, yield_now};
 use std::fs::File;
@@ -117,7 +117,7 @@ fn hogs_inside_spawn() {
 /// Only on the default backend and mode, since this many take seconds to start and to stop.
 #[test]
 fn five_hundred_hogs_of_every_kind() {
-    let crowd = |_: &str| stress(&Builder::default(), SETTINGS[0], 500, everything);
+    let crowd = |_: &str| stress(&Builder::default(), SETTINGS[0], fewer(500), everything);
     let output = in_children(&["the default backend"], |_, _| {}, crowd).remove(0);
     assert!(output.status.success(), "{output:?}");
 }

@@ -7,14 +7,16 @@ use gmp_runtime::{Handle, JoinHandle, Preemption, blocking, yield_now};
 use libc::{c_int, c_void, pthread_attr_t, pthread_t};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
+use std::thread;
 use std::time::Duration;
-use std::{mem, thread};
 
 /// How many more threads this process may create. Only a test in a process of its own lowers it.
 static ALLOWED: AtomicUsize = AtomicUsize::new(usize::MAX);
 static REFUSED: AtomicUsize = AtomicUsize::new(0);
 
 type Start = extern "C" fn(*mut c_void) -> *mut c_void;
+type Create =
+    unsafe extern "C" fn(*mut pthread_t, *const pthread_attr_t, Start, *mut c_void) -> c_int;
 
 /// Takes the place of libc's for the whole test binary.
 #[unsafe(no_mangle)]
@@ -24,17 +26,28 @@ unsafe extern "C" fn pthread_create(
     start: Start,
     arg: *mut c_void,
 ) -> c_int {
-    type Create =
-        unsafe extern "C" fn(*mut pthread_t, *const pthread_attr_t, Start, *mut c_void) -> c_int;
     if ALLOWED.fetch_update(SeqCst, SeqCst, |left| left.checked_sub(1)).is_err() {
         REFUSED.fetch_add(1, SeqCst);
         return libc::EAGAIN;
     }
-    // SAFETY: the next definition is libc's, which has this signature and gets the same arguments.
-    unsafe {
-        let real = libc::dlsym(libc::RTLD_NEXT, c"pthread_create".as_ptr());
-        mem::transmute::<*mut c_void, Create>(real)(thread, attr, start, arg)
+    // SAFETY: the function gets the same arguments.
+    unsafe { displaced_create()(thread, attr, start, arg) }
+}
+
+#[cfg(not(gmp_asan))]
+fn displaced_create() -> Create {
+    // SAFETY: the next definition is libc's, which has this signature.
+    unsafe { std::mem::transmute(libc::dlsym(libc::RTLD_NEXT, c"pthread_create".as_ptr())) }
+}
+
+/// The sanitizer's own, since it must learn of each thread.
+#[cfg(gmp_asan)]
+fn displaced_create() -> Create {
+    unsafe extern "C" {
+        #[link_name = "__interceptor_pthread_create"]
+        fn create(_: *mut pthread_t, _: *const pthread_attr_t, _: Start, _: *mut c_void) -> c_int;
     }
+    create
 }
 
 /// Spawns 100 Gs that block briefly, every other one without saying so, once `gate` is open.

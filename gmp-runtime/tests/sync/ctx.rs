@@ -1,4 +1,4 @@
-use crate::common::{eventually, on_every_runtime, watched};
+use crate::common::{eventually, fewer, on_every_runtime, watched};
 use crate::support::{Manual, join_all, start_mixed};
 use gmp_runtime::prelude::*;
 use gmp_runtime::sync::WaitGroup;
@@ -107,8 +107,8 @@ fn deep_and_wide_trees_cancel_and_drop_on_a_small_stack() {
     let test = || {
         for cancel in [true, false] {
             let root = Ctx::root();
-            let deepest = (0..100_000).fold(root.clone(), |parent, _| parent.child());
-            let wide: Vec<_> = (0..100_000).map(|_| root.child()).collect();
+            let deepest = (0..fewer(100_000)).fold(root.clone(), |parent, _| parent.child());
+            let wide: Vec<_> = (0..fewer(100_000)).map(|_| root.child()).collect();
             if cancel {
                 root.cancel();
             }

@@ -1,5 +1,6 @@
 //! Each case runs in a child process, which signals only itself.
 
+use crate::common::probes::descriptors_after_exec;
 use crate::common::{backends, in_children};
 use crate::support::{join_all, start_mixed};
 use gmp_runtime::prelude::*;
@@ -88,10 +89,9 @@ fn an_earlier_handler_still_runs_once() {
 #[test]
 fn no_descriptor_is_opened_for_exec_to_inherit() {
     assert_succeeds(&["alone"], |_| {
-        let descriptors = || fs::read_dir("/proc/self/fd").unwrap().count();
-        let before = descriptors();
+        let before = descriptors_after_exec();
         let _stop = Ctx::on_shutdown_signal().unwrap();
-        assert_eq!(descriptors(), before);
+        assert_eq!(descriptors_after_exec(), before);
     });
 }
 

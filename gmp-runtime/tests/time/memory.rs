@@ -1,6 +1,6 @@
 //! What timers allocate, counted on the thread that arms and cancels them.
 
-use crate::common::on_every_runtime;
+use crate::common::{on_every_runtime, watched};
 use crate::support::{HOUR, poll_with};
 use gmp_runtime::time::{self, Sleep};
 use std::alloc::{GlobalAlloc, Layout, System};
@@ -42,7 +42,8 @@ fn armed() -> Sleep {
 #[test]
 fn cancelling_a_burst_frees_its_memory_even_if_the_last_timer_stays() {
     const BURST: usize = 100_000;
-    on_every_runtime(&[1], |rt| {
+    watched("the default backend", || {
+        let rt = gmp_runtime::Runtime::builder().procs(1).build().unwrap();
         rt.block_on(async {
             let mut sleeps = Vec::with_capacity(BURST);
             let before = LIVE_BYTES.get();

@@ -1,6 +1,6 @@
 //! When sleeps end, in what order, and whom they wake.
 
-use crate::common::{on_every_backend, on_every_runtime};
+use crate::common::{fewer, on_every_backend, on_every_runtime};
 use crate::support::{HOUR, MS, poll_with, start, waker_fn};
 use gmp_runtime::prelude::*;
 use gmp_runtime::{Preemption, spawn, time};
@@ -64,7 +64,7 @@ fn a_deadline_in_the_past_is_ready_at_the_first_poll() {
 #[test]
 fn a_reset_into_the_past_always_wakes_the_waiter() {
     on_every_runtime(&[1, 2], |rt| {
-        for _ in 0..1_000 {
+        for _ in 0..fewer(1_000) {
             let mut sleep = time::sleep(HOUR);
             let wakes = rt.block_on(async { start(&mut sleep) });
             for _ in 0..10 {

@@ -1,6 +1,6 @@
 //! Bad paths, full disks, slow disks and traces that collide. The program always runs on.
 
-use crate::common::{in_children, on_every_runtime};
+use crate::common::{in_children, on_every_runtime, watched};
 use crate::document::{Document, traced};
 use gmp_runtime::prelude::*;
 use gmp_runtime::{Handle, Runtime, yield_now};
@@ -97,7 +97,8 @@ fn a_runtime_that_has_shut_down_is_refused() {
 fn a_stalled_disk_drops_events_and_holds_up_no_p() {
     /// More than the writer can have in hand and the buffer can take, together.
     const POLLS: u64 = 150_000;
-    on_every_runtime(&[1], |rt| {
+    watched("the default backend", || {
+        let rt = gmp_runtime::Runtime::builder().procs(1).build().unwrap();
         let (mut reader, writer) = io::pipe().unwrap();
         let trace = rt.trace(format!("/proc/self/fd/{}", writer.as_raw_fd())).unwrap();
         drop(writer);

@@ -50,7 +50,8 @@ fn a_slice_ends_where_a_hog_is_preempted_and_goes_on_where_it_resumes() {
             eventually(|| {
                 let trace = traced(&rt, || rt.named("hog").go(hog).wait().unwrap());
                 assert_cut(&trace, "hog", "preempt");
-                (trace.slices("hog").len() > 1) == (mode == Preemption::Suspend)
+                (trace.slices("hog").len() > 1)
+                    == (mode == Preemption::Suspend && !cfg!(gmp_portable))
             });
         });
     }
