@@ -67,7 +67,10 @@ pub(super) fn list_runtime(handle: &Handle) {
 
 /// Even a weak reference would keep the runtime's own allocation.
 pub(super) fn unlist_runtime(handle: &Handle) {
-    RUNTIMES.lock().retain(|runtime| !ptr::addr_eq(runtime.as_ptr(), Arc::as_ptr(&handle.0)));
+    let mut runtimes = RUNTIMES.lock();
+    runtimes.retain(|runtime| !ptr::addr_eq(runtime.as_ptr(), Arc::as_ptr(&handle.0)));
+    // A stale pointer in the spare room would hide the runtime's leaks from a leak checker.
+    runtimes.shrink_to_fit();
 }
 
 /// [`Shared::suspect_deadlock`], for a thread that works for no runtime.
