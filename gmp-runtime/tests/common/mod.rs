@@ -18,7 +18,7 @@ const WATCHDOG: Duration = Duration::from_secs(60);
 const CHILD: &str = "GMP_TEST_CHILD";
 
 /// Whether code runs some ten times slower than usual: under the sanitizer, or emulated.
-const SLOWED: bool = cfg!(any(gmp_asan, gmp_qemu));
+pub const SLOWED: bool = cfg!(any(gmp_asan, gmp_qemu));
 
 /// A count that only adds bulk to a test, cut down where that is dear.
 pub const fn fewer(count: usize) -> usize {
@@ -35,16 +35,22 @@ pub fn backends() -> [(&'static str, Builder); 4] {
     ]
 }
 
+/// All of them, except that under emulation the tests share them out, one each, to save time.
+fn backends_to_test() -> Vec<(&'static str, Builder)> {
+    let mut all = Vec::from(backends());
+    if cfg!(gmp_qemu) { vec![all.remove(test_name().len() % all.len())] } else { all }
+}
+
 /// Runs `test` with a builder for each backend, under the watchdog.
 pub fn on_every_backend(mut test: impl FnMut(Builder)) {
-    for (name, builder) in backends() {
+    for (name, builder) in backends_to_test() {
         watched(name, || test(builder));
     }
 }
 
 /// Runs `test` with a runtime for each backend and each number of `procs`, under the watchdog.
 pub fn on_every_runtime(procs: &[usize], mut test: impl FnMut(Runtime)) {
-    for (name, builder) in backends() {
+    for (name, builder) in backends_to_test() {
         for &procs in procs {
             let label = format!("{name}, {procs} procs");
             watched(&label, || test(builder.clone().procs(procs).build().unwrap()));
@@ -104,7 +110,7 @@ pub fn in_children(
 /// Runs `test` on each backend in a process of its own, which must succeed. Returns what each
 /// printed to standard error.
 pub fn isolated(test: impl FnOnce(Builder)) -> Vec<String> {
-    let names = backends().map(|(name, _)| name);
+    let names = Vec::from_iter(backends_to_test().into_iter().map(|(name, _)| name));
     let body = |case: &str| test(backends().into_iter().find(|(name, _)| *name == case).unwrap().1);
     let outputs = in_children(&names, |_, _| {}, body);
     let check = |(name, output): (&str, Output)| {

@@ -117,7 +117,9 @@ fn hogs_inside_spawn() {
 /// Only on the default backend and mode, since this many take seconds to start and to stop.
 #[test]
 fn five_hundred_hogs_of_every_kind() {
-    let crowd = |_: &str| stress(&Builder::default(), SETTINGS[0], fewer(500), everything);
+    // Where none is suspended, each hog that starts waits for a core behind all the others.
+    let count = if cfg!(gmp_portable) { 50 } else { fewer(500) };
+    let crowd = |_: &str| stress(&Builder::default(), SETTINGS[0], count, everything);
     let output = in_children(&["the default backend"], |_, _| {}, crowd).remove(0);
     assert!(output.status.success(), "{output:?}");
 }

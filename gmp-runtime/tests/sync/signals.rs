@@ -96,8 +96,18 @@ fn no_descriptor_is_opened_for_exec_to_inherit() {
 }
 
 #[test]
-fn a_forked_child_dies_of_its_signal_unless_it_asks_for_itself() {
-    assert_succeeds(&["dies", "asks"], |case| {
+fn a_forked_child_dies_of_its_signal() {
+    signal_a_forked_child("dies");
+}
+
+#[test]
+#[cfg_attr(gmp_qemu, ignore = "qemu-user cannot start a thread after fork")]
+fn a_forked_child_can_ask_for_its_own_signal() {
+    signal_a_forked_child("asks");
+}
+
+fn signal_a_forked_child(case: &str) {
+    assert_succeeds(&[case], |case| {
         let stop = Ctx::on_shutdown_signal().unwrap();
         // A thread that is still starting may hold a lock that the forked child would need.
         crate::common::eventually(others_sleep);
