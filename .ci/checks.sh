@@ -1,0 +1,44 @@
+# The checks of this machine's own platform. Each runs in a shell of its own.
+
+check_xtask() {
+    # The interop tests drive a server with these.
+    need_debian curl curl
+    need_debian wrk wrk
+    cargo xtask ci
+}
+
+# Needs 5 GB of memory, and guard markers in the kernel.
+check_million() {
+    printf '6.13\n%s\n' "$(uname -r)" | sort --version-sort --check=quiet ||
+        cannot_run "Linux $(uname -r) is older than 6.13"
+    timeout 600 cargo run --locked --release --package gmp-runtime --example million
+}
+
+check_oldest_rust() {
+    local version
+    version=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
+    from_rustup "$version" || need_conda "rust-$version" "rust=$version"
+    rustc --version | grep -F "rustc $version"
+    cargo check --locked --all-features --target-dir target/oldest-rust \
+        --package gmp-core --package gmp-queues --package gmp-runtime
+}
+
+check_go() {
+    local version unformatted
+    version=$(sed -n 's/^go //p' gmp-bench/go/go.mod)
+    # This fails if Go is missing, or older than go.mod allows.
+    GOTOOLCHAIN=local go list -C gmp-bench/go -m >/dev/null 2>&1 ||
+        need_conda go "go-nocgo>=$version"
+    unformatted=$(gofmt -l gmp-bench/go)
+    if [[ -n $unformatted ]]; then
+        echo "gofmt would change: $unformatted" >&2
+        return 1
+    fi
+    CGO_ENABLED=0 go vet -C gmp-bench/go .
+    CGO_ENABLED=0 go test -C gmp-bench/go -count 1 -timeout 2m .
+}
+
+check_workflows() {
+    need_actionlint
+    actionlint .github/workflows/*.yml
+}
