@@ -186,6 +186,8 @@ fn free_stacks_go_back_to_the_kernel_and_can_be_used_again() {
         eventually(|| !stacks.iter().any(|&stack| is_resident(stack)));
         assert!(is_resident(survivor));
         assert!(run(600, &keep).iter().all(|&stack| is_resident(stack)));
+        keep.done();
+        crate::common::shut_down_cleanly(rt);
     };
     let output = crate::common::in_children(&["one burst"], |_, _| {}, burst).remove(0);
     assert!(output.status.success(), "{output:?}");
