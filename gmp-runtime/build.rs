@@ -4,8 +4,6 @@ use std::env;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    // The tests use it, to know that they are emulated.
-    println!("cargo::rustc-check-cfg=cfg(gmp_qemu)");
     let is = |key: &str, supported: &[&str]| {
         env::var(format!("CARGO_CFG_TARGET_{key}")).is_ok_and(|it| supported.contains(&&*it))
     };
