@@ -22,11 +22,13 @@ check_macos() {
 # The build must fail with our message, and with no error from the compiler.
 check_unsupported() {
     need_cross_rust
-    local target=x86_64-pc-windows-msvc errors
-    errors=$(lean cross check --color never --target $target --package gmp-runtime 2>&1 |
-        grep '^error' | grep -v 'build script logged errors') || true
-    echo "$errors"
-    [[ $errors == *"supports only "*", not $target" && $errors != *$'\n'* ]]
+    local target errors
+    for target in x86_64-pc-windows-msvc wasm32-unknown-unknown; do
+        errors=$(lean cross check --color never --target $target --package gmp-runtime 2>&1 |
+            grep '^error' | grep -v 'build script logged errors') || true
+        echo "$errors"
+        [[ $errors == *"supports only "*", not $target" && $errors != *$'\n'* ]] || return
+    done
 }
 
 # The other crates make no call to the system.

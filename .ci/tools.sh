@@ -55,6 +55,6 @@ need_actionlint() {
 }
 
 need_cross_rust() {
-    need_conda rust-cross \
-        {rust,rust-std-{aarch64-unknown-linux-gnu,aarch64-apple-darwin,x86_64-pc-windows-msvc}}=1.94.0
+    need_conda rust-cross {rust,rust-std-aarch64-{unknown-linux-gnu,apple-darwin}}=1.94.0 \
+        rust-std-{x86_64-pc-windows-msvc,wasm32-unknown-unknown}=1.94.0
 }
