@@ -151,7 +151,7 @@ fn an_unstarted_g_can_be_aborted_and_a_large_closure_runs() {
     });
 }
 
-/// Whether the page at `address` is in memory.
+/// Whether the page at `address` has contents. One that the kernel is moving shows as swapped out.
 fn is_resident(address: usize) -> bool {
     use std::os::unix::fs::FileExt;
     // SAFETY: the call takes only a number.
@@ -159,7 +159,8 @@ fn is_resident(address: usize) -> bool {
     let mut entry = [0; 8];
     let map = fs::File::open("/proc/self/pagemap").unwrap();
     map.read_exact_at(&mut entry, (address / page * 8) as u64).unwrap();
-    u64::from_ne_bytes(entry) >> 63 == 1
+    let (present, swapped) = (1 << 63, 1 << 62);
+    u64::from_ne_bytes(entry) & (present | swapped) != 0
 }
 
 #[test]
