@@ -138,6 +138,7 @@ pub trait AtomicWord {
 }
 
 /// Implements [`AtomicWord`] for a type with the methods of `AtomicU64`, or a newtype around one.
+#[doc(hidden)]
 #[macro_export]
 macro_rules! impl_atomic_word {
     ($word:ty, $new:expr $(, $field:tt)?) => {

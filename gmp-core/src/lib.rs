@@ -18,8 +18,8 @@
 //!   Rest::Park
 //! ```
 //!
-//! The enums that tell a host what to do are exhaustive on purpose: a host that ignored a new step
-//! would be wrong, so it should fail to compile.
+//! The enums that tell a host what to do, and [`Headcount`], are exhaustive on purpose: a host that
+//! ignored a new step or count would be wrong, so it should fail to compile.
 //!
 //! # Reading order
 //!

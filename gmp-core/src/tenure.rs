@@ -55,11 +55,6 @@ impl<W: AtomicWord> Tenure<W> {
         Status(self.0.load(Relaxed))
     }
 
-    /// Takes the P that `seen` names, if the M is still in that run of user code.
-    pub fn take_proc(&self, seen: Status) -> Option<ProcId> {
-        seen.proc().filter(|_| self.revise(seen, seen.with_proc(None)))
-    }
-
     /// Changes the word from `seen`, if that is in user code and still current.
     pub(crate) fn revise(&self, seen: Status, new: Status) -> bool {
         // Acquire: pairs with `leave`.

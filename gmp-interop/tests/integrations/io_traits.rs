@@ -123,7 +123,8 @@ fn only_halves_of_one_stream_reunite_and_then_it_still_writes() {
         let (near, far) = rt.block_on(tcp_pair());
         let ((near_reader, near_writer), (far_reader, far_writer)) =
             (near.into_split(), far.into_split());
-        let (near_reader, far_writer) = near_reader.reunite(far_writer).unwrap_err();
+        let gmp_runtime::net::ReuniteError(near_reader, far_writer) =
+            near_reader.reunite(far_writer).unwrap_err();
         let near = near_reader.reunite(near_writer).unwrap();
         let far = far_reader.reunite(far_writer).unwrap();
         rt.block_on(near.write_all(b"x")).unwrap();

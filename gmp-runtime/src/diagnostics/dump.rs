@@ -33,8 +33,16 @@ const NAMES: usize = 8;
 pub struct Dump {
     /// In the order of [`GState`], and then largest first.
     pub groups: Vec<Group>,
-    /// What each thread that sleeps in this runtime's `block_on` waits on.
-    pub callers: Vec<Vec<WaitReason>>,
+    /// The threads that sleep in this runtime's `block_on`.
+    pub callers: Vec<Caller>,
+}
+
+/// A thread that sleeps in `block_on`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Caller {
+    /// What its future waits on.
+    pub waits_on: Vec<WaitReason>,
 }
 
 /// Gs of one kind and spawn site that are doing the same thing.
@@ -96,7 +104,7 @@ impl Handle {
             if let Some(g) = glimpse.g {
                 on_threads.insert(g, state_on(machine));
             } else if glimpse.is(Away::Waiting) && machine.is_guest() {
-                callers.push(glimpse.waits.reasons());
+                callers.push(Caller { waits_on: glimpse.waits.reasons() });
             }
         }
         let home = self.engine().home();
@@ -183,7 +191,7 @@ impl fmt::Display for Dump {
         write!(f, "live Gs: {}", self.total())?;
         self.groups.iter().try_for_each(|group| write!(f, "\n{group}"))?;
         let mut callers = BTreeMap::<_, usize>::new();
-        self.callers.iter().for_each(|waits| *callers.entry(waits).or_default() += 1);
+        self.callers.iter().for_each(|caller| *callers.entry(&caller.waits_on).or_default() += 1);
         callers.into_iter().try_for_each(|(waits, count)| {
             write!(f, "\n{count:>8} waiting [{}]: in block_on", Reasons(waits))
         })

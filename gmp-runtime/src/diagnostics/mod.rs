@@ -21,7 +21,7 @@ pub(crate) mod trace;
 
 pub use crate::g::{GKind, WaitReason};
 pub(crate) use deadlock::DeadlockWatch;
-pub use dump::{Dump, GState, Group};
+pub use dump::{Caller, Dump, GState, Group};
 pub(crate) use stall::StallHook;
 pub use stall::{Stall, StallKind};
 

@@ -58,21 +58,38 @@ impl<S: AsFd> OwnedReadHalf<S> {
     /// ```
     /// let (stream, _peer) = gmp_runtime::net::UnixStream::pair()?;
     /// let (reader, writer) = stream.into_split();
-    /// assert!(reader.reunite(writer).is_ok());
-    /// # std::io::Result::Ok(())
+    /// let stream = reader.reunite(writer)?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     ///
     /// # Errors
     /// Gives both halves back if they are of different streams.
-    pub fn reunite(self, mut writer: OwnedWriteHalf<S>) -> Result<S, (Self, OwnedWriteHalf<S>)> {
+    pub fn reunite(self, mut writer: OwnedWriteHalf<S>) -> Result<S, ReuniteError<S>> {
         if !Arc::ptr_eq(&self.stream, &writer.stream) {
-            return Err((self, writer));
+            return Err(ReuniteError(self, writer));
         }
         writer.reunited = true;
         drop(writer);
         Ok(Arc::into_inner(self.stream).expect("a stream has only two halves"))
     }
 }
+
+/// The halves given to [`reunite`](OwnedReadHalf::reunite), which are of different streams.
+pub struct ReuniteError<S: AsFd>(pub OwnedReadHalf<S>, pub OwnedWriteHalf<S>);
+
+impl<S: AsFd> fmt::Debug for ReuniteError<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("ReuniteError").finish_non_exhaustive()
+    }
+}
+
+impl<S: AsFd> fmt::Display for ReuniteError<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the halves are of different streams")
+    }
+}
+
+impl<S: AsFd> std::error::Error for ReuniteError<S> {}
 
 impl<S: AsFd> Drop for OwnedWriteHalf<S> {
     fn drop(&mut self) {

@@ -49,7 +49,7 @@ mod unix;
 pub use address::ToSocketAddrs;
 pub use blocking::Blocking;
 #[cfg(any(feature = "futures-io", feature = "tokio-io"))]
-pub use halves::{OwnedReadHalf, OwnedWriteHalf, ReadHalf, WriteHalf};
+pub use halves::{OwnedReadHalf, OwnedWriteHalf, ReadHalf, ReuniteError, WriteHalf};
 pub use pollable::Async;
 pub use tcp::{TcpListener, TcpStream};
 pub use udp::UdpSocket;

@@ -105,7 +105,7 @@ fn a_caller_of_block_on_is_listed() {
         let (tx, rx) = chan::bounded::<()>(0);
         thread::scope(|s| {
             s.spawn(|| rt.block_on(rx.recv()));
-            eventually(|| rt.dump().callers == [[Receive]]);
+            eventually(|| matches!(&rt.dump().callers[..], [only] if only.waits_on == [Receive]));
             assert!(rt.dump().to_string().ends_with("1 waiting [channel receive]: in block_on"));
             drop(tx);
         });
