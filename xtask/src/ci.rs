@@ -1,4 +1,4 @@
-//! `cargo xtask ci`: the checks that need only a Rust toolchain.
+//! `cargo xtask ci`: the checks that need only a Rust toolchain, curl and wrk.
 
 use std::time::{Duration, Instant};
 

@@ -19,9 +19,9 @@ use xshell::{Shell, cmd};
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask", arg_required_else_help = true)]
 enum Command {
-    /// Measure every backend beside tokio, smol and Go
+    /// Measure every backend beside tokio, smol, may, Go and plain threads
     BenchMatrix(matrix::Args),
-    /// Run every check that needs only a Rust toolchain
+    /// Run every check that needs only a Rust toolchain, curl and wrk
     Ci(ci::Args),
     /// Model-check the lock-free protocols with loom
     Loom(loom::Options),

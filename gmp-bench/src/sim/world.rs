@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use gmp_core::{Config, Local, NEVER, Nanos, RunQueue, Scheduler, Sysmon};
+use gmp_core::{Config, Headcount, Hiring, Local, NEVER, Nanos, RunQueue, Scheduler, Sysmon};
 
 use super::audit::Audit;
 use super::books::Books;
@@ -116,9 +116,13 @@ impl<Q: RunQueue<G>> World<Q> {
         let world = Rc::clone(self);
         host.keeper.set(engine::spawn(move || {
             loop {
-                while world.starting.get() < world.scheduler.unserved()
-                    && world.machines.get() < MAX_MACHINES
-                {
+                let headcount = || Headcount {
+                    alive: world.machines.get(),
+                    starting: world.starting.get(),
+                    waiting: 0,
+                    limit: MAX_MACHINES,
+                };
+                while world.scheduler.hiring(headcount()) == Hiring::Needed {
                     engine::spend(engine::costs().new_thread);
                     world.start_machine();
                 }
