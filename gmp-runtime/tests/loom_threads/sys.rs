@@ -57,6 +57,10 @@ impl Selector {
 
     pub fn remove(&self, _: BorrowedFd<'_>) {}
 
+    pub fn is_inherited(&self) -> bool {
+        false
+    }
+
     pub fn has_events(&self) -> bool {
         false
     }

@@ -61,7 +61,9 @@ impl Netpoll {
 
     /// Undoes `register`, before `fd` is closed. A second call with the same token does nothing.
     pub fn deregister(&self, fd: BorrowedFd<'_>, token: Token) {
-        if let (Some(_), Some(selector)) = (self.table.remove(token), self.selector.get()) {
+        // A forked child may have inherited the table locked, by a thread that it does not have.
+        let Some(selector) = self.selector.get().filter(|it| !it.is_inherited()) else { return };
+        if self.table.remove(token).is_some() {
             selector.remove(fd);
             self.registered.fetch_sub(1, Relaxed);
         }

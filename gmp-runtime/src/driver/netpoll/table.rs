@@ -86,8 +86,8 @@ impl Table {
         shard.slot(token).and_then(|slot| slot.readiness.as_deref()).map(f);
     }
 
-    pub fn any(&self, test: fn(&Readiness) -> bool) -> bool {
-        let passes = |slot: &Slot| slot.readiness.as_deref().is_some_and(test);
+    pub fn any(&self, test: impl Fn(&Readiness) -> bool) -> bool {
+        let passes = |slot: &Slot| slot.readiness.as_deref().is_some_and(&test);
         self.0.iter().any(|shard| shard.lock().slots.iter().any(passes))
     }
 

@@ -91,3 +91,24 @@ fn an_event_that_outlives_its_socket_reaches_no_other() {
     netpoll.dispatch(&hang_up, &mut Vec::new());
     assert_eq!(heir.check(Direction::Read), before);
 }
+
+#[test]
+fn a_forked_child_deregisters_though_the_table_was_locked() {
+    let Rig { netpoll, socket, token, .. } = Rig::new();
+    // `any` calls this with the socket's shard locked.
+    let child_succeeds = |_: &Readiness| {
+        let mut status = -1;
+        // SAFETY: the child makes no other call than ours, and its alarm ends a hang.
+        unsafe {
+            let child = libc::fork();
+            if child == 0 {
+                libc::alarm(60);
+                netpoll.deregister(socket.as_fd(), token);
+                libc::_exit(0);
+            }
+            libc::waitpid(child, &mut status, 0);
+        }
+        status == 0
+    };
+    assert!(netpoll.table.any(child_succeeds));
+}

@@ -82,6 +82,11 @@ impl Selector {
         let _ = self.control(libc::EPOLL_CTL_DEL, fd, 0, 0);
     }
 
+    /// Whether this process is a fork of the one that made the selector.
+    pub fn is_inherited(&self) -> bool {
+        self.creator.check().is_err()
+    }
+
     fn control(&self, action: i32, fd: BorrowedFd<'_>, flags: i32, token: u64) -> io::Result<()> {
         self.creator.check()?;
         let mut event = libc::epoll_event { events: flags as u32, u64: token };

@@ -81,10 +81,13 @@ impl Selector {
 
     /// Events that have already been collected may still name `fd`'s token.
     pub fn remove(&self, fd: BorrowedFd<'_>) {
-        if self.creator.check().is_ok() {
-            // It fails only if there is nothing to remove.
-            let _ = self.registry.deregister(&mut SourceFd(&fd.as_raw_fd()));
-        }
+        // It fails only if there is nothing to remove.
+        let _ = self.registry.deregister(&mut SourceFd(&fd.as_raw_fd()));
+    }
+
+    /// Whether this process is a fork of the one that made the selector.
+    pub fn is_inherited(&self) -> bool {
+        self.creator.check().is_err()
     }
 
     /// Whether `poll` would find anything. It takes no event, and no lock of ours.
