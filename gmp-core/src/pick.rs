@@ -23,6 +23,7 @@ use crate::{
 };
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::vec::Drain;
 use std::{fmt, mem};
 
 /// Go's value: a prime, so that it does not fall into step with a program's own cycles.
@@ -258,9 +259,9 @@ impl<M: Machine> Scheduler<M> {
             return Some(self.dispatch(seeker, local, g));
         }
         // The batch joins the queue, so that a G that a timer has just woken still runs first.
-        let (g, _) = self.take_global(local, room)?;
-        self.push(local, g);
-        self.announce_work();
+        if self.queue_global(local, room) {
+            self.announce_work();
+        }
         None
     }
 
@@ -296,6 +297,29 @@ impl<M: Machine> Scheduler<M> {
     /// Takes this P's share of the global queue, at most `limit`. It returns the oldest and the
     /// count, and queues the others. Go: `globrunqgetbatch`.
     pub(crate) fn take_global(&self, local: &mut Local<M>, limit: usize) -> Option<(M::G, usize)> {
+        self.with_global_share(local, limit, |local, mut gs| {
+            let (count, first) = (gs.len(), gs.next()?);
+            self.push_in_turn(local, gs);
+            Some((first, count))
+        })
+    }
+
+    /// The same, but it queues the oldest too. Returns whether there were any.
+    pub(crate) fn queue_global(&self, local: &mut Local<M>, limit: usize) -> bool {
+        let queue = |local: &mut _, gs: Drain<'_, _>| {
+            let any = gs.len() > 0;
+            self.push_in_turn(local, gs);
+            any.then_some(())
+        };
+        self.with_global_share(local, limit, queue).is_some()
+    }
+
+    fn with_global_share<R>(
+        &self,
+        local: &mut Local<M>,
+        limit: usize,
+        place: impl FnOnce(&mut Local<M>, Drain<'_, M::G>) -> Option<R>,
+    ) -> Option<R> {
         if self.global.is_empty() {
             return None;
         }
@@ -305,15 +329,17 @@ impl<M: Machine> Scheduler<M> {
         };
         let mut batch = mem::take(&mut local.batch);
         self.global.pop_batch(|len| (len / self.procs() + 1).min(limit), &mut batch);
-        let count = batch.len();
-        let mut gs = batch.drain(..);
-        let first = gs.next();
+        let placed = place(local, batch.drain(..));
+        local.batch = batch;
+        placed
+    }
+
+    /// Queues `gs` so that the first of them is the first to be picked.
+    fn push_in_turn(&self, local: &mut Local<M>, gs: Drain<'_, M::G>) {
         match Self::DISCIPLINE {
             Discipline::Lifo => gs.rev().for_each(|g| self.push(local, g)),
             _ => gs.for_each(|g| self.push(local, g)),
         }
-        local.batch = batch;
-        Some((first?, count))
     }
 
     /// Picks the G that has been suspended for longest.

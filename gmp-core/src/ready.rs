@@ -54,8 +54,7 @@ impl<M: Machine> Scheduler<M> {
     /// global queue would otherwise get only one pick in 61.
     #[inline(never)]
     fn find_company(&self, local: &mut Local<M>) -> bool {
-        let taken = self.take_global(local, usize::MAX).map(|(g, _)| self.push(local, g));
-        taken.is_some() || local.shared.next.slot.is_occupied()
+        self.queue_global(local, usize::MAX) || local.shared.next.slot.is_occupied()
     }
 
     /// Queues a G that a timer or socket woke, as one of a batch that this M is delivering. The

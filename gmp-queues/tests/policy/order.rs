@@ -179,3 +179,21 @@ fn a_joiner_waits_for_the_siblings_only_in_a_fifo_queue() {
     assert_eq!(order::<FifoRing>(), [4, 1, 2, 3, 100]);
     assert_eq!(order::<Lifo>(), [4, 3, 100, 2, 1]);
 }
+
+#[test]
+fn a_batch_that_joins_a_fifo_queue_keeps_its_order() {
+    for nudged in [true, false] {
+        let rig = Rig::<FifoRing>::new(1);
+        let mut worker = rig.holder();
+        if nudged {
+            rig.queue(&worker, 0);
+        }
+        (1..=3).for_each(|number| rig.ready_global(task(number)));
+        match nudged {
+            true => rig.rounds(&mut gmp_core::Sysmon::new(1), 1),
+            false => rig.queue(&worker, 4),
+        }
+        let first = u32::from(!nudged);
+        assert_eq!([(); 4].map(|()| rig.pick(&mut worker)), [0, 1, 2, 3].map(|n| first + n));
+    }
+}

@@ -72,7 +72,8 @@ fn shed_gs_keep_their_order_and_get_a_turn_before_the_ring_is_empty() {
     let kept = order.iter().copied().filter(|n| (129..=256).contains(n));
     assert!(kept.eq(129..=256), "{order:?}");
     let turn_of = |n| order.iter().position(|&other| other == n).unwrap();
-    assert!(turn_of(258) <= 1 && turn_of(1) <= turn_of(256) + 1, "{order:?}");
+    // A nudge may queue it right behind the ring, where one turn of the global queue can come between.
+    assert!(turn_of(258) <= 1 && turn_of(1) <= turn_of(256) + 2, "{order:?}");
     let mut all = order.clone();
     all.sort_unstable();
     assert!(all.into_iter().eq(1..=258));
