@@ -72,13 +72,15 @@ impl Selector {
 
     /// Reports what `fd` can do now, and from then on each change.
     pub fn add(&self, fd: BorrowedFd<'_>, token: u64) -> io::Result<()> {
+        self.creator.check()?;
         let interest = libc::EPOLLIN | libc::EPOLLOUT | libc::EPOLLRDHUP | libc::EPOLLPRI;
         self.control(libc::EPOLL_CTL_ADD, fd, interest | libc::EPOLLET, token)
     }
 
-    /// Events that have already been collected may still name `fd`'s token.
+    /// Events that have already been collected may still name `fd`'s token. The selector must not be
+    /// [inherited](Self::is_inherited), or this would remove the parent's interest.
     pub fn remove(&self, fd: BorrowedFd<'_>) {
-        // It fails only if there is nothing of this process's to remove.
+        // It fails only if there is nothing to remove.
         let _ = self.control(libc::EPOLL_CTL_DEL, fd, 0, 0);
     }
 
@@ -88,7 +90,6 @@ impl Selector {
     }
 
     fn control(&self, action: i32, fd: BorrowedFd<'_>, flags: i32, token: u64) -> io::Result<()> {
-        self.creator.check()?;
         let mut event = libc::epoll_event { events: flags as u32, u64: token };
         // SAFETY: `event` outlives the call.
         checked(unsafe {

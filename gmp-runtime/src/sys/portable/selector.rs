@@ -79,7 +79,8 @@ impl Selector {
         self.registry.register(&mut SourceFd(&fd.as_raw_fd()), Token(token as usize), interest)
     }
 
-    /// Events that have already been collected may still name `fd`'s token.
+    /// Events that have already been collected may still name `fd`'s token. The selector must not be
+    /// [inherited](Self::is_inherited), or this would remove the parent's interest.
     pub fn remove(&self, fd: BorrowedFd<'_>) {
         // It fails only if there is nothing to remove.
         let _ = self.registry.deregister(&mut SourceFd(&fd.as_raw_fd()));
