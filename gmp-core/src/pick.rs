@@ -298,27 +298,23 @@ impl<M: Machine> Scheduler<M> {
     /// count, and queues the others. Go: `globrunqgetbatch`.
     pub(crate) fn take_global(&self, local: &mut Local<M>, limit: usize) -> Option<(M::G, usize)> {
         self.with_global_share(local, limit, |local, mut gs| {
-            let (count, first) = (gs.len(), gs.next()?);
+            let (count, first) = (gs.len(), gs.next().expect("a share is not empty"));
             self.push_in_turn(local, gs);
-            Some((first, count))
+            (first, count)
         })
     }
 
     /// The same, but it queues the oldest too. Returns whether there were any.
     pub(crate) fn queue_global(&self, local: &mut Local<M>, limit: usize) -> bool {
-        let queue = |local: &mut _, gs: Drain<'_, _>| {
-            let any = gs.len() > 0;
-            self.push_in_turn(local, gs);
-            any.then_some(())
-        };
-        self.with_global_share(local, limit, queue).is_some()
+        self.with_global_share(local, limit, |local, gs| self.push_in_turn(local, gs)).is_some()
     }
 
+    /// Calls `place` with the Gs of this P's share, if there are any.
     fn with_global_share<R>(
         &self,
         local: &mut Local<M>,
         limit: usize,
-        place: impl FnOnce(&mut Local<M>, Drain<'_, M::G>) -> Option<R>,
+        place: impl FnOnce(&mut Local<M>, Drain<'_, M::G>) -> R,
     ) -> Option<R> {
         if self.global.is_empty() {
             return None;
@@ -329,7 +325,7 @@ impl<M: Machine> Scheduler<M> {
         };
         let mut batch = mem::take(&mut local.batch);
         self.global.pop_batch(|len| (len / self.procs() + 1).min(limit), &mut batch);
-        let placed = place(local, batch.drain(..));
+        let placed = (!batch.is_empty()).then(|| place(local, batch.drain(..)));
         local.batch = batch;
         placed
     }
