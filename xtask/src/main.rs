@@ -8,12 +8,18 @@ mod packaging;
 mod sim;
 mod stress;
 
+use std::io;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::process::{Child, ExitCode, ExitStatus};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::Parser;
+use wait_timeout::ChildExt;
 use xshell::{Shell, cmd};
+
+/// The crates that are published, and whose protocols the loom models run.
+const LIBRARIES: [&str; 3] = ["gmp-core", "gmp-queues", "gmp-runtime"];
 
 /// The commands for working on gmp.
 #[derive(Parser)]
@@ -62,6 +68,16 @@ fn executables_in(messages: &str) -> impl Iterator<Item = PathBuf> {
         let message: serde_json::Value = serde_json::from_str(line).ok()?;
         message["executable"].as_str().map(PathBuf::from)
     })
+}
+
+/// How `child` ended, or `None` if it outlasted `timeout` and was killed.
+fn wait_or_kill(mut child: Child, timeout: Duration) -> io::Result<Option<ExitStatus>> {
+    let exit = child.wait_timeout(timeout)?;
+    if exit.is_none() {
+        child.kill()?;
+        child.wait()?;
+    }
+    Ok(exit)
 }
 
 fn main() -> ExitCode {

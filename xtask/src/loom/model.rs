@@ -9,7 +9,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use wait_timeout::ChildExt;
 
 /// A backend's models have its name, in snake case, as a module in their path.
 pub const BACKENDS: [&str; 4] = ["fifo-ring", "lifo", "chase-lev", "global-only"];
@@ -95,7 +94,7 @@ impl Model {
         } else {
             command.env_remove("GMP_LOOM_MUTANT");
         }
-        let mut child = command
+        let child = command
             .args([&self.test, "--exact", "--include-ignored", "--nocapture"])
             .env("GMP_LOOM_EXTRA_PREEMPTIONS", u8::from(deep).to_string())
             .stdin(Stdio::null())
@@ -103,11 +102,7 @@ impl Model {
             .stderr(log.try_clone()?)
             .spawn()
             .with_context(|| format!("could not start model `{}`", self.name))?;
-        let exit = child.wait_timeout(timeout)?;
-        if exit.is_none() {
-            child.kill()?;
-            child.wait()?;
-        }
+        let exit = crate::wait_or_kill(child, timeout)?;
         let seconds = start.elapsed().as_millis() as f64 / 1000.0;
         let mut output = Vec::new();
         log.rewind()?;

@@ -9,6 +9,7 @@ use syn::visit::Visit;
 use xshell::{Cmd, Shell, cmd};
 
 use super::model::Model;
+use crate::LIBRARIES;
 
 /// The first cfg switches our crates to loom and the second crossbeam-epoch. Models are optimised,
 /// for speed, but keep their assertions.
@@ -16,9 +17,6 @@ const RUSTFLAGS: &str = "--cfg gmp_loom --cfg crossbeam_loom -C debug-assertions
 
 /// A suite is any test target of these packages whose name starts with `loom`.
 const SUITES: [&str; 6] = ["-p", "gmp-queues", "-p", "gmp-runtime", "--test", "loom*"];
-
-/// The crates whose protocols the models run.
-pub const LIBRARIES: [&str; 3] = ["gmp-core", "gmp-queues", "gmp-runtime"];
 
 /// A model spends its time inside loom, so our own crates are built quickly instead.
 const QUICK_BUILD: [&str; 3] = ["opt-level=1", "debug=false", "incremental=true"];

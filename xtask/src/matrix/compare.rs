@@ -1,5 +1,7 @@
 //! Statistics: medians and ranges, ratios to the best peer, and verdicts on targets.
 
+use std::collections::BTreeSet;
+
 use super::catalogue::{Better, Goal, Metric, Target};
 use super::report::{Absence, Cell, Report, RowResult};
 
@@ -64,6 +66,11 @@ pub fn decides(report: &Report, result: &RowResult, cell: &Cell) -> bool {
     !cell.peer || !cell.reference && result.row.targets.iter().any(may_be_best)
 }
 
+/// Each value once, in rising order.
+pub fn distinct<T: Ord>(values: impl Iterator<Item = T>) -> Vec<T> {
+    Vec::from_iter(BTreeSet::from_iter(values))
+}
+
 pub fn geometric_mean(factors: impl IntoIterator<Item = f64>) -> Option<f64> {
     let logs: Vec<_> = factors.into_iter().map(f64::ln).filter(|log| log.is_finite()).collect();
     (!logs.is_empty()).then(|| (logs.iter().sum::<f64>() / logs.len() as f64).exp())
@@ -80,9 +87,7 @@ pub struct Column<'a> {
 
 impl<'a> Column<'a> {
     pub fn all(report: &'a Report, result: &'a RowResult, metric: &'a str) -> Vec<Self> {
-        let mut procs: Vec<_> = result.cells.iter().map(|cell| cell.procs).collect();
-        procs.sort_unstable();
-        procs.dedup();
+        let procs = distinct(result.cells.iter().map(|cell| cell.procs));
         procs.into_iter().map(|procs| Self { report, result, metric, procs }).collect()
     }
 

@@ -6,8 +6,6 @@ use std::io::{self, Read, Seek};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use wait_timeout::ChildExt;
-
 use super::report::Absence;
 
 /// How many characters of a crashed program's error output are kept.
@@ -32,15 +30,10 @@ pub fn take(command: Command, required: &[String], timeout: Duration) -> Result<
 fn run(mut command: Command, timeout: Duration) -> io::Result<Result<String, Absence>> {
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
     command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-    let mut child = command.spawn()?;
-    Ok(match child.wait_timeout(timeout)? {
+    Ok(match crate::wait_or_kill(command.spawn()?, timeout)? {
         Some(status) if status.success() => Ok(read_back(stdout)?),
         Some(status) => Err(crashed(format!("{status}; {}", read_back(stderr)?))),
-        None => {
-            child.kill()?;
-            child.wait()?;
-            Err(Absence::Hung { after_seconds: timeout.as_secs_f64() })
-        }
+        None => Err(Absence::Hung { after_seconds: timeout.as_secs_f64() }),
     })
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
-use super::LIBRARIES;
+use crate::LIBRARIES;
 
 /// Direct and indirect, build scripts' included. Anything larger belongs behind a feature.
 const EXPECTED: &[&str] = &[

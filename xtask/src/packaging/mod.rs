@@ -12,8 +12,6 @@ use crate::matrix::Catalogue;
 
 pub use dependencies::check_default_dependencies;
 
-const LIBRARIES: [&str; 3] = ["gmp-core", "gmp-queues", "gmp-runtime"];
-
 /// What the README's first example prints.
 const EXAMPLE_OUTPUT: &str = "1\n4\n9";
 

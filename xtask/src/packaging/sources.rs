@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
-use super::LIBRARIES;
+use crate::LIBRARIES;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use super::findings::Mutant;
 use super::reasons::Reasons;
 use super::sites;
-use crate::loom::suites::LIBRARIES;
+use crate::LIBRARIES;
 
 const SWITCH: &str = include_str!("switch.rs");
 

@@ -2,7 +2,7 @@
 
 use super::document::Block;
 use crate::matrix::catalogue::{Suite, Topic};
-use crate::matrix::compare::{Column, Ratio, geometric_mean};
+use crate::matrix::compare::{Column, Ratio, distinct, geometric_mean};
 use crate::matrix::report::{ENOUGH_SAMPLES, Report};
 use crate::matrix::words::{self, times};
 
@@ -129,9 +129,7 @@ pub fn blocks(report: &Report) -> Vec<Block> {
 }
 
 fn table(rivals: &[Rival<'_>]) -> Vec<Vec<String>> {
-    let mut procs: Vec<_> = rivals.iter().flat_map(|it| &it.leads).map(|it| it.0.procs).collect();
-    procs.sort_unstable();
-    procs.dedup();
+    let procs = distinct(rivals.iter().flat_map(|it| &it.leads).map(|it| it.0.procs));
     let mut titles = vec!["backend".to_owned()];
     titles.extend(procs.iter().map(|&procs| words::at_procs("speed", procs)));
     titles.extend(["clear wins", "clear losses", "unclear"].map(str::to_owned));

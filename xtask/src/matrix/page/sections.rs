@@ -7,7 +7,7 @@ use super::canvas::{GREY, colour_of};
 use super::document::{Block, Chart};
 use super::{answer, curves, headline};
 use crate::matrix::catalogue::{Better, Topic, Unit};
-use crate::matrix::compare::{Column, Spread};
+use crate::matrix::compare::{Column, Spread, distinct};
 use crate::matrix::report::{Cell, Report, RowResult};
 use crate::matrix::simulation::{Check, Point, Simulation};
 use crate::matrix::verdict::Verdict;
@@ -113,9 +113,7 @@ fn targets(report: &Report) -> Result<Vec<Block>> {
 fn figures(report: &Report, topic: Topic) -> Result<Option<Block>> {
     let (mut charts, mut lines) = (Vec::new(), Vec::new());
     let columns = Column::whole(report).filter(|column| column.described().topic == topic);
-    let mut procs: Vec<_> = columns.filter_map(|column| column.procs).collect();
-    procs.sort_unstable();
-    procs.dedup();
+    let procs = distinct(columns.filter_map(|column| column.procs));
     for result in &report.rows {
         let metrics = result.row.metrics.iter().filter(|it| report.metrics[*it].topic == topic);
         let metrics: Vec<_> = metrics.map(String::as_str).collect();
