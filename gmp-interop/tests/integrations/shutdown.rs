@@ -10,6 +10,11 @@ use std::io::{ErrorKind, Write};
 use std::thread;
 use std::time::Duration;
 
+/// A `/block` route, whose handler holds its thread until `gate` opens.
+fn blocking_at(gate: Gate) -> Router {
+    Router::new().route("/block", get(move || async move { gate.pass() }))
+}
+
 #[test]
 fn shutdown_finishes_requests_in_flight_and_closes_the_rest() {
     on_every_site(
@@ -43,12 +48,10 @@ fn shutdown_finishes_requests_in_flight_and_closes_the_rest() {
 fn shutdown_waits_for_a_handler_whose_http2_client_has_gone() {
     on_a_runtime(|rt| {
         let gate = Gate::default();
-        let waits = gate.clone();
-        let app = Router::new().route("/block", get(move || async move { waits.pass() }));
         let brief: Settings = |server| server.shutdown_grace(Duration::from_millis(100));
-        let site = Site::start(rt, brief, None, app);
+        let site = Site::start(rt, brief, None, blocking_at(gate.clone()));
         let mut client = std::process::Command::new("curl");
-        let url = format!("http://{}/block", site.address);
+        let url = site.url("/block");
         let mut client =
             client.args(["-s", "--noproxy", "*", "--http2-prior-knowledge", &url]).spawn().unwrap();
         gate.arrivals.wait_for(1);
@@ -120,9 +123,12 @@ fn past_the_grace_connections_are_cut_off_and_counted() {
 fn a_handler_that_blocks_cannot_hold_shutdown_past_the_grace() {
     watched("one P", || {
         let (rt, gate) = (Runtime::builder().procs(1).build().unwrap(), Gate::default());
-        let waits = gate.clone();
-        let app = Router::new().route("/block", get(move || async move { waits.pass() }));
-        let site = Site::start(rt, |server| server.shutdown_grace(Duration::ZERO), None, app);
+        let site = Site::start(
+            rt,
+            |server| server.shutdown_grace(Duration::ZERO),
+            None,
+            blocking_at(gate.clone()),
+        );
         let _client = site.request("/block");
         gate.arrivals.wait_for(1);
         site.assert_serves();
