@@ -43,6 +43,7 @@ mod config;
 mod handoff;
 mod hiring;
 mod host;
+mod pace;
 mod pick;
 mod queue;
 mod ready;

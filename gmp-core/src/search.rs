@@ -1,5 +1,6 @@
 //! Where an M looks when its P has nothing: the second half of Go's `findRunnable`.
 
+use crate::pace::Pace;
 use crate::wake::Outlook;
 use crate::{
     AtomicWord, Discipline, Event, GlobalQueue, Local, Machine, MachineId, NEVER, Nanos, Next,
@@ -10,13 +11,6 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// The pause between a spinner's passes. Each look at a busy P costs that P a cache miss.
 const PASS_PAUSE: Nanos = 3_000;
-
-/// A P that takes fewer Gs than this from elsewhere, and soon runs dry again, is on the heels of
-/// a producer. Both go faster if it lets a batch build up.
-const SMALL_BATCH: usize = 32;
-
-/// How long after a small batch the next may be taken.
-const REFILL_GAP: Nanos = 5_000;
 
 /// A timer this close is waited for by spinning, and the poller wakes this much ahead of one: it
 /// is about what the kernel takes to wake a thread on an idle core.
@@ -34,7 +28,7 @@ pub struct Seeker {
     pub(crate) searching: bool,
     polled: bool,
     passes: u32,
-    refill_after: Option<Nanos>,
+    pace: Pace,
 }
 
 impl Seeker {
@@ -49,7 +43,7 @@ impl Seeker {
             searching: false,
             polled: false,
             passes: 0,
-            refill_after: None,
+            pace: Pace::default(),
         }
     }
 
@@ -81,9 +75,7 @@ impl<M: Machine> Scheduler<M> {
         if self.timer_is_due(local.id) {
             return Next::RunTimers(local.id);
         }
-        if let Some(after) = seeker.refill_after.take()
-            && let wait @ 1.. = after.saturating_sub(self.machines.now())
-        {
+        if let wait @ 1.. = seeker.pace.ran_dry(|| self.machines.now()) {
             return Next::Pause(wait);
         }
         if let Some((g, count)) = self.take_global(local, usize::MAX) {
@@ -109,7 +101,10 @@ impl<M: Machine> Scheduler<M> {
             // Even if it may not spin: as the poller, this M would be sent straight back for it.
             Some((0, proc)) => Next::RunTimers(proc),
             Some((wait @ ..=TIMER_LEAD, _)) if seeker.spinning => Next::Pause(wait.min(PASS_PAUSE)),
-            _ => Next::GiveUp,
+            _ => {
+                seeker.pace = Pace::default();
+                Next::GiveUp
+            }
         }
     }
 
@@ -134,9 +129,15 @@ impl<M: Machine> Scheduler<M> {
     /// Visits every other P once, in a random order. Go: `stealWork`.
     fn steal_pass(&self, seeker: &mut Seeker, local: &mut Local<M>) -> Option<Next<M::G>> {
         let (own, now) = (local.id, self.machines.now());
+        if let wait @ 1.. = seeker.pace.restraint_left(now) {
+            // It still sees to its own timers, the global queue and the network between pauses.
+            seeker.polled = false;
+            return Some(Next::Pause(wait.min(PASS_PAUSE)));
+        }
         for victim in self.victims.order(local.rng.next()).filter(|&victim| victim != own) {
             if let Some((g, count)) = self.steal_from(local, victim, now) {
                 self.procs[own].host.record(Event::Stole { victim, count });
+                seeker.pace.stole(now);
                 return Some(self.refilled(seeker, local, g, count));
             }
             if self.procs[victim].host.next_timer() <= now {
@@ -171,8 +172,8 @@ impl<M: Machine> Scheduler<M> {
         g: M::G,
         count: usize,
     ) -> Next<M::G> {
-        if count < SMALL_BATCH && Self::DISCIPLINE != Discipline::Unqueued {
-            seeker.refill_after = Some(self.machines.now() + REFILL_GAP);
+        if Self::DISCIPLINE != Discipline::Unqueued {
+            seeker.pace.refilled(count, || self.machines.now());
         }
         // The batch was in neither queue for a moment, so an M may have parked without seeing it.
         // A spinner makes up for that as it stops.

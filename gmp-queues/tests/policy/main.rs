@@ -7,6 +7,7 @@ mod handoff;
 mod hiring;
 mod host;
 mod order;
+mod pace;
 mod parking;
 mod rig;
 mod signals;
