@@ -19,6 +19,12 @@ pub struct Headcount {
     pub limit: usize,
 }
 
+/// How many Gs that may keep their Ms as they wait can have started at once, with a `limit` on Ms.
+/// The rest are left for the Ps, to run whoever will wake those Gs.
+pub fn most_keeping_machines(limit: usize, procs: usize) -> usize {
+    limit.saturating_sub(procs).max(1)
+}
+
 /// Whether a P needs a new M.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]

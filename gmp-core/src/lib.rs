@@ -60,7 +60,7 @@ mod wake;
 
 pub use config::{Config, MAX_PROCS, Preemption};
 pub use handoff::Claim;
-pub use hiring::{Headcount, Hiring};
+pub use hiring::{Headcount, Hiring, most_keeping_machines};
 pub use host::{
     AtomicWord, Event, Goroutine, Lock, Machine, MachineId, Monitored, NEVER, Nanos, ProcId,
     Processor,

@@ -1,6 +1,6 @@
 //! When the host is told to make an M.
 
-use gmp_core::{Claim, Headcount, Hiring};
+use gmp_core::{Claim, Headcount, Hiring, most_keeping_machines};
 use gmp_queues::FifoRing;
 
 use crate::host::task;
@@ -40,4 +40,9 @@ fn spares_follow_the_number_of_hogs_up_to_the_limit() {
     let hog = rig.holder();
     assert_eq!(rig.suspend(hog.id, hog.proc), Claim::Wait);
     assert_eq!(with(1, 100), 8);
+}
+
+#[test]
+fn gs_that_keep_their_ms_leave_one_for_each_p_yet_one_can_always_start() {
+    assert_eq!([10, 5, 4, 1].map(|limit| most_keeping_machines(limit, 4)), [6, 1, 1, 1]);
 }

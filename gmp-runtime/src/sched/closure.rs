@@ -156,7 +156,7 @@ impl<F: FnOnce() -> T, T> Future for Closure<F> {
 impl Worker<'_> {
     fn admit(&self, waker: &Waker) -> Result<Place<'_>, Box<Ticket>> {
         let (gate, max) = (&self.shared.gate, self.shared.settings.max_threads);
-        let limit = max.saturating_sub(self.shared.timers.len()).max(1);
+        let limit = gmp_core::most_keeping_machines(max, self.handle.procs());
         let mut admissions = gate.0.lock();
         if admissions.started < limit {
             admissions.started += 1;
