@@ -14,7 +14,7 @@ mod counters;
 
 use std::marker::PhantomData;
 use std::sync::Arc;
-use std::{array, fmt, ptr};
+use std::{array, fmt, hint, ptr};
 
 use crossbeam_utils::CachePadded;
 use gmp_core::{Discipline, Owner, RunQueue, Steal, Stealer};
@@ -22,6 +22,9 @@ use gmp_core::{Discipline, Owner, RunQueue, Steal, Stealer};
 use self::counters::{Pushed, Taken};
 use crate::sync::{Acquire, AtomicPtr, AtomicU64, RING_SLOTS, Relaxed, Release};
 use crate::thin_ptr::{Holds, ThinPtr, from_word, into_word};
+
+/// About as long as a cache line takes to go to another core and back.
+const PAUSES_AFTER_LOSS: u32 = 8;
 
 /// Go's local run queue: a ring of 256 slots whose owner takes the oldest item.
 ///
@@ -272,7 +275,7 @@ impl<T: ThinPtr, const LIFO: bool> Stealer<T> for RingStealer<T, LIFO> {
 
         let count = queued + 1;
         if victim.claim(seen, seen.plus_oldest(count)).is_err() {
-            return Steal::Retry;
+            return stand_back();
         }
         if queued > 0 {
             thief.publish(queued);
@@ -285,6 +288,14 @@ impl<T: ThinPtr, const LIFO: bool> Stealer<T> for RingStealer<T, LIFO> {
     fn len(&self) -> usize {
         self.ring.observe().1.min(RING_SLOTS as u64) as usize
     }
+}
+
+/// Follows a lost race. The winner is probably an owner in a run of pops, and each new try would
+/// take the line of `taken` from it, only to lose again.
+#[cold]
+fn stand_back<T>() -> Steal<T> {
+    (0..PAUSES_AFTER_LOSS).for_each(|_| hint::spin_loop());
+    Steal::Retry
 }
 
 impl<T: ThinPtr, const LIFO: bool> fmt::Debug for RingStealer<T, LIFO> {
