@@ -2,11 +2,13 @@
 
 use super::ThreadState;
 use std::cell::Cell;
-use std::ptr;
 use std::task::{Context, Poll, Waker};
 
 /// Enough to spread the cost of a switch thinly, and a few microseconds of channel operations.
 const PER_RUN: u32 = 128;
+
+/// Its address is no waker's data, which null can be.
+static NOBODY: u8 = 0;
 
 #[derive(Debug)]
 pub(crate) struct Budget {
@@ -18,7 +20,7 @@ pub(crate) struct Budget {
 
 impl Budget {
     pub(super) const fn new() -> Self {
-        Self { owner: Cell::new(ptr::null()), left: Cell::new(0) }
+        Self { owner: Cell::new((&raw const NOBODY).cast()), left: Cell::new(0) }
     }
 
     #[inline]
@@ -35,8 +37,7 @@ pub(crate) fn spend(cx: &Context<'_>) -> Poll<()> {
     let waker = cx.waker();
     let exhausted = ThreadState::with(|thread| {
         let Budget { owner, left } = &thread.budget;
-        let applies = owner.get() == waker.data() && !waker.data().is_null();
-        applies && left.replace(left.get().saturating_sub(1)) == 0
+        owner.get() == waker.data() && left.get().checked_sub(1).map(|n| left.set(n)).is_none()
     });
     if exhausted {
         waker.wake_by_ref();

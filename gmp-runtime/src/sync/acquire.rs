@@ -1,19 +1,16 @@
 //! The one future behind every wait in this module: its budget, fast path and cancellation.
 
 use super::raw::counter::Counter;
-use super::raw::mutex::RawMutex;
 use super::raw::permits::Permits;
 use super::raw::wait_list::Ticket;
-use crate::g::{WaitReason, budget, note_wait};
+use crate::g::{WaitReason, budget, noted};
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker, ready};
-use std::time::{Duration, Instant};
-
-/// How long newcomers may overtake a mutex's waiter. Go's value.
-const PATIENCE: Duration = Duration::from_millis(1);
 
 /// Something to wait for.
 pub(super) trait Want: Unpin {
+    /// What the caller gets.
+    type Grant;
     const REASON: WaitReason = WaitReason::Lock;
 
     /// The fast path, for a caller with no ticket.
@@ -23,6 +20,9 @@ pub(super) trait Want: Unpin {
     fn get_or_wait(&mut self, ticket: &mut Option<Ticket>, waker: &Waker) -> bool;
 
     fn give_up(&self, ticket: Ticket);
+
+    /// Called once for each success.
+    fn grant(&self) -> Self::Grant;
 }
 
 pub(super) struct Acquire<W: Want> {
@@ -30,71 +30,58 @@ pub(super) struct Acquire<W: Want> {
     ticket: Option<Ticket>,
 }
 
+impl<W: Want> Acquire<W> {
+    #[inline]
+    pub fn new(want: W) -> Self {
+        Self { want, ticket: None }
+    }
+
+    #[inline(never)]
+    fn get_or_wait(&mut self, waker: &Waker) -> Poll<()> {
+        let is_got = self.want.get_or_wait(&mut self.ticket, waker);
+        noted(if is_got { Poll::Ready(()) } else { Poll::Pending }, waker, W::REASON)
+    }
+
+    #[inline(never)]
+    fn give_up(&mut self) {
+        self.ticket.take().into_iter().for_each(|ticket| self.want.give_up(ticket));
+    }
+}
+
 impl<W: Want> Future for Acquire<W> {
-    type Output = ();
+    type Output = W::Grant;
 
     #[inline]
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        let Self { want, ticket } = self.get_mut();
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<W::Grant> {
+        let this = self.get_mut();
         // Charged only on arrival. If every poll paid, a G that polls many waiters in turn could
         // run out each time before it reached the one that was woken.
-        if ticket.is_none() {
+        if this.ticket.is_none() {
             ready!(budget::spend(cx));
-            if want.try_now() {
-                return Poll::Ready(());
+            if this.want.try_now() {
+                return Poll::Ready(this.want.grant());
             }
         }
-        if want.get_or_wait(ticket, cx.waker()) {
-            return Poll::Ready(());
-        }
-        note_wait(cx.waker(), W::REASON);
-        Poll::Pending
+        this.get_or_wait(cx.waker()).map(|()| this.want.grant())
     }
 }
 
 impl<W: Want> Drop for Acquire<W> {
     #[inline]
     fn drop(&mut self) {
-        if let Some(ticket) = self.ticket.take() {
-            self.want.give_up(ticket);
+        if self.ticket.is_some() {
+            self.give_up();
         }
     }
 }
 
 #[inline]
-pub(super) fn lock(mutex: &RawMutex) -> Acquire<impl Want> {
-    Acquire { want: Turn { mutex, since: None }, ticket: None }
+pub(super) fn permits(pool: &Permits, count: usize) -> Acquire<impl Want<Grant = ()>> {
+    Acquire::new(Share { pool, count })
 }
 
-#[inline]
-pub(super) fn permits(pool: &Permits, count: usize) -> Acquire<impl Want> {
-    Acquire { want: Share { pool, count }, ticket: None }
-}
-
-pub(super) fn zero(counter: &Counter) -> Acquire<impl Want> {
-    Acquire { want: counter, ticket: None }
-}
-
-struct Turn<'a> {
-    mutex: &'a RawMutex,
-    since: Option<Instant>,
-}
-
-impl Want for Turn<'_> {
-    #[inline]
-    fn try_now(&self) -> bool {
-        self.mutex.try_lock()
-    }
-
-    fn get_or_wait(&mut self, ticket: &mut Option<Ticket>, waker: &Waker) -> bool {
-        let now = Instant::now();
-        let starving = now - *self.since.get_or_insert(now) > PATIENCE;
-        self.mutex.lock_or_wait(ticket, waker, starving)
-    }
-
-    fn give_up(&self, ticket: Ticket) {
-        self.mutex.give_up(ticket);
-    }
+pub(super) fn zero(counter: &Counter) -> Acquire<impl Want<Grant = ()>> {
+    Acquire::new(counter)
 }
 
 struct Share<'a> {
@@ -103,6 +90,8 @@ struct Share<'a> {
 }
 
 impl Want for Share<'_> {
+    type Grant = ();
+
     #[inline]
     fn try_now(&self) -> bool {
         self.pool.try_acquire(self.count)
@@ -115,9 +104,12 @@ impl Want for Share<'_> {
     fn give_up(&self, ticket: Ticket) {
         self.pool.give_up(self.count, ticket);
     }
+
+    fn grant(&self) {}
 }
 
 impl Want for &Counter {
+    type Grant = ();
     const REASON: WaitReason = WaitReason::WaitGroup;
 
     fn try_now(&self) -> bool {
@@ -131,4 +123,6 @@ impl Want for &Counter {
     fn give_up(&self, ticket: Ticket) {
         Counter::give_up(self, ticket);
     }
+
+    fn grant(&self) {}
 }

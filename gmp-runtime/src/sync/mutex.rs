@@ -1,11 +1,19 @@
 //! A value behind the raw mutex.
 
+use super::acquire::{Acquire, Want};
 use super::raw::mutex::RawMutex;
-use super::{acquire, format_as_target, format_lock};
+use super::raw::wait_list::Ticket;
+use super::{format_as_target, format_lock};
+use crate::sys;
+use gmp_core::{NEVER, Nanos};
 use std::cell::UnsafeCell;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
+use std::task::Waker;
+
+/// How long newcomers may overtake a waiter. Go's value.
+const PATIENCE: Nanos = 1_000_000;
 
 /// A lock that can be held across a wait. It is not reentrant.
 ///
@@ -62,9 +70,9 @@ impl<T: ?Sized> Mutex<T> {
     /// # });
     /// ```
     #[inline]
-    pub async fn lock(&self) -> MutexGuard<'_, T> {
-        acquire::lock(&self.raw).await;
-        MutexGuard { mutex: self, _access: PhantomData }
+    pub fn lock(&self) -> impl Future<Output = MutexGuard<'_, T>> {
+        // Not an `async fn`, whose own states would cost as much as the lock.
+        Acquire::new(Turn { mutex: self, since: NEVER })
     }
 
     /// Takes the lock, unless it is held or kept for a starving waiter.
@@ -95,6 +103,36 @@ impl<T> From<T> for Mutex<T> {
 impl<T: ?Sized + fmt::Debug> fmt::Debug for Mutex<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         format_lock(f, "Mutex", self.try_lock())
+    }
+}
+
+struct Turn<'a, T: ?Sized> {
+    mutex: &'a Mutex<T>,
+    /// When it first had to wait.
+    since: Nanos,
+}
+
+impl<'a, T: ?Sized> Want for Turn<'a, T> {
+    type Grant = MutexGuard<'a, T>;
+
+    #[inline]
+    fn try_now(&self) -> bool {
+        self.mutex.raw.try_lock()
+    }
+
+    fn get_or_wait(&mut self, ticket: &mut Option<Ticket>, waker: &Waker) -> bool {
+        let now = sys::now();
+        self.since = self.since.min(now);
+        self.mutex.raw.lock_or_wait(ticket, waker, now - self.since > PATIENCE)
+    }
+
+    fn give_up(&self, ticket: Ticket) {
+        self.mutex.raw.give_up(ticket);
+    }
+
+    #[inline]
+    fn grant(&self) -> Self::Grant {
+        MutexGuard { mutex: self.mutex, _access: PhantomData }
     }
 }
 
