@@ -9,6 +9,7 @@ use corosensei::{Coroutine, CoroutineResult, Yielder};
 use std::any::Any;
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
+use std::pin::Pin;
 use std::ptr::{self, NonNull};
 use std::task::{Context, Poll, Waker};
 use std::thread;
@@ -46,17 +47,16 @@ impl<T: 'static> Fiber<T> {
     }
 
     /// Runs the closure until it waits or ends.
-    pub fn resume(&mut self, waker: &Waker) -> Poll<Outcome<T>> {
-        ThreadState::with(|thread| {
-            thread.stack.set(Some(self.1));
-            // This side of the switch is on the thread's own stack, and stays on this thread.
-            let result = self.0.resume(NonNull::from(waker));
-            thread.stack.set(None);
-            match result {
-                CoroutineResult::Yield(()) => Poll::Pending,
-                CoroutineResult::Return(outcome) => Poll::Ready(outcome),
-            }
-        })
+    #[inline]
+    pub fn resume(&mut self, thread: &ThreadState, waker: &Waker) -> Poll<Outcome<T>> {
+        thread.stack.set(Some(self.1));
+        // This side of the switch is on the thread's own stack, and stays on this thread.
+        let result = self.0.resume(NonNull::from(waker));
+        thread.stack.set(None);
+        match result {
+            CoroutineResult::Yield(()) => Poll::Pending,
+            CoroutineResult::Return(outcome) => Poll::Ready(outcome),
+        }
     }
 
     /// The stack of a fiber that has ended.
@@ -72,7 +72,13 @@ pub(crate) struct StayPut(*const Exit);
 impl StayPut {
     #[inline]
     pub fn new() -> Self {
-        Self(ThreadState::with(|thread| thread.exit.replace(ptr::null())))
+        ThreadState::with(Self::on)
+    }
+
+    /// The same, with the calling thread's state at hand.
+    #[inline]
+    pub fn on(thread: &ThreadState) -> Self {
+        Self(thread.exit.replace(ptr::null()))
     }
 
     /// Whether `switch_until` may be called. A thread counts its own panics, so a fiber that is
@@ -82,15 +88,15 @@ impl StayPut {
         !self.0.is_null() && !thread::panicking()
     }
 
-    /// Calls `poll` until it is ready, switching away from the fiber in between.
+    /// Polls `future` until it is ready, switching away from the fiber in between.
     #[inline]
-    pub fn switch_until<R>(&self, mut poll: impl FnMut(&mut Context<'_>) -> Poll<R>) -> R {
+    pub fn switch_until<F: Future>(&self, mut future: Pin<&mut F>) -> F::Output {
         // SAFETY: an exit is set only while its fiber runs, and that outlives its own frames.
         let exit = unsafe { self.0.as_ref() }.expect("only a fiber can switch");
         loop {
             // SAFETY: the waker was lent for the current `resume`, which lasts until we switch.
-            if let Poll::Ready(output) = poll_apart(&mut poll, unsafe { exit.waker.get().as_ref() })
-            {
+            let waker = unsafe { exit.waker.get().as_ref() };
+            if let Poll::Ready(output) = poll_apart(future.as_mut(), waker) {
                 return output;
             }
             // SAFETY: the yielder is this fiber's, and lasts as long as it.
@@ -110,9 +116,9 @@ impl Drop for StayPut {
 
 /// A call of its own, so that the future looks up its thread-locals afresh for each poll.
 #[inline(never)]
-fn poll_apart<R>(poll: &mut impl FnMut(&mut Context<'_>) -> Poll<R>, waker: &Waker) -> Poll<R> {
+fn poll_apart<F: Future>(future: Pin<&mut F>, waker: &Waker) -> Poll<F::Output> {
     forget_waits(waker);
-    poll(&mut Context::from_waker(waker))
+    future.poll(&mut Context::from_waker(waker))
 }
 
 /// Prepares this thread to report an overflow. It must come before the thread's first `resume`.

@@ -25,6 +25,7 @@ pub(crate) struct Stack {
 
 impl Stack {
     /// Its addresses, from the guard up.
+    #[inline]
     pub fn addresses(&self) -> Range<usize> {
         let start = self.memory.start().as_ptr().expose_provenance();
         start + self.bytes.start..start + self.bytes.end
@@ -34,10 +35,12 @@ impl Stack {
 // SAFETY: the range is this value's alone, is page-aligned, and starts with a guard. The pool makes
 // it at least a page larger than that.
 unsafe impl corosensei::stack::Stack for Stack {
+    #[inline]
     fn base(&self) -> StackPointer {
         StackPointer::new(self.addresses().end).expect("a mapping is not at zero")
     }
 
+    #[inline]
     fn limit(&self) -> StackPointer {
         StackPointer::new(self.addresses().start).expect("a mapping is not at zero")
     }

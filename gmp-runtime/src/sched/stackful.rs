@@ -1,7 +1,7 @@
 //! Gs that have a stack of their own.
 
 use super::{Handle, Worker};
-use crate::g::{self, Fiber, GKind, JoinHandle, Kind, Site, Stack};
+use crate::g::{self, Fiber, GKind, JoinHandle, Kind, Site, Stack, ThreadState};
 use crate::sys;
 use std::panic::{self, Location};
 use std::pin::Pin;
@@ -140,29 +140,42 @@ impl<F, T> Kind<Stackful<F, T>> for KeepsStack {
     }
 }
 
+impl<F: FnOnce() -> T + 'static, T: 'static> Stackful<F, T> {
+    #[inline(never)]
+    fn begin(&mut self, worker: &Worker<'_>) {
+        let stack = worker.take_stack().unwrap_or_else(|error| fail(&error));
+        let Self::New(f, site) = mem::replace(self, Self::Ended) else { unreachable!() };
+        *self = Self::Started(start(stack, site, f));
+    }
+
+    #[inline(never)]
+    fn end(&mut self, worker: &Worker<'_>) {
+        if let Self::Started(fiber) = mem::replace(self, Self::Ended) {
+            worker.put_stack(fiber.into_stack());
+        }
+    }
+}
+
 impl<F: FnOnce() -> T + 'static, T: 'static> Future for Stackful<F, T> {
     type Output = T;
 
+    #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
         // This frame is on the M's own stack, so it can keep the worker across the switch.
-        Worker::with_current(|worker| {
-            let worker = worker.expect("only an M polls a G");
-            if !worker.ran_stackful.replace(true) {
-                g::watch_for_overflow();
-            }
-            if matches!(*self, Self::New(..)) {
-                let stack = worker.take_stack().unwrap_or_else(|error| fail(&error));
-                let Self::New(f, site) = mem::replace(&mut *self, Self::Ended) else {
-                    unreachable!()
-                };
-                *self = Self::Started(start(stack, site, f));
-            }
-            let Self::Started(fiber) = &mut *self else { unreachable!("polled after its end") };
-            let outcome = ready!(fiber.resume(cx.waker()));
-            if let Self::Started(fiber) = mem::replace(&mut *self, Self::Ended) {
-                worker.put_stack(fiber.into_stack());
-            }
-            Poll::Ready(outcome.unwrap_or_else(|payload| panic::resume_unwind(payload)))
+        ThreadState::with(|thread| {
+            Worker::with_that_of(thread, |worker| {
+                let worker = worker.expect("only an M polls a G");
+                if !worker.ran_stackful.replace(true) {
+                    g::watch_for_overflow();
+                }
+                if matches!(*self, Self::New(..)) {
+                    self.begin(worker);
+                }
+                let Self::Started(fiber) = &mut *self else { unreachable!("polled after its end") };
+                let outcome = ready!(fiber.resume(thread, cx.waker()));
+                self.end(worker);
+                Poll::Ready(outcome.unwrap_or_else(|payload| panic::resume_unwind(payload)))
+            })
         })
     }
 }

@@ -3,7 +3,7 @@
 use super::parker::Parker;
 use super::sleepers::Bed;
 use super::{Worker, lull};
-use crate::g::{self, Away, StayPut, budget};
+use crate::g::{self, Away, StayPut, ThreadState, budget};
 use crate::sys;
 use gmp_core::{NEVER, Nanos};
 use std::cell::Cell;
@@ -38,12 +38,15 @@ pub trait Wait: IntoFuture + Sized {
     #[inline]
     fn wait(self) -> Self::Output {
         let mut future = pin!(self.into_future());
-        let poll = |cx: &mut Context<'_>| future.as_mut().poll(cx);
-        let stay = StayPut::new();
-        if stay.can_switch() && !is_in_scheduler() {
-            stay.switch_until(poll)
+        let (stay, can_switch) = ThreadState::with(|thread| {
+            let stay = StayPut::on(thread);
+            let can_switch = stay.can_switch() && !is_in_scheduler(thread);
+            (stay, can_switch)
+        });
+        if can_switch {
+            stay.switch_until(future)
         } else {
-            park_until(Limit::Enforce, poll)
+            park_until(Limit::Enforce, |cx| future.as_mut().poll(cx))
         }
     }
 }
@@ -52,8 +55,8 @@ impl<F: IntoFuture> Wait for F {}
 
 /// Whether the caller is a backend. Its stack must stay on this thread, since it has the P on loan.
 #[inline]
-fn is_in_scheduler() -> bool {
-    Worker::with_current(|worker| {
+fn is_in_scheduler(thread: &ThreadState) -> bool {
+    Worker::with_that_of(thread, |worker| {
         worker.is_some_and(|it| it.machine.tenure.observe().in_scheduler())
     })
 }
