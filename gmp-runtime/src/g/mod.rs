@@ -34,6 +34,7 @@ mod stack;
 mod state;
 pub(crate) mod unwind;
 mod waker;
+mod waker_id;
 
 pub(crate) use cache::CellCache;
 pub(crate) use cell::{GId, Kind, Plain, create};
@@ -52,6 +53,7 @@ pub use runnable::Runnable;
 pub(crate) use stack::{Stack, StackPool};
 pub(crate) use state::Activity;
 pub(crate) use waker::is_own_waker;
+pub(crate) use waker_id::WakerId;
 
 // The loom models include `state.rs` with their own type under this name.
 use std::sync::atomic::AtomicU64;

@@ -2,14 +2,14 @@
 
 use crate::Handle;
 use crate::driver::{TimerKey, Timers};
-use crate::g::{WaitReason, note_wait};
+use crate::g::{WaitReason, WakerId, note_wait};
 use crate::sched::Worker;
 use crate::sys;
 use gmp_core::Nanos;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
-use std::{fmt, mem, ptr};
+use std::{fmt, mem};
 
 /// Only the clock says that a timer has elapsed, so no wake can make it early. It spends no budget.
 pub(crate) struct Timer {
@@ -24,18 +24,8 @@ pub(crate) struct Timer {
 
 struct Armed {
     key: TimerKey,
+    /// Kept here so that a repeated poll takes no lock.
     waker: WakerId,
-}
-
-/// What [`Waker::will_wake`] compares, kept here so that a repeated poll takes no lock.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct WakerId(usize, usize);
-
-impl WakerId {
-    #[inline]
-    fn of(waker: &Waker) -> Self {
-        Self(waker.data().addr(), ptr::from_ref(waker.vtable()).addr())
-    }
 }
 
 impl Timer {

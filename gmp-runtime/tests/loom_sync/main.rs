@@ -17,6 +17,8 @@ mod permits;
 #[expect(dead_code, reason = "only contexts compare wakers")]
 #[path = "../../src/sync/raw/wait_list.rs"]
 mod wait_list;
+#[path = "../../src/g/waker_id.rs"]
+mod waker_id;
 
 mod mutex_models;
 mod permit_models;
@@ -28,6 +30,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::task::{Wake, Waker};
 use wait_list::{Queue, Ticket, WaitList};
+use waker_id::WakerId;
 
 struct Lock<T>(loom::sync::Mutex<T>);
 

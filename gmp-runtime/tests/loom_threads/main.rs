@@ -28,6 +28,8 @@ mod sys;
 
 #[path = "../../src/sched/parker.rs"]
 mod parker;
+#[path = "../../src/g/waker_id.rs"]
+mod waker_id;
 
 mod contexts;
 mod locking;
@@ -79,6 +81,8 @@ mod lock {
 }
 
 mod g {
+    pub(crate) use crate::waker_id::WakerId;
+
     #[derive(Debug)]
     pub struct GId(pub usize);
 

@@ -7,6 +7,7 @@ pub(super) mod mutex;
 pub(super) mod permits;
 pub(crate) mod wait_list;
 
+use crate::g::WakerId;
 use crate::g::unwind::contain;
 use crate::lock::{Guard, Lock};
 use std::sync::atomic::AtomicUsize;

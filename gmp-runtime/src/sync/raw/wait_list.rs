@@ -4,9 +4,8 @@
 //! leaks a slot and leaves no pointer behind. Wakers are foreign code: they are cloned before the
 //! list is locked, and called or dropped after it is unlocked.
 
-use super::{Guard, Lock, contain};
+use super::{Guard, Lock, WakerId, contain};
 use slab::Slab;
-use std::ptr;
 use std::task::Waker;
 
 /// An emptied slab keeps room for this many, and otherwise gives its memory back.
@@ -34,18 +33,14 @@ struct Waiter<T> {
 #[derive(Debug)]
 pub(crate) struct Ticket {
     key: usize,
-    waker: [usize; 2],
+    waker: WakerId,
 }
 
 impl Ticket {
     /// Whether the waker last stored for this ticket wakes the same task as `waker`.
     pub fn will_wake(&self, waker: &Waker) -> bool {
-        self.waker == identity(waker)
+        self.waker == WakerId::of(waker)
     }
-}
-
-fn identity(waker: &Waker) -> [usize; 2] {
-    [waker.data().addr(), ptr::from_ref(waker.vtable()).addr()]
 }
 
 /// A locked list.
@@ -108,7 +103,7 @@ impl<T> Open<'_, T> {
     pub fn wait(&mut self, ticket: &mut Option<Ticket>, wants: T) {
         let waker = self.wakers.offered.take().expect("the list was opened for a waker");
         let key = ticket.as_ref().map_or_else(|| self.queue.push(wants), |ticket| ticket.key);
-        *ticket = Some(Ticket { key, waker: identity(&waker) });
+        *ticket = Some(Ticket { key, waker: WakerId::of(&waker) });
         self.wakers.stale = self.queue.slots[key].waker.replace(waker);
     }
 
