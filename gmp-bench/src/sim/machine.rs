@@ -118,6 +118,11 @@ impl<Q: RunQueue<G>> Worker<Q> {
         self.enqueue(g, |local, g| self.world.scheduler.ready(local, g));
     }
 
+    /// Queues a G that waited for the end of the running one.
+    pub fn ready_joiner(&self, g: G) {
+        self.enqueue(g, |local, g| self.world.scheduler.ready_joiner(local, g));
+    }
+
     pub fn add_timer(&self, deadline: Nanos, task: TaskId) {
         let scheduler = &self.world.scheduler;
         let proc = self.seat().tenure.observe().proc().unwrap_or(0);

@@ -116,7 +116,7 @@ impl<Q: RunQueue<G>> Worker<Q> {
         touch(&*task, Access::Update);
         task.state.set(State::Done);
         if let Some(joiner) = task.joiner.take() {
-            self.ready(world.wake(joiner));
+            self.ready_joiner(world.wake(joiner));
         } else if id == 0 {
             world.ended.set(Some(engine::now()));
         }
