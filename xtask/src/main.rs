@@ -3,15 +3,16 @@
 mod ci;
 mod examples;
 mod loom;
+mod markdown;
 mod matrix;
 mod packaging;
 mod sim;
 mod stress;
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Child, ExitCode, ExitStatus};
 use std::time::Duration;
+use std::{fs, io};
 
 use anyhow::{Context, Result};
 use clap::Parser;
@@ -78,6 +79,14 @@ fn wait_or_kill(mut child: Child, timeout: Duration) -> io::Result<Option<ExitSt
         child.wait()?;
     }
     Ok(exit)
+}
+
+/// Writes a draft and renames it, so that no reader sees half of a file.
+fn replace_file(path: &Path, contents: &str) -> io::Result<()> {
+    let mut draft = path.as_os_str().to_owned();
+    draft.push(format!(".draft{}", std::process::id()));
+    fs::write(&draft, contents)?;
+    fs::rename(draft, path)
 }
 
 fn main() -> ExitCode {

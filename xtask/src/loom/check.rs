@@ -5,8 +5,9 @@ use serde::Serialize;
 
 use super::Options;
 use super::model::{Model, Outcome, Search, Status};
-use super::publish::{Findings, Publisher, table};
+use super::publish::{Findings, Publisher};
 use super::setting::Setting;
+use crate::markdown::table;
 
 #[derive(Default, Serialize)]
 pub struct Checks {
@@ -104,7 +105,7 @@ impl Findings for Checks {
             "{}\n\nA model that finished is model-checked at its bounds, which is not a proof. \
              `docs/loom.md` in this commit says what is not covered.\n\n{}",
             self.summary(),
-            table(header, self.models.iter().map(Check::row))
+            table(&header, self.models.iter().map(Check::row))
         )
     }
 }

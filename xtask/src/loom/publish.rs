@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::setting::Setting;
+use crate::markdown::{escape, table};
 
 /// Rises when a field of the JSON goes or changes its meaning.
 const FORMAT_VERSION: u32 = 1;
@@ -55,12 +56,12 @@ impl<F: Findings> Report<F> {
             Verdict::Passed => "passed",
         };
         let note = match (&self.error, self.verdict) {
-            (Some(error), _) => format!("{}\n\n", text(error)),
+            (Some(error), _) => format!("{}\n\n", escape(error)),
             (None, Verdict::Incomplete) => "The run is under way, or was stopped.\n\n".to_owned(),
             (None, Verdict::Partial) => "Only what the filters chose was run.\n\n".to_owned(),
             (None, _) => String::new(),
         };
-        let setting = table(["setting", "value"], self.setting.rows());
+        let setting = table(&["setting", "value"], self.setting.rows());
         format!("# {}: {verdict}\n\n{note}{setting}\n{}", F::TITLE, self.findings.markdown())
     }
 }
@@ -112,37 +113,8 @@ impl Publisher {
     pub fn publish<F: Findings>(&self, report: &Report<F>) -> Result<()> {
         let contents = [serde_json::to_string_pretty(report)? + "\n", report.markdown()];
         self.0.iter().zip(contents).try_for_each(|(path, contents)| {
-            // A rename leaves no reader with half of a file.
-            let draft = path.with_extension(format!("draft{}", std::process::id()));
-            fs::write(&draft, contents)
-                .and_then(|()| fs::rename(&draft, path))
+            crate::replace_file(path, &contents)
                 .with_context(|| format!("could not write {}", path.display()))
         })
     }
-}
-
-/// A Markdown table whose cells stay text.
-pub fn table<const N: usize>(
-    header: [&str; N],
-    rows: impl IntoIterator<Item = [String; N]>,
-) -> String {
-    let line = |cells: [String; N]| format!("| {} |\n", cells.join(" | "));
-    let head = line(header.map(str::to_owned)) + &"|---".repeat(N) + "|\n";
-    rows.into_iter().fold(head, |all, row| all + &line(row.map(|cell| text(&cell))))
-}
-
-/// Escapes whatever Markdown or HTML would act on, and keeps to one line.
-pub fn text(raw: &str) -> String {
-    let chars: Vec<char> = raw.chars().collect();
-    let is_word = |at: usize| chars.get(at).is_some_and(|c| c.is_alphanumeric());
-    let escape = |(at, &c): (usize, &char)| match c {
-        // Inside a word it means nothing, and names stay readable.
-        '_' if is_word(at.wrapping_sub(1)) && is_word(at + 1) => c.to_string(),
-        '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '&' | '|' | '~' | '#' | '$' => {
-            format!("\\{c}")
-        }
-        _ if c.is_control() => " ".to_owned(),
-        _ => c.to_string(),
-    };
-    chars.iter().enumerate().map(escape).collect()
 }

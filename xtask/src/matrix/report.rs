@@ -188,10 +188,7 @@ impl Report {
         let save = || {
             ensure!(!path.exists() || path.is_file(), "it is not a regular file");
             fs::create_dir_all(path.parent().context("it is not a file's path")?)?;
-            let mut draft = path.as_os_str().to_owned();
-            draft.push(".partial");
-            fs::write(&draft, self.to_json()?)?;
-            anyhow::Ok(fs::rename(draft, path)?)
+            anyhow::Ok(crate::replace_file(path, &self.to_json()?)?)
         };
         save().with_context(|| format!("cannot save the run to {}", path.display()))
     }

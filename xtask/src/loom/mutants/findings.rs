@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use super::reasons::Unmodelled;
 use super::sites::Site;
-use crate::loom::publish::{Findings, table, text};
+use crate::loom::publish::Findings;
+use crate::markdown::{escape, table};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Mutant {
@@ -111,13 +112,13 @@ impl Findings for Trials {
         let mutant =
             |it: &Mutant| [format!("{}:{}", it.file, it.line), it.name.clone(), it.result()];
         let unmodelled = |it: &Unmodelled| [it.path.clone(), it.sites.to_string(), it.why.clone()];
-        let orphan = |name: &String| format!("STALE REASON: nothing is named {}\n\n", text(name));
+        let orphan = |name: &String| format!("STALE REASON: nothing is named {}\n\n", escape(name));
         format!(
             "{}\n\n{}{}\n## Not modelled, and so not mutated\n\n{}",
             self.summary(),
             self.orphaned_reasons.iter().map(orphan).collect::<String>(),
-            table(["place", "mutant", "result"], self.mutants.iter().map(mutant)),
-            table(["path", "sites", "what they order"], self.unmodelled.iter().map(unmodelled)),
+            table(&["place", "mutant", "result"], self.mutants.iter().map(mutant)),
+            table(&["path", "sites", "what they order"], self.unmodelled.iter().map(unmodelled)),
         )
     }
 }

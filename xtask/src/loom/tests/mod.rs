@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::model::Model;
-use super::publish::{Publisher, text};
+use super::publish::Publisher;
 use super::setting::Setting;
 use super::suites::Properties;
 use super::{Options, check};
+use crate::markdown::escape;
 
 pub fn models(tests: &[&str]) -> Vec<Model> {
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/loom/tests/fake-suite.sh");
@@ -158,7 +159,7 @@ fn the_setting_names_our_loom_and_says_if_the_tree_is_dirty() {
 
 #[test]
 fn names_and_messages_stay_text() {
-    assert_eq!(text("a_b _c_ `d`\n# [e](f) \\|"), r"a_b \_c\_ \`d\` \# \[e\](f) \\\|");
+    assert_eq!(escape("a_b _c_ `d`\n# [e](f) \\|"), r"a_b \_c\_ \`d\` \# \[e\](f) \\\|");
     let folder = Folder::new();
     folder.check(&Options::default(), || Ok(models(&["fails"]))).unwrap_err();
     assert!(folder.markdown().contains(r"| FAILED: lost \<b\>an\</b\> \| item |"));
