@@ -65,6 +65,7 @@ var workloads = map[string]workload{
 	"pingpong_closure":    inGoroutine(pingpong),
 	"idle":                inGoroutine(idle),
 	"sysmon":              inGoroutine(sysmon),
+	"trace":               nil,
 }
 
 func inGoroutine(root workload) workload {

@@ -15,7 +15,7 @@ use super::waiting::{Closure, Stackful, Waiting};
 use super::{AsyncRuntime, Drivers, Runtime, Style, expect_joined};
 use crate::measure::{Metrics, Outcome};
 use crate::sample::unknown;
-use crate::workloads::run_in_any_style;
+use crate::workloads::{run_in_any_style, tracing};
 
 /// The names that [`Gmp::start`] accepts.
 pub const BACKENDS: [&str; 4] = ["fifo-ring", "lifo", "chase-lev", "global-only"];
@@ -98,6 +98,10 @@ impl AsyncRuntime for Gmp {
             Style::Stackful => run_in_any_style(&Waiting::<Stackful>::on(self), row, procs, size),
             Style::Closure => run_in_any_style(&Waiting::<Closure>::on(self), row, procs, size),
         }
+    }
+
+    fn cost_of_tracing(&self, yields: u64) -> Result<Outcome> {
+        tracing::run(&self.0, yields).map(Outcome::Measured)
     }
 
     #[cfg(feature = "gmp-http")]

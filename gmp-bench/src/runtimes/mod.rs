@@ -147,6 +147,11 @@ pub trait AsyncRuntime: Runtime<Channel: Select> {
         Ok(Some(Outcome::Unsupported))
     }
 
+    /// Times bursts of that many yields with and without a trace, if the runtime can record one.
+    fn cost_of_tracing(&self, _yields: u64) -> Result<Outcome> {
+        Ok(Outcome::Unsupported)
+    }
+
     /// The G that serves HTTP on `listener`, if this program was built with one. Unless it has to
     /// be `bare` hyper, a runtime that has a server of its own uses that.
     fn http_server(

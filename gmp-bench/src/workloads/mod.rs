@@ -16,6 +16,8 @@ mod skynet;
 mod spawn;
 mod stall;
 mod timers;
+#[cfg(feature = "gmp")]
+pub(crate) mod tracing;
 mod yielding;
 
 use anyhow::{Context, Result};
@@ -58,6 +60,7 @@ pub fn run<R: AsyncRuntime>(runtime: &R, row: &str, procs: usize, size: u64) -> 
         "scale" => runtime.run_as_g(scale::run::<R>(size, parameter == "timers")),
         "idle" => background::idle(runtime, size)?,
         "sysmon" => return background::sysmon(runtime, procs, size),
+        "trace" => return runtime.cost_of_tracing(size),
         _ => {
             let outcome = match row.rsplit_once('_') {
                 Some((row, "stackful")) => runtime.run_in(Style::Stackful, row, procs, size),
