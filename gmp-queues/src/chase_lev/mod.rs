@@ -84,8 +84,7 @@ backend!(ChaseLevWithEpoch, reclaim::Epoch);
 fn deque<T: ThinPtr, R: Reclaim>() -> (DequeOwner<T, R>, DequeStealer<T, R>) {
     let buffer = NonNull::from(Box::leak(Buffer::new(MIN_BUFFER_SLOTS)));
     let deque = Arc::new(Deque {
-        top: CachePadded::new(AtomicU64::new(START)),
-        bottom: CachePadded::new(AtomicU64::new(START)),
+        ends: CachePadded::new(Ends { top: AtomicU64::new(START), bottom: AtomicU64::new(START) }),
         buffer: AtomicPtr::new(buffer.as_ptr()),
         reclaim: R::default(),
         items: PhantomData,
@@ -100,9 +99,14 @@ fn span(top: u64, bottom: u64) -> usize {
     bottom.wrapping_sub(top).cast_signed().max(0) as usize
 }
 
+/// They share a cache line, since a pop and a steal each write one and read the other.
+struct Ends {
+    top: AtomicU64,
+    bottom: AtomicU64,
+}
+
 struct Deque<T: ThinPtr, R> {
-    top: CachePadded<AtomicU64>,
-    bottom: CachePadded<AtomicU64>,
+    ends: CachePadded<Ends>,
     /// A leaked box.
     buffer: AtomicPtr<Buffer>,
     reclaim: R,
@@ -114,14 +118,14 @@ impl<T: ThinPtr, R> Deque<T, R> {
     fn top(&self) -> u64 {
         // Ordering: Acquire pairs with `claim`. The owner needs it before it reuses a slot that a
         // thief was reading; a thief needs it to see the pops that came before the owner's claim.
-        self.top.load(Acquire)
+        self.ends.top.load(Acquire)
     }
 
     #[inline]
     fn bottom(&self) -> u64 {
         // Ordering: Acquire pairs with `set_bottom`; without it, the buffer pointer, the slots and
         // the items could be stale.
-        self.bottom.load(Acquire)
+        self.ends.bottom.load(Acquire)
     }
 
     #[inline]
@@ -136,7 +140,7 @@ impl<T: ThinPtr, R> Deque<T, R> {
         let next = top.wrapping_add(count as u64);
         // Ordering: Release and a failure's Acquire serve `top`, and the fences of rule 3 do the
         // rest. Success needs no Acquire: this thread acquired or wrote `top`, which only rises.
-        self.top.compare_exchange(top, next, Release, Acquire).map(|_| next)
+        self.ends.top.compare_exchange(top, next, Release, Acquire).map(|_| next)
     }
 }
 
@@ -196,7 +200,7 @@ impl<T: ThinPtr, R: Reclaim> DequeOwner<T, R> {
         self.bottom = bottom;
         // Ordering: Release hands the items below it to thieves. A pop needs that as much as a
         // push does, since a thief may learn of those items from the pop's store alone.
-        self.deque.bottom.store(bottom, Release);
+        self.deque.ends.bottom.store(bottom, Release);
     }
 
     #[inline]
