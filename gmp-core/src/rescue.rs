@@ -40,12 +40,15 @@ impl Rescue {
 impl<M: Monitored> Scheduler<M> {
     /// The scheduler sleeps only on a lock, which a suspended M may hold. Other Ps being idle is no
     /// help: if the sleeper is a spinner, nobody wakes them.
-    pub(crate) fn free_scheduler(&self, run: &Run, now: Nanos) {
-        if run.status.in_scheduler()
+    ///
+    /// One look proves nothing. A hog enters the scheduler to suspend itself, and may have parked by
+    /// the time that the kernel is asked. Releasing a crowd for that would stall every P behind it.
+    pub(crate) fn free_scheduler(&self, run: &mut Run, now: Nanos) {
+        let is_blocked = run.status.in_scheduler()
             && self.has_suspended()
-            && now - run.since >= self.config.time_slice.min(SIGNAL_LIMIT)
-            && self.machines.is_asleep(run.machine)
-        {
+            && self.machines.is_asleep(run.machine);
+        run.blocked_since = if is_blocked { run.blocked_since.min(now) } else { NEVER };
+        if is_blocked && now - run.blocked_since >= self.config.time_slice.min(SIGNAL_LIMIT) / 2 {
             self.release_suspended();
         }
     }

@@ -23,6 +23,8 @@ pub(crate) struct Run {
     pub status: Status,
     pub since: Nanos,
     signalled_at: Nanos,
+    /// Since when each round has found the M asleep in the scheduler.
+    pub blocked_since: Nanos,
     /// The M's CPU time at the first look at this run, and at the latest.
     cpu: Option<(Nanos, Nanos)>,
 }
@@ -30,7 +32,14 @@ pub(crate) struct Run {
 impl Run {
     /// Stands for no run at all.
     pub fn none() -> Self {
-        Self { machine: 0, status: Status::default(), since: NEVER, signalled_at: NEVER, cpu: None }
+        Self {
+            machine: 0,
+            status: Status::default(),
+            since: NEVER,
+            signalled_at: NEVER,
+            blocked_since: NEVER,
+            cpu: None,
+        }
     }
 }
 
@@ -43,7 +52,7 @@ impl<M: Monitored> Scheduler<M> {
             if !self.is_stuck(&mut sysmon.runs[proc], proc, now) {
                 continue;
             }
-            self.free_scheduler(&sysmon.runs[proc], now);
+            self.free_scheduler(&mut sysmon.runs[proc], now);
             let timer_due = self.procs[proc].host.next_timer() <= now;
             overdue = overdue.or(timer_due.then_some(proc));
             if self.idle_procs() != 0 {

@@ -15,6 +15,7 @@ on_backends! {
         a_guest_is_detached_in_every_mode, a_new_run_has_a_new_slice,
         a_hog_stays_suspended_while_its_p_is_on_its_way, suspended_ms_are_released_when_needed,
         a_scheduler_asleep_releases_hogs_whatever_the_demand, a_line_that_stands_still_is_released,
+        a_hog_on_its_way_to_suspension_releases_nobody,
         sysmon_sleeps_until_a_p_leaves_idle, adaptive_hogs_take_turns_and_leave_the_ps_free,
     ]
     queued: []
@@ -213,6 +214,21 @@ fn a_scheduler_asleep_releases_hogs_whatever_the_demand<Q: Backend>() {
     let _ = rig.rest(&mut rig.worker().seeker, Arrival::GivingUp(1));
     rig.rounds(&mut Sysmon::new(2), 11);
     assert_eq!(rig.claim(hog.id), Claim::Released);
+}
+
+fn a_hog_on_its_way_to_suspension_releases_nobody<Q: Backend>() {
+    let (rig, mut sysmon, hog) = hogging::<Q>(Suspend);
+    let earlier = rig.worker();
+    assert_eq!(rig.suspend(earlier.id, None), Claim::Wait);
+    rig.rounds(&mut sysmon, 15);
+    assert_eq!(fate(&rig, &hog), SIGNALLED);
+    // Sysmon sees it in the handler with its P, and by the next question it has parked.
+    let _ = rig.thread(&hog).tenure.enter();
+    rig.thread(&hog).asleep.raise();
+    rig.rounds(&mut sysmon, 1);
+    assert_eq!(rig.claim(earlier.id), Claim::Wait);
+    rig.rounds(&mut sysmon, 10);
+    assert_eq!(rig.claim(earlier.id), Claim::Released, "it really is stuck");
 }
 
 fn a_line_that_stands_still_is_released<Q: Backend>() {
