@@ -4,6 +4,10 @@
 //! A suspended hog is resumed into a free place here, and not onto a P. A hog on a P holds it until
 //! a signal arrives, a kernel tick or more later, and every timer and socket would wait that out on
 //! each turn. This way the Ps stay free, and the kernel lets a waking thread ahead of the hogs.
+//!
+//! While new hogs come faster than places free up, there is a *crowd*. The places are then left all
+//! but empty: a hog on a P is signalled only at a tick that finds it on a core, so each rival for
+//! that core would add a tick to the wait for its P.
 
 use crate::roster::Seat;
 use crate::{Lock, MachineId, Monitored, Nanos, Scheduler, Status};
@@ -16,7 +20,7 @@ const LOOK_INTERVAL: Nanos = 2_500_000;
 pub(crate) struct Allowance {
     hogs: Vec<Hog>,
     places: usize,
-    /// Until then, hogs that hold Ps have first call on the places.
+    /// When the crowd is over, unless another hog is found on a P or one goes idle.
     crowded_until: Nanos,
     released_at: Nanos,
     next_look: Nanos,
@@ -52,25 +56,30 @@ impl Allowance {
 }
 
 impl<M: Monitored> Scheduler<M> {
-    /// Whether a hog that holds a P can be detached. If not, room will be made.
+    /// Whether a hog that holds a P can be detached.
     pub(crate) fn ask_for_place(&self, allowance: &mut Allowance, now: Nanos) -> bool {
         self.count_places(allowance);
-        if !allowance.has_room() && !self.evict_sleeper(allowance, now) {
+        let admitted = now >= allowance.crowded_until
+            && (allowance.has_room() || self.evict_sleeper(allowance, now));
+        if !admitted {
             allowance.crowded_until = now.saturating_add(self.config.time_slice);
         }
-        allowance.has_room()
+        admitted
     }
 
     /// Ends turns while others wait for a place, and fills the free places. Returns whether a hog
     /// was found asleep: it may be waiting for a lock that a suspended one holds.
     pub(crate) fn rotate_hogs(&self, allowance: &mut Allowance, now: Nanos) -> bool {
+        if self.idle_procs() != 0 {
+            allowance.crowded_until = 0;
+        }
         let (crowded, slice) = (now < allowance.crowded_until, self.config.time_slice);
         if !crowded && !self.has_suspended() {
             return false;
         }
         self.count_places(allowance);
         let found_asleep = !allowance.has_room() && self.evict_sleeper(allowance, now);
-        // In a crowd the next tick on any core should free a place.
+        // In a crowd one runs at a time, until its next tick, so that the line still moves.
         let turn = if crowded { 0 } else { slice };
         while allowance.has_room()
             && (!crowded || now - allowance.released_at >= slice)

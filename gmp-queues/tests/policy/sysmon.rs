@@ -16,6 +16,7 @@ on_backends! {
         a_hog_stays_suspended_while_its_p_is_on_its_way, suspended_ms_are_released_when_needed,
         a_scheduler_asleep_releases_hogs_whatever_the_demand, a_line_that_stands_still_is_released,
         a_hog_on_its_way_to_suspension_releases_nobody,
+        a_crowd_leaves_the_places_empty_until_a_p_is_idle,
         sysmon_sleeps_until_a_p_leaves_idle, adaptive_hogs_take_turns_and_leave_the_ps_free,
     ]
     queued: []
@@ -85,21 +86,46 @@ fn each_mode_treats_a_hog_in_its_way<Q: Backend>() {
     }
 }
 
+/// A new M takes the P that has just been passed on, and computes for that many rounds.
+fn next_hog<Q: Backend>(rig: &Rig<Q>, sysmon: &mut Sysmon, rounds: u32) -> Worker {
+    let mut hog = Worker { proc: Some(0), ..rig.worker() };
+    assert_eq!(rig.rest(&mut hog.seeker, Arrival::Empty), Rest::Resume(0));
+    rig.run_user_code(&hog, Status::default());
+    rig.rounds(sysmon, rounds);
+    hog
+}
+
 fn adaptive_suspends_past_its_allowance<Q: Backend>() {
     let (rig, mut sysmon, first) = hogging::<Q>(Adaptive);
     rig.rounds(&mut sysmon, 11);
-    let mut next_hog = || {
-        let mut hog = Worker { proc: Some(0), ..rig.worker() };
-        assert_eq!(rig.rest(&mut hog.seeker, Arrival::Empty), Rest::Resume(0));
-        rig.run_user_code(&hog, Status::default());
-        rig.rounds(&mut sysmon, 11);
-        hog
-    };
-    assert_eq!(fate(&rig, &next_hog()), DETACHED);
+    let mut next_fate = || fate(&rig, &next_hog(&rig, &mut sysmon, 11));
+    assert_eq!(next_fate(), DETACHED);
     rig.thread(&first).asleep.raise();
-    assert_eq!(fate(&rig, &next_hog()), DETACHED, "a sleeper gives up its place");
+    assert_eq!(next_fate(), DETACHED, "a sleeper gives up its place");
     assert_eq!(fate(&rig, &first), (false, true));
-    assert_eq!(fate(&rig, &next_hog()), SIGNALLED);
+    assert_eq!(next_fate(), SIGNALLED);
+}
+
+fn a_crowd_leaves_the_places_empty_until_a_p_is_idle<Q: Backend>() {
+    let (rig, mut sysmon, first) = running::<Q>(Adaptive);
+    rig.advance(10 * MS);
+    rig.set_timer(0, rig.now());
+    rig.rounds(&mut sysmon, 3);
+    let [second, third] = [(); 2].map(|()| next_hog(&rig, &mut sysmon, 3));
+    assert_eq!(fate(&rig, &third), SIGNALLED);
+    for hog in [&first, &second, &third] {
+        let held = rig.thread(hog).tenure.enter().proc();
+        assert_eq!(rig.suspend(hog.id, held), Claim::Wait);
+    }
+    let resumed = || [&first, &second, &third].map(|hog| rig.claim(hog.id) == Claim::Released);
+
+    let fourth = next_hog(&rig, &mut sysmon, 3);
+    assert_eq!((fate(&rig, &fourth), resumed()), (SIGNALLED, [true, false, false]));
+
+    rig.set_timer(0, NEVER);
+    rig.handoff(0);
+    rig.rounds(&mut sysmon, 1);
+    assert_eq!(resumed(), [true, true, false]);
 }
 
 fn adaptive_hogs_take_turns_and_leave_the_ps_free<Q: Backend>() {
