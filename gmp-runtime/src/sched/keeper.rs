@@ -29,6 +29,8 @@ const TRIM_INTERVAL: Nanos = 1_000_000_000;
 pub(crate) fn start<Q: RunQueue<Runnable>>(procs: usize, settings: Settings) -> io::Result<Handle> {
     // The clock's first reading takes a lock, which a signal handler must not find held.
     sys::now();
+    // So does the first flush. Left to an M, it could be held at a fork, and so for ever in the child.
+    gmp_queues::flush_deferred();
     let core = Core::<Q>::new(procs, settings);
     let service = |name: &str, body: fn(&Arc<Core<Q>>)| {
         let (shared, core) = (core.shared(), Arc::clone(&core));

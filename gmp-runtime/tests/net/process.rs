@@ -304,6 +304,8 @@ fn a_forked_child_with_a_new_runtime_leaves_the_parent_unharmed() {
         // SAFETY: the child uses the allocator, which libc prepares for this, and no other lock.
         let child = unsafe { libc::fork() };
         if child == 0 {
+            // SAFETY: the call takes only a number. It stands in for the watchdog, which is not forked.
+            unsafe { libc::alarm(60) };
             let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| {
                 drop(stream);
                 serving(builder.procs(2));
