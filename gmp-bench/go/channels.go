@@ -18,7 +18,15 @@ const (
 )
 
 func pingpong(trips int) metrics {
-	ping, pong := make(chan int, 1), make(chan int, 1)
+	return roundTrips(trips, 1)
+}
+
+func rendezvous(trips int) metrics {
+	return roundTrips(trips, 0)
+}
+
+func roundTrips(trips, capacity int) metrics {
+	ping, pong := make(chan int, capacity), make(chan int, capacity)
 	go func() {
 		for range trips {
 			pong <- <-ping + 1

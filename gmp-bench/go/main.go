@@ -47,6 +47,7 @@ var workloads = map[string]workload{
 	"http_serve":          nil,
 	"http_mixed":          nil,
 	"pingpong":            inGoroutine(pingpong),
+	"rendezvous":          inGoroutine(rendezvous),
 	"mpmc":                inGoroutine(mpmc),
 	"select":              inGoroutine(selectAmongSenders),
 	"mutex":               inGoroutine(mutex),

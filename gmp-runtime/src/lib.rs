@@ -37,6 +37,7 @@ mod interop;
 mod runtime;
 
 pub mod chan;
+mod claim;
 mod ctx;
 pub mod net;
 pub mod prelude;
@@ -52,6 +53,7 @@ mod stats;
 
 mod driver;
 mod g;
+mod waiters;
 
 mod lock;
 mod sys;

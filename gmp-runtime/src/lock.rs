@@ -1,10 +1,13 @@
 //! The runtime's mutex. A thread that holds one is never suspended, so the wait for it is short.
 
+use crate::g::ThreadState;
 use crate::sys::futex;
 use std::cell::UnsafeCell;
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicU32, compiler_fence};
 use std::{fmt, hint};
@@ -20,22 +23,27 @@ const PAUSES: &[u32] = &[4, 16, 80];
 /// A few microseconds in all, which is less than it costs to sleep and be woken.
 const POLITE_PAUSES: &[u32] = &[64, 64, 128, 128];
 
-thread_local! {
-    /// Atomic only because a signal handler reads it.
-    static SHIELDS: AtomicU32 = const { AtomicU32::new(0) };
-}
-
 /// Keeps this thread from being suspended. It must not be held across a wait or a user's code.
-pub(crate) struct Shield(NonNull<AtomicU32>);
+#[derive(Debug)]
+pub struct Shield(NonNull<AtomicU32>);
 
 impl Shield {
     #[inline]
-    pub fn new() -> Self {
-        Self(raise_shield())
+    pub(crate) fn new() -> Self {
+        ThreadState::with(Self::on)
+    }
+
+    /// The same, with the calling thread's state at hand.
+    #[inline(always)]
+    pub(crate) fn on(thread: &ThreadState) -> Self {
+        let count = &thread.shields;
+        count.store(count.load(Relaxed) + 1, Relaxed);
+        compiler_fence(SeqCst);
+        Self(NonNull::from(count))
     }
 
     pub fn is_up() -> bool {
-        SHIELDS.with(|count| count.load(Relaxed)) != 0
+        ThreadState::with(|thread| thread.shields.load(Relaxed)) != 0
     }
 }
 
@@ -47,16 +55,6 @@ impl Drop for Shield {
         compiler_fence(SeqCst);
         count.store(count.load(Relaxed) - 1, Relaxed);
     }
-}
-
-/// Never inlined: a caller whose stack moves between threads must not cache the address.
-#[inline(never)]
-fn raise_shield() -> NonNull<AtomicU32> {
-    SHIELDS.with(|count| {
-        count.store(count.load(Relaxed) + 1, Relaxed);
-        compiler_fence(SeqCst);
-        NonNull::from(count)
-    })
 }
 
 /// A mutex for a few steps of the runtime's own code. Wakers are called, and users' values are
@@ -89,19 +87,11 @@ impl<T> Lock<T> {
 
     #[inline]
     pub fn lock(&self) -> Guard<'_, T> {
-        self.lock_with(PAUSES)
-    }
-
-    /// Like `lock`, for one that several threads take in tight loops. Staying away for a while lets
-    /// the holder take it many times over, where taking turns would move its cache lines each time.
-    #[inline(always)]
-    pub fn lock_politely(&self) -> Guard<'_, T> {
-        self.lock_with(POLITE_PAUSES)
+        self.lock_with(Shield::new(), PAUSES)
     }
 
     #[inline(always)]
-    fn lock_with(&self, pauses: &[u32]) -> Guard<'_, T> {
-        let _shield = Shield::new();
+    fn lock_with(&self, _shield: Shield, pauses: &[u32]) -> Guard<'_, T> {
         if !self.word.try_take() {
             self.word.wait_to_take(pauses);
         }
@@ -112,6 +102,63 @@ impl<T> Lock<T> {
     pub fn try_lock(&self) -> Option<Guard<'_, T>> {
         let _shield = Shield::new();
         self.word.try_take().then(|| Guard { lock: self, _shield, _access: PhantomData })
+    }
+}
+
+/// A lock over two values. The first can be shared, with the lock, where the second's type may not
+/// go: to another thread, or beyond its lifetime.
+#[repr(C)]
+pub(crate) struct SplitLock<S, T> {
+    shared: Arc<Lock<S>>,
+    own: UnsafeCell<T>,
+}
+
+// SAFETY: as for `Lock`.
+unsafe impl<S: Send, T: Send> Sync for SplitLock<S, T> {}
+impl<S, T> std::panic::UnwindSafe for SplitLock<S, T> {}
+impl<S, T> std::panic::RefUnwindSafe for SplitLock<S, T> {}
+
+pub(crate) struct SplitGuard<'a, S, T> {
+    shared: Guard<'a, S>,
+    own: &'a UnsafeCell<T>,
+}
+
+impl<S, T> SplitLock<S, T> {
+    pub fn new(shared: S, own: T) -> Self {
+        Self { shared: Arc::new(Lock::new(shared)), own: UnsafeCell::new(own) }
+    }
+
+    pub fn shared(&self) -> &Arc<Lock<S>> {
+        &self.shared
+    }
+
+    /// Channels take it in tight loops. A thread that stays away for a while lets the holder take it
+    /// many times over, where taking turns would move its cache lines each time.
+    #[inline(always)]
+    pub fn lock(&self) -> SplitGuard<'_, S, T> {
+        self.lock_under(Shield::new())
+    }
+
+    /// The same, for a caller that could raise the shield more cheaply.
+    #[inline(always)]
+    pub fn lock_under(&self, shield: Shield) -> SplitGuard<'_, S, T> {
+        SplitGuard { shared: self.shared.lock_with(shield, POLITE_PAUSES), own: &self.own }
+    }
+}
+
+impl<S, T> SplitGuard<'_, S, T> {
+    #[inline(always)]
+    pub fn parts(&mut self) -> (&mut S, &mut T) {
+        // SAFETY: only a guard reaches the second value, and it holds the lock while it is borrowed.
+        (&mut self.shared, unsafe { &mut *self.own.get() })
+    }
+
+    /// The same as dropping it, which the compiler does not always inline.
+    #[inline(always)]
+    pub fn unlock(self) {
+        let this = ManuallyDrop::new(self);
+        this.shared.lock.word.release();
+        drop(Shield(this.shared._shield.0));
     }
 }
 

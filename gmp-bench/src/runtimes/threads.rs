@@ -30,7 +30,7 @@ pub fn sample_main() -> ExitCode {
         let row = request.row.as_str();
         let most = match row {
             "spawn" | "spawn_join" | "chain" | "parked" => MOST_THREADS,
-            "pingpong" => MOST_ROUND_TRIPS,
+            "pingpong" | "rendezvous" => MOST_ROUND_TRIPS,
             "yield" | "mpmc" | "mutex" | "fanout" | "pipeline" | "echo" | "wake" => MOST_OPERATIONS,
             _ => return Ok(Outcome::Unsupported),
         };

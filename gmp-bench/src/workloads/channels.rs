@@ -22,9 +22,9 @@ const DISTINCT_ITEMS: u64 = 8;
 
 const WAKE_PERIOD: Duration = Duration::from_millis(1);
 
-pub(super) async fn pingpong<R: Runtime>(trips: u64) -> Metrics {
-    let (mut ping, mut pinged) = R::Channel::bounded(1);
-    let (mut pong, mut ponged) = R::Channel::bounded(1);
+pub(super) async fn pingpong<R: Runtime>(trips: u64, capacity: usize) -> Metrics {
+    let (mut ping, mut pinged) = R::Channel::bounded(capacity);
+    let (mut pong, mut ponged) = R::Channel::bounded(capacity);
     let partner = R::spawn(async move {
         for _ in 0..trips {
             let ball = R::Channel::recv(&mut pinged).await.expect("the root serves");

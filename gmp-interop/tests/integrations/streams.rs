@@ -1,15 +1,12 @@
 //! Receivers, tickers and listeners as streams.
 
-use crate::common::waiters::Manual;
+use crate::common::waiters::{Manual, with_timers_stopped};
 use crate::common::{join_all, on_every_runtime, spawn_many};
 use crate::fixture::{on_a_runtime, send};
 use futures_util::stream::{FusedStream, StreamExt};
 use gmp_runtime::net::{TcpListener, UnixListener, UnixStream};
 use gmp_runtime::{chan, prelude::*, time, yield_now};
-use std::pin::Pin;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::task::{Context, Poll, Wake, Waker};
+use std::task::Poll;
 use std::time::Duration;
 
 #[test]
@@ -27,74 +24,61 @@ fn a_receiver_gives_its_values_in_order_and_then_ends() {
 
 #[test]
 fn a_dropped_next_keeps_no_value_from_anyone() {
-    for capacity in [0, 1] {
-        let (tx, mut rx) = chan::bounded(capacity);
-        let (other, mut live) = (rx.clone(), rx.clone());
+    with_timers_stopped(|| {
+        for capacity in [0, 1] {
+            let (tx, mut rx) = chan::bounded(capacity);
+            let (other, mut live) = (rx.clone(), rx.clone());
 
-        drop(Manual::waiting(rx.next()));
-        let receiving = Manual::waiting(other.recv());
-        tx.try_send(1).unwrap();
-        assert_eq!(receiving.finish(), Some(1));
+            drop(Manual::waiting(rx.next()));
+            let receiving = Manual::waiting(other.recv());
+            tx.try_send(1).unwrap();
+            assert_eq!(receiving.finish(), Some(1));
 
-        drop(Manual::waiting(rx.next()));
-        let streaming = Manual::waiting(live.next());
-        tx.try_send(2).unwrap();
-        assert_eq!(streaming.finish(), Some(2));
-
-        drop(Manual::waiting(rx.next()));
-        tx.try_send(3).unwrap();
-        drop(tx);
-        assert_eq!(rx.try_recv(), Ok(3));
-        assert_eq!(Manual::new(live.next()).poll(), Poll::Ready(None));
-    }
+            drop(Manual::waiting(rx.next()));
+            tx.try_send(3).unwrap();
+            drop(tx);
+            assert_eq!(rx.try_recv(), Ok(3));
+            assert_eq!(Manual::new(live.next()).poll(), Poll::Ready(None));
+        }
+    });
 }
 
 #[test]
 fn a_dropped_stream_no_longer_counts_as_waiting() {
-    let (tx, rx) = chan::bounded(0);
-    drop(Manual::waiting(rx.clone().next()));
-    assert!(tx.try_send(1).is_err());
+    with_timers_stopped(|| {
+        let (tx, rx) = chan::bounded(0);
+        drop(Manual::waiting(rx.clone().next()));
+        assert!(tx.try_send(1).is_err());
+    });
 }
 
 #[test]
-fn a_value_passes_any_number_of_idle_streams_on_a_small_stack() {
-    let (tx, rx) = chan::unbounded();
-    let mut idle = vec![rx.clone(); 20_000];
-    idle.iter_mut().for_each(|stream| drop(Manual::waiting(stream.next())));
-    let sender = std::thread::Builder::new().stack_size(128 << 10).spawn(move || tx.try_send(7));
-    sender.unwrap().join().unwrap().unwrap();
-    assert_eq!(rx.try_recv(), Ok(7));
+fn one_send_wakes_one_stream_of_a_pool() {
+    with_timers_stopped(|| {
+        for capacity in [0, 1, 64] {
+            let (tx, rx) = chan::bounded(capacity);
+            let mut pool = vec![rx; 8];
+            let mut waiting = Vec::from_iter(pool.iter_mut().map(|rx| Manual::waiting(rx.next())));
+            for n in 0..8 {
+                tx.try_send(n).unwrap();
+                assert_eq!(waiting.iter().filter(|next| next.is_woken()).count(), 1);
+                assert_eq!(waiting.remove(0).finish(), Some(n));
+            }
+        }
+    });
 }
 
 #[test]
-fn a_waker_that_inherits_a_value_can_wake_another_stream_at_once() {
-    struct Forward(chan::Sender<u8>, Arc<Flag>, AtomicBool);
-    impl Wake for Forward {
-        fn wake(self: Arc<Self>) {
-            self.0.try_send(2).unwrap();
-            self.2.store(self.1.0.load(SeqCst), SeqCst);
-        }
-    }
-    struct Flag(AtomicBool);
-    impl Wake for Flag {
-        fn wake(self: Arc<Self>) {
-            self.0.store(true, SeqCst);
-        }
-    }
-    fn wait_with(future: &mut (impl Future + Unpin), waker: Waker) {
-        assert!(Pin::new(future).poll(&mut Context::from_waker(&waker)).is_pending());
-    }
-
-    let ((tx, mut idle), (other_tx, mut other)) = (chan::bounded(1), chan::bounded(1));
-    let woken = Arc::new(Flag(AtomicBool::new(false)));
-    let forward = Arc::new(Forward(other_tx, Arc::clone(&woken), AtomicBool::new(false)));
-    wait_with(&mut other.next(), woken.into());
-    let rx = idle.clone();
-    wait_with(&mut idle.next(), Waker::noop().clone());
-    let mut heir = rx.recv();
-    wait_with(&mut heir, Arc::clone(&forward).into());
-    tx.try_send(1).unwrap();
-    assert!(forward.2.load(SeqCst), "the other stream's wake was put off");
+fn a_value_passes_any_number_of_idle_streams_and_receives() {
+    on_every_runtime(&[1], |rt| {
+        let (tx, mut rx) = chan::unbounded();
+        let mut idle = vec![rx.clone(); 20_000];
+        idle.iter_mut().for_each(|stream| drop(Manual::waiting(stream.next())));
+        let _dead = Manual::waiting(idle[0].recv());
+        let mut next = rx.next();
+        drop(Manual::waiting(&mut next));
+        assert_eq!(rt.block_on(async { (tx.try_send(7), next.await) }), (Ok(()), Some(7)));
+    });
 }
 
 #[test]
@@ -147,22 +131,24 @@ fn a_ticker_keeps_its_phase_across_a_dropped_next() {
 
 #[test]
 fn a_listener_loses_no_connection_to_a_dropped_next_and_ends_when_closed() {
-    on_a_runtime(|rt| {
-        rt.block_on(async {
-            let mut tcp = TcpListener::bind("127.0.0.1:0").unwrap();
-            drop(Manual::waiting(tcp.next()));
-            let client = send(tcp.local_addr().unwrap(), b"");
-            let accepted = tcp.next().await.unwrap().unwrap();
-            assert_eq!(accepted.peer_addr().unwrap(), client.local_addr().unwrap());
-            tcp.close();
-            assert!(tcp.next().await.is_none());
+    with_timers_stopped(|| {
+        on_a_runtime(|rt| {
+            rt.block_on(async {
+                let mut tcp = TcpListener::bind("127.0.0.1:0").unwrap();
+                drop(Manual::waiting(tcp.next()));
+                let client = send(tcp.local_addr().unwrap(), b"");
+                let accepted = tcp.next().await.unwrap().unwrap();
+                assert_eq!(accepted.peer_addr().unwrap(), client.local_addr().unwrap());
+                tcp.close();
+                assert!(tcp.next().await.is_none());
 
-            let directory = tempfile::tempdir().unwrap();
-            let path = directory.path().join("socket");
-            let mut unix = UnixListener::bind(&path).unwrap();
-            drop(Manual::waiting(unix.next()));
-            UnixStream::connect(&path).await.unwrap().write_all(b"x").await.unwrap();
-            assert_eq!(unix.next().await.unwrap().unwrap().read(&mut [0; 2]).await.unwrap(), 1);
+                let directory = tempfile::tempdir().unwrap();
+                let path = directory.path().join("socket");
+                let mut unix = UnixListener::bind(&path).unwrap();
+                drop(Manual::waiting(unix.next()));
+                UnixStream::connect(&path).await.unwrap().write_all(b"x").await.unwrap();
+                assert_eq!(unix.next().await.unwrap().unwrap().read(&mut [0; 2]).await.unwrap(), 1);
+            });
         });
     });
 }

@@ -1,291 +1,400 @@
 //! The steps of an operation, each under the channel's lock. No user's code runs under it: wakers
 //! are called and dropped, foreign ones cloned, and values dropped, only while it is released.
 
-use super::claim::Claim;
-use super::state::State;
-use super::waiters::{Key, Side};
+use super::state::{Lists, Side, State, Values};
 use super::{AtomicU8, is_own_waker};
-use crate::g::unwind::contain;
-use crate::lock::Lock;
+use crate::claim::Claims;
+use crate::lock::{Shield, SplitGuard, SplitLock};
+use crate::time::start_turn_timer;
+use crate::waiters::{Stage, Ticket, Wakes, discard, wake};
 use std::mem;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Poll, Waker};
 
-pub(crate) struct Channel<T> {
-    state: Lock<State<T>>,
-    /// A bit for each side on which an attempt has failed since the state last changed. It is
-    /// written under the lock, and is only a hint: nobody waits or gives up because of it.
-    idle: AtomicU8,
-}
+const NOTHING_TO_RECEIVE: u8 = 1;
+const NOWHERE_TO_SEND: u8 = 2;
 
-/// A waiting select, as its channels see it.
-#[derive(Debug)]
-pub struct Selector<'a> {
-    pub(crate) claim: &'a Arc<Claim>,
-    /// Set when a peer met the claim while it was held.
-    pub(crate) must_look_again: bool,
+/// In this order, what is read before the lock is taken shares no cache line with what is written.
+#[repr(C)]
+pub(crate) struct Channel<T> {
+    pub capacity: usize,
+    state: SplitLock<Lists, Values<T>>,
+    /// The two flags above. It is written under the lock, and is only a hint: nobody waits or gives
+    /// up because of it.
+    idle: AtomicU8,
 }
 
 /// Why an operation did not end at once: it had to wait, at this version of the channel.
 #[derive(Clone, Copy, Debug)]
 pub struct NotReady(pub(crate) u64);
 
+type Locked<'a, T> = SplitGuard<'a, Lists, Values<T>>;
+
 impl<T> Channel<T> {
     pub fn new(capacity: usize) -> Self {
-        Self { state: Lock::new(State::new(capacity)), idle: AtomicU8::new(0) }
+        let idle = AtomicU8::new(NOTHING_TO_RECEIVE);
+        Self { state: SplitLock::new(Lists::new(), Values::new()), capacity, idle }
     }
 
-    /// Locks the state in order to change it.
     #[inline(always)]
-    fn lock(&self) -> Locked<'_, T> {
-        let state = self.state.lock_politely();
-        self.idle.store(0, Relaxed);
-        state
+    fn state<'a>(&self, locked: &'a mut Locked<'_, T>) -> State<'a, T> {
+        let (lists, values) = locked.parts();
+        State { capacity: self.capacity, lists, values }
     }
 
-    /// Whether an attempt is likely to fail.
+    /// Unlocks after any change, and wakes whoever can now go on.
+    #[inline(never)]
+    fn unlock(&self, locked: Locked<'_, T>) {
+        self.unlock_into(locked, &mut Wakes::default());
+    }
+
+    /// `unlock`, with short ways for the usual cases, after a transfer on a channel that has capacity.
+    #[inline(always)]
+    fn unlock_after_transfer(&self, mut locked: Locked<'_, T>, side: Side) {
+        let (lists, values) = locked.parts();
+        let len = values.buffer.len();
+        let (idle, flag) = match side {
+            Side::Send => (len >= self.capacity, NOWHERE_TO_SEND),
+            _ => ((len == 0) & !values.closed, NOTHING_TO_RECEIVE),
+        };
+        self.idle.store(u8::from(idle) * flag, Relaxed);
+        let waker = match (lists.sleeping_receivers() + lists.senders.asleep(), side) {
+            (0, _) => return locked.unlock(),
+            (1, Side::Send) => lists.receivers.give_only_turn(),
+            (1, _) if len < self.capacity => lists.senders.give_only_turn(),
+            _ => None,
+        };
+        let Some(waker) = waker else { return self.unlock(locked) };
+        locked.unlock();
+        wake(waker);
+    }
+
+    /// Like `unlock`, but it leaves the wakes to the caller.
+    #[inline(always)]
+    fn unlock_into(&self, mut locked: Locked<'_, T>, wakes: &mut Wakes) {
+        let mut state = self.state(&mut locked);
+        state.give_turns(wakes);
+        self.publish_hint(&state);
+        let shared = self.state.shared();
+        if state.lists.senders.needs_timer() {
+            start_turn_timer(shared, |lists, wakes| lists.senders.tick(wakes), wakes);
+        }
+        if state.lists.receivers.needs_timer() {
+            start_turn_timer(shared, Lists::tick_receivers, wakes);
+        }
+        if state.lists.streams.needs_timer() {
+            start_turn_timer(shared, |lists, wakes| lists.streams.tick(wakes), wakes);
+        }
+    }
+
+    /// It ignores turns, which the timer takes back without coming here.
+    #[inline(always)]
+    fn publish_hint(&self, state: &State<'_, T>) {
+        let is_empty = state.values.receivable() == 0;
+        let is_full =
+            state.room() == 0 && (self.capacity > 0 || state.lists.sleeping_receivers() == 0);
+        let idle = u8::from(is_empty) * NOTHING_TO_RECEIVE + u8::from(is_full) * NOWHERE_TO_SEND;
+        self.idle.store(if state.values.closed { 0 } else { idle }, Relaxed);
+    }
+
+    /// Whether an operation is likely to have to wait.
     #[inline]
     pub fn looks_idle(&self, side: Side) -> bool {
-        self.idle.load(Relaxed) & (1 << side as u8) != 0
+        let flag = if side == Side::Send { NOWHERE_TO_SEND } else { NOTHING_TO_RECEIVE };
+        self.idle.load(Relaxed) & flag != 0
     }
 
-    pub(super) fn inspect<R>(&self, read: impl FnOnce(&State<T>) -> R) -> R {
-        read(&self.state.lock_politely())
+    pub(super) fn inspect<R>(&self, read: impl FnOnce(&Values<T>) -> R) -> R {
+        read(self.state.lock().parts().1)
     }
 
     /// Ends an operation if it need not wait.
     #[inline(always)]
     pub fn attempt(&self, side: Side, slot: &mut Option<T>) -> Result<(), NotReady> {
-        let mut state = self.state.lock_politely();
-        let Poll::Ready(peer) = state.attempt(side, slot, None) else {
-            self.idle.store(self.idle.load(Relaxed) | 1 << side as u8, Relaxed);
-            return Err(NotReady(state.version));
+        let locked = match self.capacity {
+            0 => Some(self.state.lock()),
+            _ => self.use_buffer_or_keep_lock(Shield::new(), side, slot),
         };
-        self.idle.store(0, Relaxed);
-        drop(state);
-        wake(peer);
-        Ok(())
+        locked.map_or(Ok(()), |locked| self.attempt_with_peer(locked, side, slot))
     }
 
-    /// Ends an operation, or leaves it queued under `key` with the slot's value.
+    /// The rest of `attempt`, when the buffer is of no use.
+    #[inline(never)]
+    fn attempt_with_peer(
+        &self,
+        mut locked: Locked<'_, T>,
+        side: Side,
+        slot: &mut Option<T>,
+    ) -> Result<(), NotReady> {
+        let (mut state, mut wakes) = (self.state(&mut locked), Wakes::default());
+        if state.is_refused(side) {
+            return Ok(());
+        }
+        let (has_ended, available) = if side == Side::Send {
+            (state.promise_to_receiver(slot, &mut wakes), state.room())
+        } else {
+            let has_ended = state.receive((side, None), &Claims::default(), slot, &mut wakes);
+            (has_ended, state.values.receivable())
+        };
+        if !has_ended && available > 0 {
+            state.lists.of(side).note_refusal();
+        }
+        let version = state.values.version;
+        self.unlock_into(locked, &mut wakes);
+        if has_ended { Ok(()) } else { Err(NotReady(version)) }
+    }
+
+    /// Moves a value into or out of the buffer if that needs no wait, and returns whether it did. The
+    /// channel must have capacity.
     #[inline(always)]
-    pub fn offer(
+    pub fn use_buffer(&self, shield: Shield, side: Side, slot: &mut Option<T>) -> bool {
+        self.use_buffer_or_keep_lock(shield, side, slot).is_none()
+    }
+
+    #[inline(always)]
+    fn use_buffer_or_keep_lock(
+        &self,
+        shield: Shield,
+        side: Side,
+        slot: &mut Option<T>,
+    ) -> Option<Locked<'_, T>> {
+        let mut locked = self.state.lock_under(shield);
+        if !self.state(&mut locked).use_buffer(side, None, slot) {
+            return Some(locked);
+        }
+        self.unlock_after_transfer(locked, side);
+        None
+    }
+
+    /// Ends an operation, or leaves it waiting under `ticket`.
+    #[inline]
+    pub fn poll(
         &self,
         side: Side,
-        key: &mut Option<Key>,
+        ticket: &mut Option<Ticket>,
         slot: &mut Option<T>,
         waker: &Waker,
-        mut select: Option<&mut Selector<'_>>,
     ) -> Poll<()> {
-        let offered = &mut Offered { waker, clone: None };
-        match self.try_offer(side, key, slot, offered, select.as_deref_mut()) {
-            Some(poll) => poll,
-            None => self.offer_with_clone(side, key, slot, waker, select),
+        match *ticket {
+            None => self.begin(Shield::new(), side, ticket, slot, waker),
+            Some(_) => self.resume(side, ticket, slot, waker),
         }
     }
 
-    #[inline(never)]
-    fn offer_with_clone(
+    /// `poll`, for an operation that has no ticket.
+    #[inline(always)]
+    pub fn begin(
         &self,
+        shield: Shield,
         side: Side,
-        key: &mut Option<Key>,
+        ticket: &mut Option<Ticket>,
         slot: &mut Option<T>,
         waker: &Waker,
-        select: Option<&mut Selector<'_>>,
     ) -> Poll<()> {
-        let mut offered = Offered { waker, clone: Some(waker.clone()) };
-        let poll = self.try_offer(side, key, slot, &mut offered, select);
-        discard(offered.clone);
-        poll.expect("a clone was at hand")
+        if self.capacity == 0 {
+            drop(shield);
+            return in_copy(slot, |slot| self.poll_rendezvous(side, ticket, slot, waker));
+        }
+        let Some(mut locked) = self.use_buffer_or_keep_lock(shield, side, slot) else {
+            return Poll::Ready(());
+        };
+        let (lists, values) = locked.parts();
+        let list = lists.of(side);
+        // The usual wait. It frees nothing, and no turn can hold it up.
+        if side != Side::Stream && !values.closed && list.reserved() == 0 && is_own_waker(waker) {
+            *ticket = Some(list.push(1, waker.clone()));
+            locked.unlock();
+            return Poll::Pending;
+        }
+        in_copy(slot, |slot| self.poll_buffer(locked, side, ticket, slot, waker))
     }
 
-    /// Gives `None`, with the operation as it was, if it needs a clone of a foreign waker.
+    /// `poll`, for an operation that has a ticket.
     #[inline(always)]
-    fn try_offer(
+    pub fn resume(
         &self,
         side: Side,
-        key: &mut Option<Key>,
+        ticket: &mut Option<Ticket>,
         slot: &mut Option<T>,
-        waker: &mut Offered<'_>,
-        mut select: Option<&mut Selector<'_>>,
-    ) -> Option<Poll<()>> {
-        if let Some(queued) = *key {
-            return self.offer_again(side, queued, key, slot, waker, select);
+        waker: &Waker,
+    ) -> Poll<()> {
+        if self.capacity == 0 {
+            return in_copy(slot, |slot| self.poll_rendezvous(side, ticket, slot, waker));
         }
-        let mut state = self.lock();
-        if let Poll::Ready(peer) = attempt_as(&mut state, side, slot, select.as_deref_mut()) {
-            drop(state);
-            wake(peer);
-            return Some(Poll::Ready(()));
+        let mut locked = self.state.lock();
+        let mut state = self.state(&mut locked);
+        let is_open = side != Side::Send || !state.values.closed;
+        // The usual end of a wait. A stream's turn would reserve nothing.
+        if side != Side::Stream && is_open && state.lists.of(side).use_first_turn(ticket) {
+            let has_moved = if side == Side::Send { state.push(slot) } else { state.pop(slot) };
+            debug_assert!(has_moved, "a turn reserves a value");
+            self.unlock_after_transfer(locked, side);
+            return Poll::Ready(());
         }
-        let waker = waker.take_under_lock()?;
-        let queued = state.waiters.push(side, select.map(|select| Arc::clone(select.claim)));
-        let entry = &mut state.waiters[queued];
-        (entry.value, entry.waker) = (slot.take(), Some(waker));
-        state.version += 1;
-        *key = Some(queued);
-        Some(Poll::Pending)
+        in_copy(slot, |slot| self.poll_buffer(locked, side, ticket, slot, waker))
     }
 
-    /// Like `try_offer`, for an operation that is queued.
-    #[inline(always)]
-    fn offer_again(
-        &self,
-        side: Side,
-        queued: Key,
-        key: &mut Option<Key>,
-        slot: &mut Option<T>,
-        waker: &mut Offered<'_>,
-        select: Option<&mut Selector<'_>>,
-    ) -> Option<Poll<()>> {
-        let mut state = self.lock();
-        if state.waiters[queued].is_completed() {
-            *key = None;
-            self.leave(state, side, queued, slot);
-            return Some(Poll::Ready(()));
-        }
-        let mut value = state.waiters[queued].value.take();
-        let attempt = attempt_as(&mut state, side, &mut value, select);
-        let entry = &mut state.waiters[queued];
-        entry.value = value;
-        if let Poll::Ready(peer) = attempt {
-            *key = None;
-            self.leave(state, side, queued, slot);
-            wake(peer);
-            return Some(Poll::Ready(()));
-        }
-        if !entry.waker.as_ref().is_some_and(|old| old.will_wake(waker.waker)) {
-            let stale = entry.waker.replace(waker.take_under_lock()?);
-            drop(state);
-            discard(stale);
-        }
-        Some(Poll::Pending)
-    }
-
-    /// Ends a wait, with the entry's value in `slot`. Returns whether a peer had completed it.
+    /// `poll` on a channel that has capacity, in every case.
     #[inline(never)]
-    pub fn withdraw(&self, side: Side, key: Key, slot: &mut Option<T>) -> bool {
-        self.leave(self.lock(), side, key, slot)
+    fn poll_buffer<'a>(
+        &'a self,
+        mut locked: Locked<'a, T>,
+        side: Side,
+        ticket: &mut Option<Ticket>,
+        slot: &mut Option<T>,
+        waker: &Waker,
+    ) -> Poll<()> {
+        let mut clone = None;
+        let has_ended = loop {
+            let mut state = self.state(&mut locked);
+            let has_ended = state.use_buffer(side, *ticket, slot) || state.is_refused(side);
+            if !has_ended && ticket.is_some_and(|own| state.lists.of(side).sleeps_on(own, waker)) {
+                return Poll::Pending;
+            }
+            if has_ended || clone.is_some() || is_own_waker(waker) {
+                break has_ended;
+            }
+            drop(locked);
+            clone = Some(waker.clone());
+            locked = self.state.lock();
+        };
+        let list = locked.parts().0.of(side);
+        let stale = match has_ended {
+            true => ticket.take().and_then(|own| list.leave(own).1),
+            false => list.wait(ticket, 1, clone.take().unwrap_or_else(|| waker.clone())),
+        };
+        self.unlock(locked);
+        discard(stale);
+        discard(clone);
+        if has_ended { Poll::Ready(()) } else { Poll::Pending }
     }
 
-    #[inline(always)]
-    fn leave(&self, mut state: Locked<'_, T>, side: Side, key: Key, slot: &mut Option<T>) -> bool {
-        let (completed, stale) = state.leave(side, key, slot);
-        let took_last_value = completed && side == Side::Recv && state.is_drained();
-        drop(state);
-        discard(stale);
-        if took_last_value {
-            self.announce_end(self.lock());
+    /// `poll` on a channel with no capacity. A send waits as an offer, which a receiver takes.
+    #[inline(never)]
+    fn poll_rendezvous(
+        &self,
+        side: Side,
+        ticket: &mut Option<Ticket>,
+        slot: &mut Option<T>,
+        waker: &Waker,
+    ) -> Poll<()> {
+        let mut claims = Claims::enclosing(waker);
+        let mut clone = (!is_own_waker(waker)).then(|| waker.clone());
+        let (mut wakes, mut locked) = (Wakes::default(), self.state.lock());
+        let mut state = self.state(&mut locked);
+        let has_ended = if side == Side::Send {
+            let offers = &state.values.offers;
+            state.values.closed || ticket.is_some_and(|own| offers.stage(own) == Stage::Served)
+        } else {
+            state.receive((side, *ticket), &claims, slot, &mut wakes) || state.values.is_drained()
+        };
+        let mut stale = (Claims::default(), None);
+        let mut woke_receiver = false;
+        if !has_ended {
+            let waker = clone.take().unwrap_or_else(|| waker.clone());
+            if side == Side::Send {
+                stale = offer(&mut state, ticket, slot, waker, &mut claims);
+                let asleep = state.lists.sleeping_receivers();
+                state.give_turns(&mut wakes);
+                woke_receiver = state.lists.sleeping_receivers() < asleep;
+            } else {
+                let list = state.lists.of(side);
+                stale.1 = list.wait(ticket, 1, waker);
+                mem::swap(list.data_mut(ticket.expect("it waits")), &mut claims);
+            }
+        } else if let Some(own) = ticket.take() {
+            stale = state.leave(side, own, slot);
         }
-        completed
+        self.unlock_into(locked, &mut wakes);
+        if woke_receiver {
+            Claims::note_woken_receiver();
+        }
+        discard(stale.1);
+        discard(clone);
+        if has_ended { Poll::Ready(()) } else { Poll::Pending }
     }
 
-    /// Ends the wait of a receiver that wants no value, and passes on any that it was given.
-    pub fn abandon(&self, key: Key) {
-        wake(self.bequeath(key));
-    }
-
-    /// The same, but it leaves the caller to wake the receiver that gets the value.
-    pub fn bequeath(&self, key: Key) -> Option<Waker> {
-        let mut slot = None;
-        let mut state = self.lock();
-        let (_, stale) = state.leave(Side::Recv, key, &mut slot);
-        let heir = state.give_back(slot);
-        drop(state);
+    /// Ends a wait, and passes on any turn. A send's value is in `slot` afterwards, unless a receiver
+    /// has it.
+    #[inline(never)]
+    pub fn leave(&self, side: Side, ticket: Ticket, slot: &mut Option<T>) {
+        let mut locked = self.state.lock();
+        let (_claims, stale) = self.state(&mut locked).leave(side, ticket, slot);
+        self.unlock(locked);
         discard(stale);
-        heir
+    }
+
+    /// Ends a receive's wait, with the buffered value that is reserved for it if there is one.
+    pub fn leave_with_value(&self, ticket: Ticket) -> Option<T> {
+        let (mut locked, mut slot) = (self.state.lock(), None);
+        let mut state = self.state(&mut locked);
+        if state.lists.receivers.has_turn(Some(ticket)) {
+            state.pop(&mut slot);
+        }
+        let (_claims, stale) = state.lists.receivers.leave(ticket);
+        self.unlock(locked);
+        discard(stale);
+        slot
     }
 
     /// Returns whether it was open.
     pub fn close(&self) -> bool {
-        let mut state = self.lock();
-        let was_open = !mem::replace(&mut state.closed, true);
-        if was_open {
-            self.announce_end(state);
-        }
+        let (mut wakes, mut locked) = (Wakes::default(), self.state.lock());
+        let was_open = !mem::replace(&mut locked.parts().1.closed, true);
+        self.unlock_into(locked, &mut wakes);
         was_open
     }
 
-    /// Wakes the waiters of a closed channel that have nothing left to wait for.
-    #[cold]
-    fn announce_end(&self, mut state: Locked<'_, T>) {
-        let mut wakers = Vec::new();
-        state.waiters.take_wakers(Side::Send, &mut wakers);
-        if state.is_drained() {
-            state.waiters.take_wakers(Side::Recv, &mut wakers);
-        }
-        drop(state);
-        wakers.into_iter().map(Some).for_each(wake);
-    }
-
     pub fn add_end(&self, side: Side) {
-        self.lock().ends[side as usize] += 1;
+        self.state.lock().parts().1.ends[side as usize] += 1;
     }
 
     /// Closes the channel when a side's last end goes. Values that nobody can receive are dropped
     /// at once, since they may hold the senders of other channels.
     pub fn remove_end(&self, side: Side) {
-        let mut state = self.lock();
-        state.ends[side as usize] -= 1;
-        if state.ends[side as usize] == 0 {
-            state.closed = true;
-            let _unreachable = (side == Side::Recv).then(|| mem::take(&mut state.buffer));
-            self.announce_end(state);
+        let _unreachable;
+        let (mut wakes, mut locked) = (Wakes::default(), self.state.lock());
+        let values = locked.parts().1;
+        values.ends[side as usize] -= 1;
+        if values.ends[side as usize] == 0 {
+            values.closed = true;
+            _unreachable = (side == Side::Recv).then(|| mem::take(&mut values.buffer));
+            self.unlock_into(locked, &mut wakes);
         }
     }
 }
 
-type Locked<'a, T> = crate::lock::Guard<'a, State<T>>;
-
-/// The waker of an operation that may have to wait.
-struct Offered<'a> {
-    waker: &'a Waker,
-    /// Made while the lock was released.
-    clone: Option<Waker>,
-}
-
-impl Offered<'_> {
-    /// A waker to store, if one can be had without running foreign code.
-    #[inline(always)]
-    fn take_under_lock(&mut self) -> Option<Waker> {
-        self.clone.take().or_else(|| is_own_waker(self.waker).then(|| self.waker.clone()))
-    }
-}
-
-/// A select's other entries can be completed at any time, so it must hold its claim to go ahead.
-/// It keeps the claim for good if it succeeds.
+/// Lends a copy of `slot` to a call that is not inlined, so that the caller's can stay in registers.
 #[inline(always)]
-fn attempt_as<T>(
-    state: &mut State<T>,
-    side: Side,
+fn in_copy<T>(slot: &mut Option<T>, call: impl FnOnce(&mut Option<T>) -> Poll<()>) -> Poll<()> {
+    let mut copy = slot.take();
+    let poll = call(&mut copy);
+    *slot = copy;
+    poll
+}
+
+/// Makes or renews a send's offer. Returns what the caller must drop after it unlocks.
+#[inline(always)]
+fn offer<T>(
+    state: &mut State<'_, T>,
+    ticket: &mut Option<Ticket>,
     slot: &mut Option<T>,
-    select: Option<&mut Selector<'_>>,
-) -> Poll<Option<Waker>> {
-    let Some(select) = select else { return state.attempt(side, slot, None) };
-    // Holding it only when that may pay keeps two selects from turning each other away for ever.
-    if !(state.may_proceed(side, select.claim) && select.claim.hold()) {
-        return Poll::Pending;
+    waker: Waker,
+    claims: &mut Claims,
+) -> (Claims, Option<Waker>) {
+    let offers = &mut state.values.offers;
+    let stage = ticket.map(|own| offers.stage(own));
+    state.values.version += u64::from(stage != Some(Stage::Asleep));
+    let stale = offers.wait(ticket, 1, waker);
+    let offer = offers.data_mut(ticket.expect("it waits"));
+    if stage.is_none() {
+        offer.value = slot.take();
     }
-    let attempt = state.attempt(side, slot, Some(select.claim));
-    if attempt.is_pending() {
-        select.must_look_again |= select.claim.release();
+    let old = mem::take(&mut offer.claims);
+    // It was refused during a wrapper's last poll, and is back within that poll. So the poll itself
+    // waits for it, as `.wait()` does, and would never end if the wrapper went on refusing.
+    if !(stage == Some(Stage::Woken) && old.are_closed() && claims.are_closed()) {
+        offer.claims = mem::take(claims);
     }
-    attempt
-}
-
-/// A foreign waker's panic must not cost the caller its value, or other waiters their wakes.
-#[inline]
-fn wake(waker: Option<Waker>) {
-    if let Some(waker) = waker {
-        contain(|| waker.wake());
-    }
-}
-
-/// Nor must a panic in its destructor.
-#[inline]
-fn discard(waker: Option<Waker>) {
-    if let Some(waker) = waker {
-        contain(|| drop(waker));
-    }
+    (old, stale)
 }

@@ -3,7 +3,8 @@
 use super::channel::Channel;
 use super::error::{TryRecvError, TrySendError};
 use super::futures::{Operation, RecvFuture, SendFuture};
-use super::waiters::Side;
+use super::state::Side;
+use crate::waiters::Ticket;
 use std::fmt;
 use std::sync::Arc;
 
@@ -68,8 +69,10 @@ pub struct Sender<T> {
 /// ```
 pub struct Receiver<T> {
     pub(super) channel: Arc<Channel<T>>,
+    /// Its place while it waits as a `Stream`, which has no future to keep one in.
+    pub(super) as_stream: Option<Ticket>,
     #[cfg(any(feature = "futures-io", feature = "tokio-io"))]
-    pub(super) watch: Option<super::watch::Watch<T>>,
+    pub(super) has_given_its_end: bool,
 }
 
 impl<T> Sender<T> {
@@ -77,7 +80,7 @@ impl<T> Sender<T> {
         Self { channel }
     }
 
-    /// Waits until `value` is buffered or handed to a receiver.
+    /// Waits until `value` is buffered or, with no capacity, until a receiver has it.
     ///
     /// ```
     /// use gmp_runtime::chan::{self, SendError};
@@ -94,7 +97,7 @@ impl<T> Sender<T> {
     /// If the channel is closed first. The error holds the value.
     #[inline]
     pub fn send(&self, value: T) -> SendFuture<'_, T> {
-        SendFuture { channel: &self.channel, key: None, slot: Some(value) }
+        SendFuture { channel: &self.channel, ticket: None, slot: Some(value) }
     }
 
     /// Like [`send`](Self::send), but if the future is dropped before the value is sent, as an
@@ -121,10 +124,11 @@ impl<T> Sender<T> {
         slot: &'a mut Option<T>,
     ) -> SendFuture<'a, T, &'a mut Option<T>> {
         assert!(slot.is_some(), "`send_from` got an empty slot: guard it with `slot.is_some()`");
-        SendFuture { channel: &self.channel, key: None, slot }
+        SendFuture { channel: &self.channel, ticket: None, slot }
     }
 
-    /// Sends `value` if that needs no wait.
+    /// Sends `value` if there is room or a receiver is waiting. If that receiver is dropped before it
+    /// is polled, the value stays in the channel for the next.
     ///
     /// ```
     /// use gmp_runtime::chan::{self, TrySendError};
@@ -153,8 +157,15 @@ impl<T> Receiver<T> {
     fn of(channel: Arc<Channel<T>>) -> Self {
         Self {
             channel,
+            as_stream: None,
             #[cfg(any(feature = "futures-io", feature = "tokio-io"))]
-            watch: None,
+            has_given_its_end: false,
+        }
+    }
+
+    fn stop_waiting(&mut self) {
+        if let Some(ticket) = self.as_stream.take() {
+            self.channel.leave(Side::Stream, ticket, &mut None);
         }
     }
 
@@ -171,7 +182,7 @@ impl<T> Receiver<T> {
     /// ```
     #[inline]
     pub fn recv(&self) -> RecvFuture<'_, T> {
-        RecvFuture { channel: &self.channel, key: None }
+        RecvFuture { channel: &self.channel, ticket: None }
     }
 
     /// Takes the oldest value if that needs no wait.
@@ -194,7 +205,7 @@ impl<T> Receiver<T> {
 }
 
 macro_rules! either_end {
-    ($End:ident, $side:expr) => {
+    ($End:ident, $side:expr $(, $before_drop:ident)?) => {
         impl<T> $End<T> {
             /// Closes the channel for all its ends, and returns whether it was open. Waiting and
             /// later sends fail. Buffered values can still be received.
@@ -204,13 +215,13 @@ macro_rules! either_end {
 
             /// Whether the channel is closed. It may still hold values.
             pub fn is_closed(&self) -> bool {
-                self.channel.inspect(|state| state.closed)
+                self.channel.inspect(|values| values.closed)
             }
 
-            /// How many values are buffered. Those given back by dropped receives can take this
-            /// above the capacity.
+            /// How many values are buffered. Those that `try_send` has sent to waiting receivers can
+            /// take this above the capacity.
             pub fn len(&self) -> usize {
-                self.channel.inspect(|state| state.buffer.len())
+                self.channel.inspect(|values| values.buffer.len())
             }
 
             /// Whether no value is buffered.
@@ -220,7 +231,7 @@ macro_rules! either_end {
 
             /// How many values can be buffered, or `None` if there is no limit.
             pub fn capacity(&self) -> Option<usize> {
-                Some(self.channel.inspect(|state| state.capacity)).filter(|&n| n != UNBOUNDED)
+                Some(self.channel.capacity).filter(|&n| n != UNBOUNDED)
             }
         }
 
@@ -233,6 +244,7 @@ macro_rules! either_end {
 
         impl<T> Drop for $End<T> {
             fn drop(&mut self) {
+                $(self.$before_drop();)?
                 self.channel.remove_end($side);
             }
         }
@@ -250,4 +262,4 @@ macro_rules! either_end {
 }
 
 either_end!(Sender, Side::Send);
-either_end!(Receiver, Side::Recv);
+either_end!(Receiver, Side::Recv, stop_waiting);

@@ -1,35 +1,47 @@
 //! Sending and receiving, as futures and as arms of a select.
 
-use super::channel::{Channel, NotReady, Selector};
+use super::channel::{Channel, NotReady};
 use super::error::SendError;
-use super::waiters::{Key, Side};
+use super::state::Side;
 use crate::g::{WaitReason, budget, noted};
+use crate::lock::Shield;
+use crate::waiters::Ticket;
 use std::borrow::BorrowMut;
 use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker, ready};
 
+const ENDED: &str = "a send was polled after it had ended";
+
 /// A channel operation, which can be taken back. None of these steps spends budget.
 pub trait Operation: Future + Unpin {
     const REASON: WaitReason;
 
-    /// Whether `attempt` is likely to fail, and the operation is not queued. This takes no lock.
+    /// Whether it is likely to have to wait. This takes no lock.
     fn looks_idle(&self) -> bool;
 
-    /// Ends the operation if it need not wait. It must not be queued.
+    /// Whether it is in one of its channel's lists.
+    fn is_waiting(&self) -> bool;
+
+    /// Whether a peer can complete it while it sleeps.
+    fn is_rendezvous(&self) -> bool;
+
+    /// Ends the operation if it can use the buffer at once. It must not be waiting.
+    fn use_buffer(&mut self, shield: Shield) -> Option<Self::Output>;
+
+    /// Ends the operation if it need not wait. It must not be waiting.
     fn attempt(&mut self) -> Result<Self::Output, NotReady>;
 
-    /// Ends the operation, or leaves it queued.
-    fn offer(&mut self, waker: &Waker, select: Option<&mut Selector<'_>>) -> Poll<Self::Output>;
+    /// Ends the operation, or leaves it waiting.
+    fn offer(&mut self, waker: &Waker) -> Poll<Self::Output>;
 
-    /// Leaves the queue. Returns the output if a peer had completed the operation.
+    /// Stops waiting. Returns the output if a peer has counted on the operation.
     fn withdraw(&mut self) -> Option<Self::Output>;
 }
 
 /// The future of [`Receiver::recv`](super::Receiver::recv).
 ///
-/// Dropping it loses nothing: a value that it was handed goes to the next waiting receiver, or back
-/// to the front of the channel.
+/// Dropping it loses nothing: a value leaves the channel only in the poll that returns it.
 ///
 /// ```
 /// use gmp_runtime::{chan, time::TimedOut};
@@ -43,7 +55,7 @@ pub trait Operation: Future + Unpin {
 #[must_use = "nothing is received without `.await` or `.wait()`"]
 pub struct RecvFuture<'a, T> {
     pub(super) channel: &'a Channel<T>,
-    pub(super) key: Option<Key>,
+    pub(super) ticket: Option<Ticket>,
 }
 
 impl<T> Operation for RecvFuture<'_, T> {
@@ -51,7 +63,23 @@ impl<T> Operation for RecvFuture<'_, T> {
 
     #[inline]
     fn looks_idle(&self) -> bool {
-        self.key.is_none() && self.channel.looks_idle(Side::Recv)
+        self.channel.looks_idle(Side::Recv)
+    }
+
+    #[inline]
+    fn is_waiting(&self) -> bool {
+        self.ticket.is_some()
+    }
+
+    #[inline]
+    fn is_rendezvous(&self) -> bool {
+        self.channel.capacity == 0
+    }
+
+    #[inline(always)]
+    fn use_buffer(&mut self, shield: Shield) -> Option<Option<T>> {
+        let mut slot = None;
+        self.channel.use_buffer(shield, Side::Recv, &mut slot).then_some(slot)
     }
 
     #[inline]
@@ -60,16 +88,14 @@ impl<T> Operation for RecvFuture<'_, T> {
         self.channel.attempt(Side::Recv, &mut slot).map(|()| slot)
     }
 
-    #[inline(always)]
-    fn offer(&mut self, waker: &Waker, select: Option<&mut Selector<'_>>) -> Poll<Option<T>> {
+    fn offer(&mut self, waker: &Waker) -> Poll<Option<T>> {
         let mut slot = None;
-        self.channel.offer(Side::Recv, &mut self.key, &mut slot, waker, select).map(|()| slot)
+        self.channel.poll(Side::Recv, &mut self.ticket, &mut slot, waker).map(|()| slot)
     }
 
     #[inline(always)]
     fn withdraw(&mut self) -> Option<Option<T>> {
-        let mut slot = None;
-        self.channel.withdraw(Side::Recv, self.key.take()?, &mut slot).then_some(slot)
+        self.channel.leave_with_value(self.ticket.take()?).map(Some)
     }
 }
 
@@ -78,18 +104,22 @@ impl<T> Future for RecvFuture<'_, T> {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<T>> {
-        if self.key.is_none() {
-            ready!(budget::spend(cx));
-        }
-        noted(self.offer(cx.waker(), None), cx.waker(), Self::REASON)
+        let (Self { channel, ticket }, mut slot) = (&mut *self, None);
+        let poll = if ticket.is_some() {
+            channel.resume(Side::Recv, ticket, &mut slot, cx.waker())
+        } else {
+            let shield = ready!(budget::spend_and(cx, Shield::on));
+            channel.begin(shield, Side::Recv, ticket, &mut slot, cx.waker())
+        };
+        noted(poll, cx.waker(), Self::REASON).map(|()| slot)
     }
 }
 
 impl<T> Drop for RecvFuture<'_, T> {
     #[inline]
     fn drop(&mut self) {
-        if let Some(key) = self.key {
-            self.channel.abandon(key);
+        if let Some(ticket) = self.ticket {
+            self.channel.leave(Side::Recv, ticket, &mut None);
         }
     }
 }
@@ -97,8 +127,8 @@ impl<T> Drop for RecvFuture<'_, T> {
 /// The future of [`Sender::send`](super::Sender::send) and, with a borrowed slot as `S`, of
 /// [`Sender::send_from`](super::Sender::send_from).
 ///
-/// Once it has been polled, a receiver can take the value at any time, so a dropped send may have
-/// been delivered. Its own [`timeout`](Self::timeout) and [`until`](Self::until) say which.
+/// A send that is dropped has delivered nothing, with [one exception](super#giving-up) on a channel
+/// of capacity 0.
 ///
 /// ```
 /// use std::time::Duration;
@@ -113,8 +143,8 @@ impl<T> Drop for RecvFuture<'_, T> {
 #[must_use = "nothing is sent without `.await` or `.wait()`"]
 pub struct SendFuture<'a, T, S: BorrowMut<Option<T>> = Option<T>> {
     pub(super) channel: &'a Channel<T>,
-    pub(super) key: Option<Key>,
-    /// Empty while the operation is queued.
+    pub(super) ticket: Option<Ticket>,
+    /// Empty while the value is on offer to a rendezvous.
     pub(super) slot: S,
 }
 
@@ -136,7 +166,22 @@ impl<T, S: BorrowMut<Option<T>>> Operation for SendFuture<'_, T, S> {
 
     #[inline]
     fn looks_idle(&self) -> bool {
-        self.key.is_none() && self.channel.looks_idle(Side::Send)
+        self.channel.looks_idle(Side::Send)
+    }
+
+    #[inline]
+    fn is_waiting(&self) -> bool {
+        self.ticket.is_some()
+    }
+
+    #[inline]
+    fn is_rendezvous(&self) -> bool {
+        self.channel.capacity == 0
+    }
+
+    #[inline(always)]
+    fn use_buffer(&mut self, shield: Shield) -> Option<Self::Output> {
+        self.channel.use_buffer(shield, Side::Send, self.slot.borrow_mut()).then_some(Ok(()))
     }
 
     #[inline]
@@ -144,17 +189,17 @@ impl<T, S: BorrowMut<Option<T>>> Operation for SendFuture<'_, T, S> {
         self.channel.attempt(Side::Send, self.slot.borrow_mut()).map(|()| self.outcome())
     }
 
-    #[inline(always)]
-    fn offer(&mut self, waker: &Waker, select: Option<&mut Selector<'_>>) -> Poll<Self::Output> {
+    fn offer(&mut self, waker: &Waker) -> Poll<Self::Output> {
         let slot = self.slot.borrow_mut();
-        assert!(slot.is_some() || self.key.is_some(), "a send was polled after it had ended");
-        self.channel.offer(Side::Send, &mut self.key, slot, waker, select).map(|()| self.outcome())
+        assert!(self.ticket.is_some() || slot.is_some(), "{ENDED}");
+        self.channel.poll(Side::Send, &mut self.ticket, slot, waker).map(|()| self.outcome())
     }
 
     #[inline(always)]
     fn withdraw(&mut self) -> Option<Self::Output> {
-        let key = self.key.take()?;
-        self.channel.withdraw(Side::Send, key, self.slot.borrow_mut()).then_some(Ok(()))
+        let slot = self.slot.borrow_mut();
+        self.channel.leave(Side::Send, self.ticket.take()?, slot);
+        slot.is_none().then_some(Ok(()))
     }
 }
 
@@ -163,17 +208,22 @@ impl<T, S: BorrowMut<Option<T>>> Future for SendFuture<'_, T, S> {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        if self.key.is_none() {
-            ready!(budget::spend(cx));
+        if self.ticket.is_some() {
+            return noted(self.offer(cx.waker()), cx.waker(), Self::REASON);
         }
-        noted(self.offer(cx.waker(), None), cx.waker(), Self::REASON)
+        let Self { channel, ticket, slot } = &mut *self;
+        let slot = slot.borrow_mut();
+        assert!(slot.is_some(), "{ENDED}");
+        let shield = ready!(budget::spend_and(cx, Shield::on));
+        let poll = channel.begin(shield, Side::Send, ticket, slot, cx.waker());
+        noted(poll, cx.waker(), Self::REASON).map(|()| self.outcome())
     }
 }
 
 impl<T, S: BorrowMut<Option<T>>> Drop for SendFuture<'_, T, S> {
     #[inline]
     fn drop(&mut self) {
-        if self.key.is_some() {
+        if self.ticket.is_some() {
             self.abandon();
         }
     }
@@ -184,12 +234,12 @@ impl<T, S: BorrowMut<Option<T>>> Unpin for SendFuture<'_, T, S> {}
 
 impl<T> fmt::Debug for RecvFuture<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("RecvFuture").field("waiting", &self.key.is_some()).finish()
+        f.debug_struct("RecvFuture").field("waiting", &self.ticket.is_some()).finish()
     }
 }
 
 impl<T, S: BorrowMut<Option<T>>> fmt::Debug for SendFuture<'_, T, S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("SendFuture").field("waiting", &self.key.is_some()).finish()
+        f.debug_struct("SendFuture").field("waiting", &self.ticket.is_some()).finish()
     }
 }

@@ -1,14 +1,9 @@
 //! Iteration over a receiver.
 
 use super::ends::Receiver;
-use super::futures::RecvFuture;
-use super::waiters::Key;
 use crate::prelude::Wait;
 use std::fmt;
-use std::future::poll_fn;
 use std::iter::FusedIterator;
-use std::pin::Pin;
-use std::task::{Context, Poll};
 
 impl<T> Receiver<T> {
     /// Receives in blocking style until the channel is closed and drained. Async code writes
@@ -32,33 +27,7 @@ pub struct Iter<'a, T>(&'a Receiver<T>);
 
 /// Receives in blocking style from an owned [`Receiver`], as `for value in rx` does.
 #[must_use = "iterators do nothing unless consumed"]
-pub struct IntoIter<T>(OwnedRecv<T>);
-
-/// A receiver with the state of one receive after another.
-#[derive(Debug)]
-pub(crate) struct OwnedRecv<T> {
-    receiver: Receiver<T>,
-    key: Option<Key>,
-}
-
-impl<T> OwnedRecv<T> {
-    pub fn new(receiver: Receiver<T>) -> Self {
-        Self { receiver, key: None }
-    }
-
-    pub fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<T>> {
-        let mut recv = RecvFuture { channel: &self.receiver.channel, key: self.key.take() };
-        let polled = Pin::new(&mut recv).poll(cx);
-        self.key = recv.key.take();
-        polled
-    }
-}
-
-impl<T> Drop for OwnedRecv<T> {
-    fn drop(&mut self) {
-        drop(RecvFuture { channel: &self.receiver.channel, key: self.key });
-    }
-}
+pub struct IntoIter<T>(Receiver<T>);
 
 impl<T> Iterator for Iter<'_, T> {
     type Item = T;
@@ -72,7 +41,7 @@ impl<T> Iterator for IntoIter<T> {
     type Item = T;
 
     fn next(&mut self) -> Option<T> {
-        poll_fn(|cx| self.0.poll_next(cx)).wait()
+        self.0.recv().wait()
     }
 }
 
@@ -85,7 +54,7 @@ impl<T> fmt::Debug for Iter<'_, T> {
 
 impl<T> fmt::Debug for IntoIter<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("IntoIter").field(&self.0.receiver).finish()
+        f.debug_tuple("IntoIter").field(&self.0).finish()
     }
 }
 
@@ -106,6 +75,6 @@ impl<T> IntoIterator for Receiver<T> {
     type IntoIter = IntoIter<T>;
 
     fn into_iter(self) -> IntoIter<T> {
-        IntoIter(OwnedRecv::new(self))
+        IntoIter(self)
     }
 }

@@ -49,7 +49,7 @@ impl<O: Operation, E, L: Future<Output = Result<Infallible, E>>> Future for Limi
         }
         if limit.is_pending()
             && let Poll::Ready(output) =
-                noted(this.operation.offer(cx.waker(), None), cx.waker(), O::REASON)
+                noted(this.operation.offer(cx.waker()), cx.waker(), O::REASON)
         {
             return Poll::Ready(Ok(output));
         }
@@ -64,7 +64,8 @@ impl<O: Operation, E, L: Future<Output = Result<Infallible, E>>> Future for Limi
 macro_rules! limits {
     ($output:ty, $($generic:tt)*) => {
         /// Gives up after `duration`. An error means that the operation did not happen and never
-        /// will. One that needs no wait happens, even with no time left.
+        /// will. One that needs no wait happens, even with no time left. A send on a channel of
+        /// capacity 0 always waits, until a receiver has taken the value.
         pub fn timeout(
             self,
             duration: Duration,

@@ -17,6 +17,17 @@
 //! operations are plain futures, so they work on any thread and under any executor.
 //! [`select!`](crate::select) waits for the first of several.
 //!
+//! # Giving up
+//! A value moves only in a poll that returns it or reports it sent. So an operation that is dropped
+//! has done nothing, whatever wraps it. One that is kept but no longer polled holds others up for
+//! less than 100 ms.
+//!
+//! The one exception is a send on a channel of capacity 0, whose receiver takes the value while the
+//! send sleeps. gmp's `timeout`, `until` and `select!` always report that, however deep in their
+//! future the send is. Other code that drops such a send may drop one that has been delivered.
+//! [`Sender::send_from`] tells which it was.
+//!
+//! # Types
 //! Only values that are `Send` can cross threads:
 //!
 //! ```compile_fail,E0277
@@ -38,19 +49,16 @@
 #![forbid(unsafe_code)]
 
 mod channel;
-mod claim;
 mod ends;
 mod error;
 mod futures;
 mod iter;
 mod limit;
 mod state;
-mod waiters;
 #[cfg(any(feature = "futures-io", feature = "tokio-io"))]
-mod watch;
+mod stream;
 
-pub(crate) use channel::{NotReady, Selector};
-pub(crate) use claim::Claim;
+pub(crate) use channel::NotReady;
 pub use ends::{Receiver, Sender, bounded, unbounded};
 pub use error::{SendError, TryRecvError, TrySendError};
 pub(crate) use futures::Operation;

@@ -1,141 +1,278 @@
-//! What a channel's lock guards, and the rules for moving values through it.
+//! What a channel's lock guards, and who may move a value.
 //!
-//! As in Go's `chansend` and `chanrecv`, whoever arrives second completes the operation of the one
-//! who waits, so that nobody can overtake a woken waiter. Three things follow from cancellation:
+//! A value moves only in a poll that then returns `Ready`. Waiters get [turns](crate::waiters): a
+//! turn reserves a value for a receiver, or a place in the buffer for a sender, and a newcomer may
+//! have only what is not reserved.
 //!
-//! 1. A value handed to a waiting receiver is only *lent* until its future collects it. If that is
-//!    dropped, the value returns to the front, even beyond the capacity.
-//! 2. A closed channel is *drained* only when it holds no value and has none lent.
-//! 3. A receiver is queued beside buffered values, or a sender beside free space, only if it is a
-//!    select that has been told to look again (see [`Claim`]).
-//!
-//! An operation works on a slot. A send empties it and a receive fills it; one that ends because the
+//! An operation works on a slot. A send empties it and a receive fills it. One that ends because the
 //! channel is closed leaves it as it was.
 
-use super::claim::Claim;
-use super::waiters::{Key, Side, Waiters};
+use crate::claim::Claims;
+use crate::waiters::{Stage, Ticket, WaitList, Wakes, shrink_if_sparse};
 use std::collections::VecDeque;
-use std::task::{Poll, Waker};
+use std::task::Waker;
+use std::time::Duration;
 
-/// A larger buffer shrinks to this when it empties, so that a burst is not paid for for ever.
-const KEPT_VALUES: usize = 4096;
-
-pub(super) struct State<T> {
-    pub buffer: VecDeque<T>,
-    pub capacity: usize,
-    pub closed: bool,
-    /// Grows whenever an operation that had to wait may have become possible, other than for good.
-    pub version: u64,
-    lent: u32,
-    pub waiters: Waiters<T>,
-    /// How many `Sender`s and `Receiver`s exist.
-    pub ends: [usize; 2],
+/// The kinds of waiter, each of which has a list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Side {
+    Send,
+    Recv,
+    /// A receiver that is polled as a `Stream`. It is not told when its caller stops waiting, so its
+    /// turns come after those of `Recv`, and keep nothing from a caller that is here now.
+    Stream,
 }
 
-/// An operation's end, with the peer that it must wake.
-pub(super) type Attempt = Poll<Option<Waker>>;
+/// The part that the turn timer shares, and so must be free of the type of the values.
+pub(super) struct Lists {
+    /// Those that wait for a place in the buffer.
+    pub senders: WaitList<Claims>,
+    pub receivers: WaitList<Claims>,
+    pub streams: WaitList<Claims>,
+}
 
-impl<T> State<T> {
-    pub fn new(capacity: usize) -> Self {
-        let (buffer, waiters) = (VecDeque::new(), Waiters::new());
-        Self { buffer, capacity, closed: false, version: 0, lent: 0, waiters, ends: [1, 1] }
+/// What every transfer writes comes last.
+#[repr(C)]
+pub(super) struct Values<T> {
+    /// How many `Sender`s and `Receiver`s exist.
+    pub ends: [usize; 2],
+    /// The sends that wait on a channel with no capacity.
+    pub offers: WaitList<Offer<T>>,
+    /// Without capacity, it holds only what `try_send` has promised to waiting receivers.
+    pub buffer: VecDeque<T>,
+    /// Grows whenever an operation that had to wait may have become possible, other than for good.
+    pub version: u64,
+    pub closed: bool,
+}
+
+pub(super) struct Offer<T> {
+    /// `None` once a receiver has taken it.
+    pub value: Option<T>,
+    pub claims: Claims,
+}
+
+impl<T> Default for Offer<T> {
+    fn default() -> Self {
+        Self { value: None, claims: Claims::default() }
+    }
+}
+
+impl Lists {
+    pub fn new() -> Self {
+        Self { senders: WaitList::new(), receivers: WaitList::new(), streams: WaitList::new() }
     }
 
-    #[inline]
-    pub fn is_drained(&self) -> bool {
-        self.closed && self.lent == 0 && self.buffer.is_empty()
-    }
-
-    /// False only if `attempt` would certainly be pending.
-    pub fn may_proceed(&self, side: Side, select: &Claim) -> bool {
-        let alone = match side {
-            Side::Send => self.closed || self.buffer.len() < self.capacity,
-            Side::Recv => self.is_drained() || !self.buffer.is_empty(),
-        };
-        alone || self.waiters.has_other(side.opposite(), select)
-    }
-
-    /// Ends an operation if it need not wait. It never pairs with another arm of `select`.
     #[inline(always)]
-    pub fn attempt(&mut self, side: Side, slot: &mut Option<T>, select: Option<&Claim>) -> Attempt {
+    pub fn of(&mut self, side: Side) -> &mut WaitList<Claims> {
         match side {
-            Side::Send => self.send(slot, select),
-            Side::Recv => self.recv(slot, select),
+            Side::Send => &mut self.senders,
+            Side::Recv => &mut self.receivers,
+            Side::Stream => &mut self.streams,
         }
     }
 
     #[inline(always)]
-    fn send(&mut self, slot: &mut Option<T>, select: Option<&Claim>) -> Attempt {
-        if self.closed {
-            return Poll::Ready(None);
+    pub fn sleeping_receivers(&self) -> usize {
+        self.receivers.asleep() + self.streams.asleep()
+    }
+
+    /// A value that a dead receiver has kept may be wanted by the streams, in the other list.
+    pub fn tick_receivers(&mut self, wakes: &mut Wakes) -> Option<Duration> {
+        let reserved = self.receivers.reserved();
+        let pause = self.receivers.tick(wakes);
+        if self.receivers.reserved() < reserved {
+            self.streams.wake_all(Stage::Woken, wakes);
         }
-        if let lent @ Poll::Ready(_) = self.lend(slot, select) {
-            return lent;
-        }
-        if self.buffer.len() >= self.capacity {
-            return Poll::Pending;
-        }
-        if let Some(value) = slot.take() {
-            self.buffer.push_back(value);
-        }
-        self.version += 1;
-        Poll::Ready(None)
+        pause
+    }
+}
+
+impl<T> Values<T> {
+    pub fn new() -> Self {
+        let (buffer, offers) = (VecDeque::new(), WaitList::new());
+        Self { buffer, closed: false, version: 0, offers, ends: [1, 1] }
+    }
+
+    /// How many values there are to receive, reserved or not.
+    #[inline(always)]
+    pub fn receivable(&self) -> usize {
+        self.buffer.len() + self.offers.asleep()
     }
 
     #[inline(always)]
-    fn recv(&mut self, slot: &mut Option<T>, select: Option<&Claim>) -> Attempt {
-        *slot = self.buffer.pop_front();
-        // The oldest sender takes the space that was freed, or else meets this receiver.
-        let admits = !self.closed && (slot.is_none() || self.buffer.len() < self.capacity);
-        if admits && let Some(sender) = self.waiters.complete(Side::Send, select) {
-            match slot {
-                None => *slot = sender.value.take(),
-                Some(_) => self.buffer.extend(sender.value.take()),
+    pub fn is_drained(&self) -> bool {
+        self.closed && self.buffer.is_empty()
+    }
+}
+
+/// A locked channel.
+pub(super) struct State<'a, T> {
+    pub capacity: usize,
+    pub lists: &'a mut Lists,
+    pub values: &'a mut Values<T>,
+}
+
+impl<T> State<'_, T> {
+    /// How many places the buffer has, reserved or not.
+    #[inline(always)]
+    pub fn room(&self) -> usize {
+        self.capacity.saturating_sub(self.values.buffer.len())
+    }
+
+    /// Moves a value into or out of the buffer, if the caller has a turn or what it needs is not
+    /// reserved. Returns whether it did.
+    #[inline(always)]
+    pub fn use_buffer(&mut self, side: Side, ticket: Option<Ticket>, slot: &mut Option<T>) -> bool {
+        let (len, Lists { senders, receivers, .. }) = (self.values.buffer.len(), &*self.lists);
+        if side != Side::Send {
+            let has_turn = || side == Side::Recv && receivers.has_turn(ticket);
+            return (len > receivers.reserved() || has_turn()) && self.pop(slot);
+        }
+        let has_place = len + senders.reserved() < self.capacity || senders.has_turn(ticket);
+        has_place && !self.values.closed && self.push(slot)
+    }
+
+    /// Whether an operation that has moved no value ends all the same.
+    #[inline(always)]
+    pub fn is_refused(&self, side: Side) -> bool {
+        if side == Side::Send { self.values.closed } else { self.values.is_drained() }
+    }
+
+    /// Takes a value from the buffer or an offer, as `use_buffer` does. Returns whether it did.
+    #[inline(always)]
+    pub fn receive(
+        &mut self,
+        (side, ticket): (Side, Option<Ticket>),
+        own: &Claims,
+        slot: &mut Option<T>,
+        wakes: &mut Wakes,
+    ) -> bool {
+        let receivers = &self.lists.receivers;
+        let may_receive = self.values.receivable() > receivers.reserved()
+            || (side == Side::Recv && receivers.has_turn(ticket));
+        may_receive && (self.pop(slot) || self.take_offer(own, slot, wakes))
+    }
+
+    /// Returns whether there was a value.
+    #[inline(always)]
+    pub fn push(&mut self, slot: &mut Option<T>) -> bool {
+        let Some(value) = slot.take() else { return false };
+        self.values.buffer.push_back(value);
+        self.values.version += 1;
+        true
+    }
+
+    /// Returns whether there was a value.
+    #[inline(always)]
+    pub fn pop(&mut self, slot: &mut Option<T>) -> bool {
+        let Some(value) = self.values.buffer.pop_front() else { return false };
+        *slot = Some(value);
+        self.values.version += 1;
+        shrink_if_sparse(&mut self.values.buffer);
+        true
+    }
+
+    /// Takes the value of the oldest offer that its wrappers allow, and returns whether there was
+    /// one. An offer that is not allowed is woken, so that it is made again if its wait goes on.
+    #[inline]
+    fn take_offer(&mut self, own: &Claims, slot: &mut Option<T>, wakes: &mut Wakes) -> bool {
+        let offers = &mut self.values.offers;
+        while let Some(ticket) = offers.find_asleep(|offer| !offer.claims.exclude(own)) {
+            let offer = offers.data_mut(ticket);
+            if offer.claims.take() {
+                *slot = offer.value.take();
+                offers.wake(ticket, Stage::Served, wakes);
+                self.values.version += 1;
+                return true;
             }
-            return Poll::Ready(sender.waker.take());
+            offers.wake(ticket, Stage::Woken, wakes);
         }
-        if slot.is_none() {
-            return if self.is_drained() { Poll::Ready(None) } else { Poll::Pending };
-        }
-        self.version += 1;
-        if self.buffer.is_empty() && self.buffer.capacity() > KEPT_VALUES {
-            self.buffer.shrink_to(KEPT_VALUES);
-        }
-        Poll::Ready(None)
+        false
     }
 
-    /// Hands the value to the oldest receiver, unless it would overtake a buffered one.
+    /// Sends though there is no room, for a caller that cannot wait until a receiver has made some. As
+    /// in Go, each waiting receiver counts as one more place. The value stays in the buffer, so it is
+    /// not lost if that receiver is dropped.
+    pub fn promise_to_receiver(&mut self, slot: &mut Option<T>, wakes: &mut Wakes) -> bool {
+        let Lists { senders, receivers, .. } = &*self.lists;
+        let filled = self.values.buffer.len() + senders.reserved() + senders.asleep();
+        if self.capacity > 0 && filled.saturating_sub(receivers.reserved()) < self.capacity {
+            return self.push(slot);
+        }
+        for side in [Side::Recv, Side::Stream] {
+            let list = self.lists.of(side);
+            if let Some(receiver) = list.find_asleep(Claims::take) {
+                list.wake(receiver, Stage::HasTurn, wakes);
+                return self.push(slot);
+            }
+        }
+        false
+    }
+
+    /// Ends a wait. An offer that has not been taken goes back to `slot`. The rest is for the caller
+    /// to drop after it unlocks.
     #[inline(always)]
-    fn lend(&mut self, slot: &mut Option<T>, select: Option<&Claim>) -> Attempt {
-        if self.buffer.is_empty()
-            && let Some(receiver) = self.waiters.complete(Side::Recv, select)
-        {
-            receiver.value = slot.take();
-            self.lent += 1;
-            return Poll::Ready(receiver.waker.take());
+    pub fn leave(
+        &mut self,
+        side: Side,
+        ticket: Ticket,
+        slot: &mut Option<T>,
+    ) -> (Claims, Option<Waker>) {
+        if side == Side::Send && self.capacity == 0 {
+            let (Offer { value, claims }, waker) = self.values.offers.leave(ticket);
+            *slot = value;
+            return (claims, waker);
         }
-        Poll::Pending
+        self.lists.of(side).leave(ticket)
     }
 
-    /// Ends a wait, and moves the entry's value to `slot`. Returns whether a peer had completed the
-    /// operation, and the waker to drop.
+    /// Wakes the waiters that a change has left something to do.
     #[inline(always)]
-    pub fn leave(&mut self, side: Side, key: Key, slot: &mut Option<T>) -> (bool, Option<Waker>) {
-        let entry = &mut self.waiters[key];
-        let completed = entry.is_completed();
-        *slot = entry.value.take();
-        self.lent -= u32::from(completed && side == Side::Recv);
-        (completed, self.waiters.remove(side, key))
+    pub fn give_turns(&mut self, wakes: &mut Wakes) {
+        if self.values.closed {
+            self.announce_end(wakes);
+        }
+        if self.lists.senders.asleep() > 0 {
+            self.lists.senders.give_turns(self.room(), wakes);
+        }
+        let (Lists { receivers, streams, .. }, values) = (&mut *self.lists, &mut *self.values);
+        if receivers.can_give_turn(values.receivable()) {
+            give_receivers_turns(receivers, values.receivable(), values, wakes);
+        }
+        if streams.asleep() > 0 {
+            receivers.note_refusal();
+            let left = values.receivable().saturating_sub(receivers.reserved());
+            give_receivers_turns(streams, left, values, wakes);
+        }
     }
 
-    /// Puts back a value that its receiver did not collect. Returns the receiver to wake instead.
-    pub fn give_back(&mut self, mut slot: Option<T>) -> Option<Waker> {
-        slot.as_ref()?;
-        if let Poll::Ready(heir) = self.lend(&mut slot, None) {
-            return heir;
+    /// Wakes the waiters of a closed channel that have nothing left to wait for.
+    #[cold]
+    fn announce_end(&mut self, wakes: &mut Wakes) {
+        self.lists.senders.wake_all(Stage::Woken, wakes);
+        self.values.offers.wake_all(Stage::Woken, wakes);
+        if self.values.is_drained() {
+            self.lists.receivers.wake_all(Stage::Woken, wakes);
+            self.lists.streams.wake_all(Stage::Woken, wakes);
         }
-        self.buffer.push_front(slot?);
-        self.version += 1;
-        None
+    }
+}
+
+/// A select that both sends and receives gets no turn for its own offer, which it could not take.
+#[inline(always)]
+fn give_receivers_turns<T>(
+    list: &mut WaitList<Claims>,
+    available: usize,
+    values: &mut Values<T>,
+    wakes: &mut Wakes,
+) {
+    let mut can_receive = |claims: &Claims| {
+        !values.buffer.is_empty()
+            || values.offers.find_asleep(|offer| !offer.claims.exclude(claims)).is_some()
+    };
+    while list.can_give_turn(available)
+        && let Some(receiver) = list.find_asleep(&mut can_receive)
+    {
+        list.wake(receiver, Stage::HasTurn, wakes);
     }
 }

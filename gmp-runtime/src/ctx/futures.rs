@@ -2,12 +2,13 @@
 //! sees that it should stop.
 
 use super::{CancelCause, Cancelled, Ctx};
-use crate::g::{WaitReason, giving_up, noted};
-use crate::sync::raw::wait_list::Ticket;
+use crate::claim::Claim;
+use crate::g::{WaitReason, WakerId, giving_up, noted};
 use crate::time::Timer;
+use crate::waiters::{Ticket, discard};
 use pin_project_lite::pin_project;
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
 /// The future of [`Ctx::done`]. It is `Unpin`, borrows nothing, and stays ready once it is.
 #[derive(Debug)]
@@ -15,12 +16,14 @@ use std::task::{Context, Poll};
 pub struct Done {
     ctx: Ctx,
     ticket: Option<Ticket>,
+    /// Kept here so that a repeated poll takes no lock.
+    waker: Option<WakerId>,
     timer: Option<Timer>,
 }
 
 impl Done {
     pub(super) fn new(ctx: Ctx) -> Self {
-        Self { ctx, ticket: None, timer: None }
+        Self { ctx, ticket: None, waker: None, timer: None }
     }
 
     pub(crate) fn poll_cancelled(&mut self, cx: &Context<'_>) -> Poll<Cancelled> {
@@ -38,14 +41,21 @@ impl Done {
         {
             return Some(node.record(CancelCause::Deadline));
         }
-        if self.ticket.as_ref().is_some_and(|ticket| ticket.will_wake(cx.waker())) {
+        if self.waker == Some(WakerId::of(cx.waker())) {
             return None;
         }
-        let mut waiters = node.waiters.open_for(cx.waker());
+        let waker = cx.waker().clone();
+        let mut waiters = node.waiters.lock();
         let cause = node.recorded_cause();
-        if cause.is_none() {
-            waiters.wait(&mut self.ticket, ());
-        }
+        let unused = match cause {
+            Some(_) => Some(waker),
+            None => {
+                self.waker = Some(WakerId::of(&waker));
+                waiters.wait(&mut self.ticket, 1, waker)
+            }
+        };
+        drop(waiters);
+        discard(unused);
         cause
     }
 }
@@ -62,7 +72,8 @@ impl Future for Done {
 impl Drop for Done {
     fn drop(&mut self) {
         if let Some(ticket) = self.ticket.take() {
-            self.ctx.0.waiters.open().leave(ticket);
+            let ((), waker) = self.ctx.0.waiters.lock().leave(ticket);
+            discard(waker);
         }
     }
 }
@@ -71,6 +82,9 @@ impl Drop for Done {
 ///
 /// The context is checked before every poll. So one that has ended starts no work, and stops a loop
 /// over a future that is always ready. It cannot interrupt a future that blocks or computes.
+///
+/// It never gives up on a channel operation that has happened, however deep in the future that is:
+/// the future is then polled once more.
 ///
 /// ```
 /// use gmp_runtime::{Ctx, prelude::*};
@@ -86,7 +100,7 @@ pub trait Until: IntoFuture + Sized {
     /// Gives up when `ctx` ends. The result does not borrow `ctx`.
     #[inline]
     fn until(self, ctx: &Ctx) -> WithCtx<Self::IntoFuture> {
-        WithCtx { future: self.into_future(), done: ctx.done() }
+        WithCtx { future: self.into_future(), done: ctx.done(), claim: Claim::default() }
     }
 }
 
@@ -100,6 +114,7 @@ pin_project! {
         #[pin]
         future: F,
         done: Done,
+        claim: Claim,
     }
 }
 
@@ -108,11 +123,14 @@ impl<F: Future> Future for WithCtx<F> {
 
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let this = self.project();
-        this.done.ctx.check()?;
-        if let Poll::Ready(output) = this.future.poll(cx) {
-            return Poll::Ready(Ok(output));
-        }
-        giving_up(this.done.poll_cancelled(cx), cx.waker()).map(Err)
+        let mut this = self.project();
+        let cancelled = match this.done.ctx.check() {
+            Err(cancelled) => cancelled,
+            Ok(()) => match this.claim.polling(0, || this.future.as_mut().poll(cx)) {
+                Poll::Ready(output) => return Poll::Ready(Ok(output)),
+                Poll::Pending => ready!(giving_up(this.done.poll_cancelled(cx), cx.waker())),
+            },
+        };
+        Poll::Ready(this.claim.give_up(this.future, cx).ok_or(cancelled))
     }
 }

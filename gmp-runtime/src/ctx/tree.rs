@@ -8,8 +8,7 @@
 
 use super::CancelCause;
 use crate::lock::Lock;
-use crate::sync::raw::wait_list::{WaitList, remove_and_trim};
-use slab::Slab;
+use crate::waiters::{KeyedQueue, Stage, Ticket, WaitList, Wakes};
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::sync::{Arc, Weak};
@@ -23,15 +22,15 @@ const CAUSES: [CancelCause; 3] =
 
 pub(super) struct Node {
     pub deadline: Option<Instant>,
-    pub waiters: WaitList,
+    pub waiters: Lock<WaitList>,
     /// Set once, and before a canceller takes either lock. So a child or waiter that finds it unset
     /// under the lock will be found by the canceller.
     cause: AtomicU8,
     /// Every descendant has ended too. A cause alone does not say so while a cancel is under way.
     swept: AtomicBool,
-    children: Lock<Slab<Weak<Node>>>,
-    /// With this node's key among its children.
-    parent: Option<(Arc<Node>, usize)>,
+    children: Lock<KeyedQueue<Weak<Node>>>,
+    /// With this node's ticket among its children.
+    parent: Option<(Arc<Node>, Ticket)>,
 }
 
 impl Node {
@@ -40,16 +39,16 @@ impl Node {
     }
 
     fn new(
-        parent: Option<(Arc<Node>, usize)>,
+        parent: Option<(Arc<Node>, Ticket)>,
         deadline: Option<Instant>,
         cause: Option<CancelCause>,
     ) -> Self {
         Self {
             deadline,
-            waiters: WaitList::new(),
+            waiters: Lock::new(WaitList::new()),
             cause: AtomicU8::new(cause.map_or(LIVE, |cause| cause as u8)),
             swept: AtomicBool::new(false),
-            children: Lock::default(),
+            children: Lock::new(KeyedQueue::new()),
             parent,
         }
     }
@@ -60,9 +59,9 @@ impl Node {
         if let cause @ Some(_) = self.recorded_cause() {
             return Arc::new(Self::new(None, deadline, cause));
         }
-        let slot = children.vacant_entry();
-        let child = Arc::new(Self::new(Some((Arc::clone(self), slot.key())), deadline, None));
-        slot.insert(Arc::downgrade(&child));
+        let parent = Some((Arc::clone(self), children.next_ticket()));
+        let child = Arc::new(Self::new(parent, deadline, None));
+        children.push(Arc::downgrade(&child));
         child
     }
 
@@ -99,11 +98,13 @@ impl Node {
             if node.cause().is_none() {
                 node.record(cause);
             }
-            found.extend(node.children.lock().iter().filter_map(|(_, child)| child.upgrade()));
+            let children = node.children.lock();
+            found.extend(children.iter().filter_map(|(_, child)| child.upgrade()));
         }
         for node in found {
             node.swept.store(true, Release);
-            node.waiters.open().serve_while(|()| true);
+            let mut wakes = Wakes::default();
+            node.waiters.lock().wake_all(Stage::Served, &mut wakes);
         }
     }
 }
@@ -112,8 +113,8 @@ impl Drop for Node {
     /// Frees the ancestors that only this node kept, in a loop, since a chain can be of any length.
     fn drop(&mut self) {
         let mut link = self.parent.take();
-        while let Some((parent, key)) = link {
-            remove_and_trim(&mut parent.children.lock(), key);
+        while let Some((parent, ticket)) = link {
+            parent.children.lock().remove(ticket);
             link = Arc::into_inner(parent).and_then(|mut parent| parent.parent.take());
         }
     }
@@ -127,9 +128,9 @@ mod tests {
     fn dropped_children_leave_nothing_in_their_parent() {
         let root = Node::root();
         let grandchildren: Vec<_> = (0..1000).map(|_| root.child(None).child(None)).collect();
-        assert_eq!(root.children.lock().len(), 1000);
+        assert_eq!(root.children.lock().iter().count(), 1000);
         drop(grandchildren);
-        assert_eq!(root.children.lock().capacity(), 0);
+        assert!(root.children.lock().is_empty());
         assert_eq!(Arc::strong_count(&root), 1);
     }
 }

@@ -34,16 +34,24 @@ impl Budget {
 /// the caller must return that before it has had any effect.
 #[inline]
 pub(crate) fn spend(cx: &Context<'_>) -> Poll<()> {
+    spend_and(cx, |_| ())
+}
+
+/// [`spend`], and then `next` with the thread's state, which is dear to look up twice.
+#[inline(always)]
+pub(crate) fn spend_and<R>(cx: &Context<'_>, next: impl FnOnce(&ThreadState) -> R) -> Poll<R> {
     let waker = cx.waker();
-    let exhausted = ThreadState::with(|thread| {
+    ThreadState::with(|thread| {
         let Budget { owner, left } = &thread.budget;
-        owner.get() == waker.data() && left.get().checked_sub(1).map(|n| left.set(n)).is_none()
-    });
-    if exhausted {
-        waker.wake_by_ref();
-        return Poll::Pending;
-    }
-    Poll::Ready(())
+        if owner.get() == waker.data() {
+            let Some(fewer) = left.get().checked_sub(1) else {
+                waker.wake_by_ref();
+                return Poll::Pending;
+            };
+            left.set(fewer);
+        }
+        Poll::Ready(next(thread))
+    })
 }
 
 /// Makes the budget apply to a wait's own waker, until the result is dropped on the same thread.

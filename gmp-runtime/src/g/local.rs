@@ -4,6 +4,7 @@ use super::budget::Budget;
 use super::fiber::{Bounds, Exit};
 use super::{CellCache, Doing};
 use std::cell::Cell;
+use std::sync::atomic::AtomicU32;
 use std::{hint, ptr};
 
 thread_local! {
@@ -15,6 +16,8 @@ thread_local! {
             budget: Budget::new(),
             exit: Cell::new(ptr::null()),
             stack: Cell::new(None),
+            shields: AtomicU32::new(0),
+            innermost_wrapper: Cell::new(ptr::null()),
         }
     };
 }
@@ -30,6 +33,10 @@ pub(crate) struct ThreadState {
     pub(super) exit: Cell<*const Exit>,
     /// The stack of the running fiber.
     pub(super) stack: Cell<Option<Bounds>>,
+    /// How many `Shield`s are up. It is atomic only because a signal handler reads it.
+    pub shields: AtomicU32,
+    /// The timeout or select that is polling on this thread, or null. Only `claim` uses it.
+    pub innermost_wrapper: Cell<*const ()>,
 }
 
 impl ThreadState {

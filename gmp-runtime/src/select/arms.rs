@@ -1,22 +1,40 @@
 //! A select's arms as one nested type, which keeps each arm's output type and its `Send`.
 
-use crate::chan::{NotReady, Operation, RecvFuture, Selector, SendFuture};
+use crate::chan::{NotReady, Operation, RecvFuture, SendFuture};
+use crate::claim::Claim;
 use crate::g::budget;
+use crate::lock::Shield;
 use std::borrow::BorrowMut;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-/// What a select asks of an arm. Each step concerns one kind of arm, and the other ignores it.
+/// What a select asks of an arm.
 #[derive(Debug)]
-pub enum Step<'a, 'b> {
+pub enum Step<'a> {
+    /// End a channel operation if it can use the buffer at once.
+    UseBuffer(Shield),
     /// End a channel operation if it need not wait. If not, add the channel's version to the sum.
     Attempt(&'a mut u64),
-    /// End a channel operation, or leave it queued.
-    Offer(&'a mut Selector<'b>),
-    /// Take a channel operation out of its queue, with its output if a peer completed it.
+    /// End a channel operation's wait, with its output if a peer has counted on it.
     Withdraw,
-    /// Poll any other future.
-    Poll,
+    /// Poll any arm, as the one with this number under the claim.
+    Poll(&'a mut Claim, usize),
+    /// Poll any arm, when the caller has seen to the claim.
+    PollAgain,
+}
+
+/// What a select can tell of an arm without polling it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Disabled,
+    /// As its [`Operation`] says.
+    Channel {
+        looks_idle: bool,
+        is_waiting: bool,
+        is_rendezvous: bool,
+    },
+    /// Any other future.
+    Future,
 }
 
 /// One enabled arm.
@@ -26,16 +44,14 @@ pub trait Arm {
     /// Whether it is a channel operation.
     const IS_CHANNEL: bool;
 
-    /// Whether trying it is likely to be in vain.
-    fn looks_idle(&self) -> bool {
-        false
-    }
+    /// It takes no lock.
+    fn status(&self) -> Status;
 
     /// Returns the output if the arm has ended.
-    fn step(&mut self, step: Step<'_, '_>, cx: &mut Context<'_>) -> Option<Self::Output>;
+    fn step(&mut self, step: Step<'_>, cx: &mut Context<'_>) -> Option<Self::Output>;
 }
 
-/// A channel operation, which commits atomically.
+/// A channel operation.
 #[derive(Debug)]
 pub struct ChannelArm<'a, O>(&'a mut O);
 
@@ -43,37 +59,52 @@ impl<O: Operation> Arm for ChannelArm<'_, O> {
     type Output = O::Output;
     const IS_CHANNEL: bool = true;
 
-    #[inline]
-    fn looks_idle(&self) -> bool {
-        self.0.looks_idle()
+    #[inline(always)]
+    fn status(&self) -> Status {
+        let (looks_idle, is_waiting) = (self.0.looks_idle(), self.0.is_waiting());
+        Status::Channel { looks_idle, is_waiting, is_rendezvous: self.0.is_rendezvous() }
     }
 
     #[inline(always)]
-    fn step(&mut self, step: Step<'_, '_>, cx: &mut Context<'_>) -> Option<O::Output> {
+    fn step(&mut self, step: Step<'_>, cx: &mut Context<'_>) -> Option<O::Output> {
         match step {
             Step::Attempt(sum) => {
-                // One that was polled before it became an arm is queued, and without the claim.
-                if let completed @ Some(_) = self.0.withdraw() {
-                    return completed;
-                }
                 self.0.attempt().map_err(|NotReady(version)| *sum = sum.wrapping_add(version)).ok()
             }
-            Step::Offer(select) => ended(self.0.offer(cx.waker(), Some(select))),
+            Step::UseBuffer(shield) => self.0.use_buffer(shield),
             Step::Withdraw => self.0.withdraw(),
-            Step::Poll => None,
+            Step::Poll(claim, arm) if self.0.is_rendezvous() => {
+                claim.polling(arm, || offer(self.0, cx))
+            }
+            Step::Poll(..) | Step::PollAgain => offer(self.0, cx),
         }
     }
+}
+
+/// A call of its own, or each arm of each select would have a copy.
+#[inline(never)]
+fn offer<O: Operation>(operation: &mut O, cx: &Context<'_>) -> Option<O::Output> {
+    ended(operation.offer(cx.waker()))
 }
 
 impl<F: Future> Arm for Pin<&mut F> {
     type Output = F::Output;
     const IS_CHANNEL: bool = false;
 
+    #[inline]
+    fn status(&self) -> Status {
+        Status::Future
+    }
+
     #[inline(always)]
-    fn step(&mut self, step: Step<'_, '_>, cx: &mut Context<'_>) -> Option<F::Output> {
-        let Step::Poll = step else { return None };
+    fn step(&mut self, step: Step<'_>, cx: &mut Context<'_>) -> Option<F::Output> {
         // The select has paid. On what is left of the G's budget, a ready arm could look pending.
-        ended(budget::apart(|| self.as_mut().poll(cx)))
+        let mut poll = || ended(budget::apart(|| self.as_mut().poll(cx)));
+        match step {
+            Step::UseBuffer(_) | Step::Attempt(_) | Step::Withdraw => None,
+            Step::Poll(claim, arm) => claim.polling(arm, poll),
+            Step::PollAgain => poll(),
+        }
     }
 }
 
@@ -137,16 +168,11 @@ pub trait Arms {
     /// The choice of no arm.
     fn default_choice() -> Self::Output;
 
-    /// Whether an arm is disabled or looks idle.
-    fn looks_idle(&self, arm: usize) -> bool;
+    /// It takes no lock.
+    fn status(&self, arm: usize) -> Status;
 
     /// Takes a step of one arm, unless it is disabled.
-    fn step(
-        &mut self,
-        arm: usize,
-        step: Step<'_, '_>,
-        cx: &mut Context<'_>,
-    ) -> Option<Self::Output>;
+    fn step(&mut self, arm: usize, step: Step<'_>, cx: &mut Context<'_>) -> Option<Self::Output>;
 }
 
 /// The start of a list.
@@ -179,12 +205,12 @@ impl Arms for NoArms {
     fn default_choice() {}
 
     #[inline]
-    fn looks_idle(&self, _: usize) -> bool {
-        true
+    fn status(&self, _: usize) -> Status {
+        Status::Disabled
     }
 
     #[inline]
-    fn step(&mut self, _: usize, _: Step<'_, '_>, _: &mut Context<'_>) -> Option<()> {
+    fn step(&mut self, _: usize, _: Step<'_>, _: &mut Context<'_>) -> Option<()> {
         None
     }
 }
@@ -199,21 +225,16 @@ impl<E: Arms, L: Arm> Arms for And<E, L> {
     }
 
     #[inline(always)]
-    fn looks_idle(&self, arm: usize) -> bool {
+    fn status(&self, arm: usize) -> Status {
         if arm == E::COUNT {
-            self.1.as_ref().is_none_or(L::looks_idle)
+            self.1.as_ref().map_or(Status::Disabled, L::status)
         } else {
-            self.0.looks_idle(arm)
+            self.0.status(arm)
         }
     }
 
     #[inline(always)]
-    fn step(
-        &mut self,
-        arm: usize,
-        step: Step<'_, '_>,
-        cx: &mut Context<'_>,
-    ) -> Option<Self::Output> {
+    fn step(&mut self, arm: usize, step: Step<'_>, cx: &mut Context<'_>) -> Option<Self::Output> {
         if arm == E::COUNT {
             self.1.as_mut()?.step(step, cx).map(Choice::Last)
         } else {

@@ -1,16 +1,26 @@
 //! Choosing one arm (Go's `selectgo`).
 //!
-//! A select first tries its arms in random order, and is queued nowhere while it does. If none is
-//! ready, it queues on each channel under one [`Claim`]. Unlike Go's, it never holds two locks.
+//! A select polls its arms in random order, and the first that is ready is chosen. The others are
+//! dropped, which for a channel operation undoes everything. Its [`Claim`] sees to it that no peer
+//! completes a rendezvous in one arm while another is chosen.
+//!
+//! A rendezvous send is never ready at once, since its receiver must come for the value. Beside an
+//! arm that is always ready it would never be chosen. So once it has woken a receiver, the select
+//! *pauses*: it leaves alone the arms that could win instead, until that receiver has come.
 
-use super::arms::{Arms, Step};
+use super::arms::{Arms, Status, Step};
 use super::local;
-use crate::chan::{Claim, Selector};
+use crate::claim::{Claim, Completed};
 use crate::g::{WaitReason, budget, giving_up, noted};
-use std::array;
+use crate::lock::Shield;
+use crate::time::Timer;
 use std::pin::Pin;
-use std::sync::Arc;
 use std::task::{Context, Poll, ready};
+use std::time::Duration;
+use std::{array, mem};
+
+/// How long a pause lasts if the receiver does not come: one time slice.
+const LONGEST_PAUSE: Duration = Duration::from_millis(10);
 
 /// The future of a select over `N` arms. If it is dropped, each arm leaves its own queue.
 #[derive(Debug)]
@@ -19,8 +29,9 @@ pub struct Select<A, const N: usize> {
     arms: A,
     has_default: bool,
     has_begun: bool,
-    /// Present while the channel operations are queued.
-    claim: Option<Arc<Claim>>,
+    claim: Claim,
+    /// With the arm that has woken a receiver.
+    pause: Option<Box<(usize, Timer)>>,
 }
 
 impl<A: Arms, const N: usize> Select<A, N> {
@@ -30,103 +41,155 @@ impl<A: Arms, const N: usize> Select<A, N> {
     pub fn new(arms: A, enabled: [bool; N], has_default: bool) -> Self {
         let can_end = has_default || enabled.contains(&true);
         assert!(can_end, "every arm of this select is disabled, and it has no `default`");
-        Self { arms, has_default, has_begun: false, claim: None }
+        Self { arms, has_default, has_begun: false, claim: Claim::default(), pause: None }
     }
 
+    /// A short way for the usual select, whose arms are all on buffered channels and of which one is
+    /// ready. It tries one arm, and changes nothing if that fails.
     #[inline(always)]
-    fn shuffled(visit: impl FnMut(usize) -> Option<A::Output>) -> Option<A::Output> {
-        find_in_random_order(&mut array::from_fn::<_, N, _>(|arm| arm), visit)
+    fn use_a_buffer(&mut self, shield: Shield, cx: &mut Context<'_>) -> Option<A::Output> {
+        let (mut likely, mut count) = ([0; N], 0);
+        for arm in 0..N {
+            likely[count] = arm;
+            match self.arms.status(arm) {
+                Status::Disabled => {}
+                Status::Channel { looks_idle, is_waiting: false, is_rendezvous: false } => {
+                    count += usize::from(!looks_idle);
+                }
+                _ => return None,
+            }
+        }
+        let arm = (count > 0).then(|| draw(&mut likely[..count]))?;
+        self.arms.step(arm, Step::UseBuffer(shield), cx)
     }
 
-    /// Tries each arm without queueing. If none ends, gives the sum of the channels' versions.
-    #[inline]
-    fn look(&mut self, cx: &mut Context<'_>, with_futures: bool) -> Result<A::Output, u64> {
-        // Without `default`, an arm that only looks idle gets its turn when the select queues.
-        let (mut worth_trying, mut count) = ([0; N], 0);
+    /// Polls the arms until one is ready: first, in random order, those that may be.
+    fn poll_arms(&mut self, cx: &mut Context<'_>) -> Option<A::Output> {
+        // The likely arms fill it from the front, and the others from the back.
+        let (mut order, mut likely) = ([0; N], 0);
         for arm in 0..N {
-            worth_trying[count] = arm;
-            count += usize::from(self.has_default | !self.arms.looks_idle(arm));
+            let is_likely = !matches!(
+                self.arms.status(arm),
+                Status::Disabled | Status::Channel { looks_idle: true, .. }
+            );
+            order[if is_likely { likely } else { N - 1 - (arm - likely) }] = arm;
+            likely += usize::from(is_likely);
         }
-        let mut versions = 0;
-        let chosen = find_in_random_order(&mut worth_trying[..count], |arm| {
-            let attempt = self.arms.step(arm, Step::Attempt(&mut versions), cx);
-            attempt.or_else(|| with_futures.then(|| self.arms.step(arm, Step::Poll, cx))?)
-        });
-        chosen.ok_or(versions)
+        // Otherwise an arm that sends in a loop could pause the select at every poll.
+        let mut may_pause = N > 1;
+        for visited in 0..N {
+            let group = if visited < likely { visited..likely } else { visited..N };
+            let arm = draw(&mut order[group]);
+            if let Err(completed) = self.claim.admit_only(arm, cx.waker()) {
+                (self.pause, may_pause) = (None, false);
+                if let chosen @ Some(_) = self.poll_again(completed, Some(arm), cx) {
+                    return chosen;
+                }
+            }
+            if self.pause.as_ref().is_some_and(|pause| pause.0 != arm) && self.is_held_back(arm, cx)
+            {
+                continue;
+            }
+            if let chosen @ Some(_) = self.arms.step(arm, Step::Poll(&mut self.claim, arm), cx) {
+                return chosen;
+            }
+            if self.claim.has_woken_receiver() && may_pause && self.pause.is_none() {
+                self.pause = Some(Box::new((arm, Timer::after(LONGEST_PAUSE))));
+            }
+        }
+        self.claim.open();
+        None
+    }
+
+    /// Polls an arm in which a peer has completed an operation. If the arm has more to do, the claim
+    /// is left ready for `next`.
+    #[inline(never)]
+    fn poll_again(
+        &mut self,
+        completed: Completed,
+        next: Option<usize>,
+        cx: &mut Context<'_>,
+    ) -> Option<A::Output> {
+        let arm = completed.0;
+        let chosen =
+            self.claim.polling_again(completed, || self.arms.step(arm, Step::PollAgain, cx));
+        if let (None, Some(next)) = (&chosen, next) {
+            let admitted = self.claim.admit_only(next, cx.waker());
+            debug_assert!(admitted.is_ok(), "nobody was admitted meanwhile");
+        }
+        chosen
+    }
+
+    /// Whether the pause keeps an arm from being polled. An operation that has been woken goes on,
+    /// or two selects that each send to the other would both pause.
+    #[inline(never)]
+    fn is_held_back(&mut self, arm: usize, cx: &Context<'_>) -> bool {
+        if matches!(
+            self.arms.status(arm),
+            Status::Future | Status::Channel { looks_idle: false, is_waiting: false, .. }
+        ) {
+            self.pause.take_if(|pause| pause.1.poll_elapsed(cx).is_ready());
+            return self.pause.is_some();
+        }
+        false
+    }
+
+    /// Tries each arm, and leaves no channel operation waiting. If none ends, gives the sum of the
+    /// channels' versions.
+    fn look(&mut self, cx: &mut Context<'_>, with_futures: bool) -> Result<A::Output, u64> {
+        let (mut order, mut versions) = (array::from_fn::<_, N, _>(|arm| arm), 0);
+        for visited in 0..N {
+            let arm = draw(&mut order[visited..]);
+            let step = match self.arms.status(arm) {
+                Status::Future if with_futures => {
+                    let admitted = self.claim.admit_only(arm, cx.waker());
+                    debug_assert!(admitted.is_ok(), "the claim is closed after each arm");
+                    Step::Poll(&mut self.claim, arm)
+                }
+                _ => Step::Attempt(&mut versions),
+            };
+            let chosen = self.arms.step(arm, step, cx).or_else(|| {
+                let completed = self.claim.close(cx.waker()).err()?;
+                self.poll_again(completed, None, cx)
+            });
+            if let Some(chosen) = chosen {
+                return Ok(chosen);
+            }
+        }
+        Err(versions)
     }
 
     /// One arm can become ready behind a look while another ceases to be ahead of it. So `default`
     /// takes two looks with no change between them: then at one instant nothing was ready.
-    fn confirm_default(&mut self, cx: &mut Context<'_>, mut versions: u64) -> A::Output {
-        if N == 1 || A::CHANNELS == 0 {
-            return A::default_choice();
-        }
-        // Futures get only the second look, since polling one may itself change a channel.
-        let mut with_futures = true;
+    #[inline(never)]
+    fn choose_now(&mut self, cx: &mut Context<'_>) -> A::Output {
+        let (mut versions, mut looks) = (None, 0);
         loop {
-            match self.look(cx, with_futures) {
+            // Futures get only two looks, since polling one may itself change a channel.
+            match self.look(cx, looks < 2) {
                 Ok(chosen) => return chosen,
-                Err(now) if now == versions => return A::default_choice(),
-                Err(now) => (versions, with_futures) = (now, false),
+                Err(now) if N == 1 || A::CHANNELS == 0 || versions == Some(now) => {
+                    return A::default_choice();
+                }
+                Err(now) => (versions, looks) = (Some(now), looks + 1),
             }
         }
     }
 
-    /// Arms that are futures note their own waits, which are over once one arm has been chosen.
-    #[inline(always)]
-    fn note(poll: Poll<A::Output>, cx: &Context<'_>) -> Poll<A::Output> {
-        let poll = noted(poll, cx.waker(), WaitReason::Select);
+    /// The rest of `poll`, in every case.
+    #[inline(never)]
+    fn choose(&mut self, cx: &mut Context<'_>) -> Poll<A::Output> {
+        let mut chosen = None;
+        if !mem::replace(&mut self.has_begun, true) {
+            // An operation that was polled before it became an arm waits without the claim.
+            chosen = (0..N).find_map(|arm| self.arms.step(arm, Step::Withdraw, cx));
+        }
+        if chosen.is_none() {
+            chosen = if self.has_default { Some(self.choose_now(cx)) } else { self.poll_arms(cx) };
+        }
+        let poll = noted(chosen.map_or(Poll::Pending, Poll::Ready), cx.waker(), WaitReason::Select);
+        // Arms that are futures note their own waits, which are over once one arm has been chosen.
         if A::CHANNELS < N { giving_up(poll, cx.waker()) } else { poll }
-    }
-
-    fn poll_futures(&mut self, cx: &mut Context<'_>) -> Option<A::Output> {
-        Self::shuffled(|arm| self.arms.step(arm, Step::Poll, cx))
-    }
-
-    /// Queues each channel operation, or renews its waker, until one ends.
-    fn offer(&mut self, cx: &mut Context<'_>) -> Poll<A::Output> {
-        let claim = self.claim.get_or_insert_with(local::new_claim);
-        let mut select = Selector { claim, must_look_again: true };
-        while select.must_look_again {
-            select.must_look_again = false;
-            let chosen = Self::shuffled(|arm| self.arms.step(arm, Step::Offer(&mut select), cx));
-            if chosen.is_some() {
-                return Poll::Ready(self.finish(cx, chosen));
-            }
-        }
-        Poll::Pending
-    }
-
-    /// Leaves every queue. The claim is held if an arm has been `chosen`, and otherwise taken.
-    fn finish(&mut self, cx: &mut Context<'_>, mut chosen: Option<A::Output>) -> A::Output {
-        for arm in 0..N {
-            if let Some(completed) = self.arms.step(arm, Step::Withdraw, cx) {
-                assert!(chosen.replace(completed).is_none(), "two arms of a select committed");
-            }
-        }
-        if let Some(claim) = self.claim.take() {
-            local::recycle(claim);
-        }
-        chosen.expect("whoever takes a select's claim completes an arm")
-    }
-
-    fn resume(&mut self, cx: &mut Context<'_>) -> Poll<A::Output> {
-        let Some(claim) = &self.claim else {
-            return self.poll_futures(cx).map_or(Poll::Pending, Poll::Ready);
-        };
-        // With no future to poll, the claim stays open and no peer is turned away.
-        let has_futures = A::CHANNELS < N;
-        if claim.is_taken() || (has_futures && !claim.hold()) {
-            return Poll::Ready(self.finish(cx, None));
-        }
-        if has_futures {
-            if let chosen @ Some(_) = Self::shuffled(|arm| self.arms.step(arm, Step::Poll, cx)) {
-                return Poll::Ready(self.finish(cx, chosen));
-            }
-            // Whether or not a peer came, every channel is looked at next.
-            claim.release();
-        }
-        self.offer(cx)
     }
 }
 
@@ -135,32 +198,25 @@ impl<A: Arms + Unpin, const N: usize> Future for Select<A, N> {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<A::Output> {
-        if self.has_begun {
-            return Self::note(self.resume(cx), cx);
+        if !self.has_begun {
+            let shield =
+                ready!(budget::spend_and(cx, |it| (A::CHANNELS == N).then(|| Shield::on(it))));
+            if let Some(shield) = shield
+                && let Some(chosen) = self.use_a_buffer(shield, cx)
+            {
+                return Poll::Ready(chosen);
+            }
         }
-        ready!(budget::spend(cx));
-        self.has_begun = true;
-        let poll = match self.look(cx, true) {
-            Ok(chosen) => Poll::Ready(chosen),
-            Err(versions) if self.has_default => Poll::Ready(self.confirm_default(cx, versions)),
-            Err(_) if A::CHANNELS == 0 => Poll::Pending,
-            Err(_) => self.offer(cx),
-        };
-        Self::note(poll, cx)
+        self.choose(cx)
     }
 }
 
-/// Visits `arms` in a uniformly random order, until one ends. Merely starting from a random arm would
-/// favour those that follow idle ones.
+/// Picks one of `arms` at random, and leaves the others after the first place. Merely starting from a
+/// random arm would favour those that follow idle ones.
 #[inline(always)]
-fn find_in_random_order<R>(
-    arms: &mut [usize],
-    mut visit: impl FnMut(usize) -> Option<R>,
-) -> Option<R> {
-    (0..arms.len()).rev().find_map(|last| {
-        let pick = if last == 0 { 0 } else { local::random_below(last + 1) };
-        let arm = arms[pick];
-        arms[pick] = arms[last];
-        visit(arm)
-    })
+fn draw(arms: &mut [usize]) -> usize {
+    let pick = if arms.len() == 1 { 0 } else { local::random_below(arms.len()) };
+    let arm = arms[pick];
+    arms[pick] = arms[0];
+    arm
 }

@@ -25,8 +25,8 @@
 /// - The guards are evaluated first, then the futures of the arms that they enable.
 /// - Each ready arm is equally likely to be chosen. An operation on a closed channel is ready. If no
 ///   arm is ready, `default` runs, or without one the select waits.
-/// - A `recv`, `send` or `send_from` that is itself the arm's future has an effect only if that arm
-///   is chosen. Any other future is polled, and dropped with whatever it has done so far.
+/// - An arm that is a `recv`, `send` or `send_from`, or that only waits for one however deep inside,
+///   has an effect only if it is chosen. An arm of several steps is dropped with those it has taken.
 /// - All the futures are dropped before the body runs. It can use what they borrowed, and `.await`,
 ///   `?`, `break`, `continue` and `return` work as they do in a `match`.
 ///

@@ -2,8 +2,8 @@
 
 use super::raw::counter::Counter;
 use super::raw::permits::Permits;
-use super::raw::wait_list::Ticket;
 use crate::g::{WaitReason, budget, noted};
+use crate::waiters::Ticket;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker, ready};
 
@@ -94,7 +94,7 @@ impl Want for Share<'_> {
 
     #[inline]
     fn try_now(&self) -> bool {
-        self.pool.try_acquire(self.count)
+        self.pool.acquire_if_unwanted(self.count)
     }
 
     fn get_or_wait(&mut self, ticket: &mut Option<Ticket>, waker: &Waker) -> bool {
@@ -102,7 +102,7 @@ impl Want for Share<'_> {
     }
 
     fn give_up(&self, ticket: Ticket) {
-        self.pool.give_up(self.count, ticket);
+        self.pool.give_up(ticket);
     }
 
     fn grant(&self) {}

@@ -18,14 +18,14 @@
 //! });
 //! ```
 //!
-//! A future that is dropped leaves the queue, and passes on any wake or permits that it was given.
-//! One that is kept but no longer polled holds its place, and so holds up those behind it.
+//! A future that is dropped leaves the queue, and passes its turn on. One that is kept but no longer
+//! polled keeps its place, and holds up those behind it for less than 100 ms.
 //!
 //! Locks are not poisoned: a panic releases them, as in Go with a deferred unlock.
 
 mod acquire;
 mod mutex;
-pub(crate) mod raw;
+mod raw;
 mod rwlock;
 mod semaphore;
 mod wait_group;

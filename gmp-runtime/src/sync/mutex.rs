@@ -2,9 +2,9 @@
 
 use super::acquire::{Acquire, Want};
 use super::raw::mutex::RawMutex;
-use super::raw::wait_list::Ticket;
 use super::{format_as_target, format_lock};
 use crate::sys;
+use crate::waiters::Ticket;
 use gmp_core::{NEVER, Nanos};
 use std::cell::UnsafeCell;
 use std::fmt;
@@ -117,7 +117,7 @@ impl<'a, T: ?Sized> Want for Turn<'a, T> {
 
     #[inline]
     fn try_now(&self) -> bool {
-        self.mutex.raw.try_lock()
+        self.mutex.raw.lock_if_unreserved()
     }
 
     fn get_or_wait(&mut self, ticket: &mut Option<Ticket>, waker: &Waker) -> bool {

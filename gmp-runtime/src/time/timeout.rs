@@ -1,11 +1,12 @@
 //! Giving up on a future.
 
 use super::Timer;
+use crate::claim::Claim;
 use crate::g::giving_up;
 use pin_project_lite::pin_project;
 use std::error::Error;
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 use std::{fmt, io};
 
@@ -13,6 +14,8 @@ use std::{fmt, io};
 ///
 /// The future is polled before the time is checked, so one that is ready wins even past the limit.
 /// The limit is checked only between polls: it cannot interrupt a future that blocks or computes.
+///
+/// It never gives up on a channel operation that has happened, however deep in the future that is.
 ///
 /// ```
 /// use gmp_runtime::prelude::*;
@@ -28,13 +31,21 @@ pub trait Timeout: IntoFuture + Sized {
     /// Gives up once `duration` has passed, counted from this call.
     #[inline]
     fn timeout(self, duration: Duration) -> WithTimeout<Self::IntoFuture> {
-        WithTimeout { future: self.into_future(), timer: Timer::after(duration) }
+        WithTimeout {
+            future: self.into_future(),
+            timer: Timer::after(duration),
+            claim: Claim::default(),
+        }
     }
 
     /// Gives up at `deadline`.
     #[inline]
     fn timeout_at(self, deadline: Instant) -> WithTimeout<Self::IntoFuture> {
-        WithTimeout { future: self.into_future(), timer: Timer::at(deadline) }
+        WithTimeout {
+            future: self.into_future(),
+            timer: Timer::at(deadline),
+            claim: Claim::default(),
+        }
     }
 }
 
@@ -48,6 +59,7 @@ pin_project! {
         #[pin]
         future: F,
         timer: Timer,
+        claim: Claim,
     }
 }
 
@@ -56,12 +68,13 @@ impl<F: Future> Future for WithTimeout<F> {
 
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let this = self.project();
-        if let Poll::Ready(output) = this.future.poll(cx) {
+        let mut this = self.project();
+        if let Poll::Ready(output) = this.claim.polling(0, || this.future.as_mut().poll(cx)) {
             this.timer.disarm();
             return Poll::Ready(Ok(output));
         }
-        giving_up(this.timer.poll_elapsed(cx), cx.waker()).map(|()| Err(TimedOut))
+        ready!(this.timer.poll_elapsed(cx));
+        giving_up(Poll::Ready(this.claim.give_up(this.future, cx).ok_or(TimedOut)), cx.waker())
     }
 }
 

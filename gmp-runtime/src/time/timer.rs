@@ -121,6 +121,13 @@ impl Timer {
     }
 }
 
+/// Calls `waker` after `duration`, or sooner if the runtime shuts down. It cannot be cancelled.
+pub(super) fn wake_after(duration: Duration, waker: Waker) {
+    let mut timer = Timer::after(duration);
+    timer.arm(waker);
+    timer.armed = None;
+}
+
 /// Those of the worker's P. Threads with no P share the first P's.
 #[inline]
 fn nearest_timers<'a>(worker: &'a Worker<'_>) -> &'a Arc<Timers> {

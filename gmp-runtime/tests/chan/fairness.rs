@@ -168,3 +168,33 @@ fn traders_that_make_system_calls_both_see_their_timers() {
         [trade(), trade()].into_iter().for_each(|trader| trader.wait().unwrap());
     });
 }
+
+#[test]
+fn a_rendezvous_send_is_chosen_beside_an_arm_that_is_always_ready() {
+    for_every_kind(|rt, kind| {
+        let (tx, rx) = chan::bounded(0);
+        let received = kind.start(rt, collect(rx));
+        Kind::Async.start(rt, async move {
+            for n in 0..10 {
+                while select! { _ = tx.send(n) => false, () = ready(()) => true } {}
+                while select! { _ = async { tx.send(n).await } => false, () = ready(()) => true } {}
+            }
+        })();
+        assert!(received().into_iter().eq((0..20).map(|n| n / 2)));
+    });
+}
+
+#[test]
+fn an_arm_that_sends_without_end_starves_no_other() {
+    for_every_kind(|rt, kind| {
+        let (tx, rx) = chan::bounded(0);
+        let receivers = [rx.clone(), rx].map(|rx| kind.start(rt, collect(rx)));
+        Kind::Async.start(rt, async move {
+            select! {
+                () = async { while tx.send(()).await.is_ok() {} } => unreachable!(),
+                () = time::sleep(Duration::from_millis(2)) => {}
+            }
+        })();
+        receivers.into_iter().for_each(|received| _ = received());
+    });
+}

@@ -1,184 +1,239 @@
-//! Random steps on one channel, against a model made of lists.
+//! Random polls and drops on one channel, against a model that is a list of values.
+//!
+//! The seed is fixed. Set `PROPTEST_RNG_SEED` for other runs.
 
 use crate::common::fewer;
-use crate::support::Manual;
-use gmp_runtime::chan::{self, SendError, TryRecvError, TrySendError};
-use gmp_runtime::select;
+use crate::support::{Manual, with_timers_stopped};
+use gmp_runtime::chan::{self, Receiver, Sender, TryRecvError, TrySendError};
+use gmp_runtime::prelude::*;
+use gmp_runtime::{Ctx, select};
 use proptest::prelude::*;
 use proptest::sample::Index;
+use proptest::test_runner::{RngSeed, TestRunner};
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::future::pending;
+use std::pin::Pin;
+use std::rc::Rc;
 use std::task::Poll;
+use std::time::Duration;
+
+#[derive(Clone, Copy, Debug)]
+enum Wrapper {
+    Until,
+    Timeout,
+    Select,
+    /// Another crate's.
+    Race,
+}
 
 #[derive(Clone, Debug)]
 enum Step {
     TrySend,
     TryRecv,
-    Begin { sends: bool, selects: bool },
+    /// The operation is under an `until`, and then under these, from the innermost outwards.
+    Begin {
+        sends: bool,
+        as_arm: bool,
+        wrappers: Vec<Wrapper>,
+    },
     Poll(Index),
     Drop(Index),
+    /// Cancels the `until`, and polls.
+    GiveUp(Index),
+    /// Polls those that have been woken, until none has.
+    Settle,
     Close,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Outcome {
     Sent,
-    Refused(usize),
+    Refused,
     Received(Option<usize>),
+    GaveUp,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Waiter {
-    Sending(usize),
-    Receiving,
-    Done(Outcome),
+/// A number, and whether it has been dropped.
+struct Value(usize, Rc<Cell<bool>>);
+
+impl Drop for Value {
+    fn drop(&mut self) {
+        assert!(!self.1.replace(true));
+    }
 }
 
-#[derive(Default)]
-struct Model {
+struct Operation<'a> {
+    future: Manual<'a, Outcome>,
+    ctx: Ctx,
+    /// A send's value, and whether that has been dropped.
+    sends: Option<(usize, Rc<Cell<bool>>)>,
+    /// A receiver has taken the value of this rendezvous.
+    is_taken: bool,
+}
+
+struct Run<'a> {
+    ends: &'a (Sender<Value>, Receiver<Value>),
     capacity: usize,
     closed: bool,
-    buffer: VecDeque<usize>,
-    /// Oldest first.
-    waiters: Vec<Waiter>,
+    /// The values whose sends have succeeded, and that nobody has received.
+    queue: VecDeque<usize>,
+    waiting: Vec<Operation<'a>>,
 }
 
-impl Model {
-    /// Moves values until none can move.
+type Boxed<'a> = Pin<Box<dyn Future<Output = Outcome> + 'a>>;
+
+fn wrap<'a>(inner: Boxed<'a>, wrapper: Wrapper) -> Boxed<'a> {
+    Box::pin(async move {
+        match wrapper {
+            Wrapper::Until => inner.until(&Ctx::root()).await.unwrap(),
+            Wrapper::Timeout => inner.timeout(Duration::MAX).await.unwrap(),
+            Wrapper::Select => select! { outcome = inner => outcome, never = pending() => never },
+            Wrapper::Race => futures_lite::future::race(inner, pending()).await,
+        }
+    })
+}
+
+impl<'a> Run<'a> {
+    fn begin(&mut self, value: Option<Value>, as_arm: bool, wrappers: &[Wrapper]) {
+        let ((tx, rx), ctx) = (self.ends, Ctx::root());
+        let sends = value.as_ref().map(|value| (value.0, Rc::clone(&value.1)));
+        let operation = async move {
+            let sent = |sent: Result<(), _>| sent.map_or(Outcome::Refused, |()| Outcome::Sent);
+            let received = |value: Option<Value>| Outcome::Received(value.map(|value| value.0));
+            match (value, as_arm) {
+                (Some(value), false) => sent(tx.send(value).await),
+                (None, false) => received(rx.recv().await),
+                (mut value, true) => select! {
+                    result = tx.send_from(&mut value), if value.is_some() => sent(result),
+                    value = rx.recv(), if value.is_none() => received(value),
+                    never = pending() => never,
+                },
+            }
+        };
+        let limited = operation.until(&ctx);
+        let limited: Boxed<'a> = Box::pin(async { limited.await.unwrap_or(Outcome::GaveUp) });
+        let future = Manual::new(wrappers.iter().copied().fold(limited, wrap));
+        self.waiting.push(Operation { future, ctx, sends, is_taken: false });
+        self.poll(self.waiting.len() - 1);
+    }
+
+    fn poll(&mut self, index: usize) {
+        let Poll::Ready(outcome) = self.waiting[index].future.poll() else { return };
+        let Operation { sends, is_taken, .. } = self.waiting.remove(index);
+        assert_eq!(is_taken, outcome == Outcome::Sent && self.capacity == 0, "{outcome:?}");
+        match outcome {
+            Outcome::Sent if self.capacity > 0 => {
+                assert!(!self.closed);
+                self.queue.push_back(sends.unwrap().0);
+            }
+            Outcome::Received(value) => self.receive(value),
+            Outcome::Refused => assert!(self.closed),
+            Outcome::Sent | Outcome::GaveUp => {}
+        }
+    }
+
+    fn receive(&mut self, value: Option<usize>) {
+        if !self.queue.is_empty() || value.is_none() {
+            assert!(value.is_some() || self.closed);
+            return assert_eq!(value, self.queue.pop_front());
+        }
+        let is_its_send = |it: &&mut Operation| it.sends.as_ref().map(|it| it.0) == value;
+        let send =
+            self.waiting.iter_mut().find(is_its_send).expect("no send waits with that value");
+        assert!(self.capacity == 0 && !self.closed && !send.is_taken);
+        send.is_taken = true;
+    }
+
+    /// Once every wake has been answered, nobody who waits may be able to go on.
     fn settle(&mut self) {
-        loop {
-            let receiver = self.waiters.iter().position(|&waiter| waiter == Waiter::Receiving);
-            let sender = self.waiters.iter().position(|w| matches!(w, Waiter::Sending(_)));
-            if let Some(receiver) = receiver
-                && let Some(value) = self.buffer.pop_front()
-            {
-                self.waiters[receiver] = Waiter::Done(Outcome::Received(Some(value)));
-            } else if let Some(sender) = sender
-                && let Waiter::Sending(value) = self.waiters[sender]
-                && (self.closed || receiver.is_some() || self.buffer.len() < self.capacity)
-            {
-                let outcome = if self.closed { Outcome::Refused(value) } else { Outcome::Sent };
-                self.buffer.extend((!self.closed).then_some(value));
-                self.waiters[sender] = Waiter::Done(outcome);
-            } else {
-                return;
-            }
+        while let Some(woken) = self.waiting.iter().position(|it| it.future.is_woken()) {
+            self.poll(woken);
         }
+        let has_send = self.waiting.iter().any(|it| it.sends.is_some());
+        let has_receive = self.waiting.iter().any(|it| it.sends.is_none());
+        assert!(!self.waiting.iter().any(|it| it.is_taken), "a delivered send was not woken");
+        assert!(!has_send || (!self.closed && self.queue.len() >= self.capacity));
+        assert!(!has_receive || (!self.closed && self.queue.is_empty() && !has_send));
     }
 
-    fn outcome(&self, waiter: usize) -> Poll<Outcome> {
-        let is_lent = |waiter: &Waiter| matches!(waiter, Waiter::Done(Outcome::Received(_)));
-        match self.waiters[waiter] {
-            Waiter::Done(outcome) => Poll::Ready(outcome),
-            Waiter::Receiving if self.closed && !self.waiters.iter().any(is_lent) => {
-                Poll::Ready(Outcome::Received(None))
+    fn step(&mut self, step: Step, number: usize) {
+        let ((tx, rx), value) = (self.ends, || Value(number, Rc::default()));
+        match step {
+            Step::TrySend => match tx.try_send(value()) {
+                Ok(()) => {
+                    let receives = self.waiting.iter().filter(|it| it.sends.is_none()).count();
+                    assert!(!self.closed && (self.queue.len() < self.capacity || receives > 0));
+                    self.queue.push_back(number);
+                }
+                Err(TrySendError::Full(_)) => {
+                    assert!(self.queue.len() + self.waiting.len() >= self.capacity);
+                }
+                Err(_) => assert!(self.closed),
+            },
+            Step::TryRecv => match rx.try_recv() {
+                Err(TryRecvError::Empty) => assert!(self.queue.len() <= self.waiting.len()),
+                value => self.receive(value.ok().map(|value| value.0)),
+            },
+            Step::Begin { sends, as_arm, wrappers } => {
+                self.begin(sends.then(value), as_arm, &wrappers);
             }
-            _ => Poll::Pending,
+            Step::Poll(_) | Step::Drop(_) | Step::GiveUp(_) if self.waiting.is_empty() => {}
+            Step::Poll(index) => self.poll(index.index(self.waiting.len())),
+            Step::Drop(index) => {
+                let Operation { future, sends, .. } =
+                    self.waiting.remove(index.index(self.waiting.len()));
+                drop(future);
+                assert!(sends.is_none_or(|(_, is_dropped)| is_dropped.get()));
+            }
+            Step::GiveUp(index) => {
+                let index = index.index(self.waiting.len());
+                self.waiting[index].ctx.cancel();
+                self.poll(index);
+            }
+            Step::Settle => self.settle(),
+            Step::Close => assert_eq!(tx.close(), !std::mem::replace(&mut self.closed, true)),
         }
-    }
-
-    fn begin(&mut self, waiter: Waiter) -> usize {
-        self.waiters.push(waiter);
-        self.settle();
-        self.waiters.len() - 1
-    }
-
-    fn attempt(&mut self, waiter: Waiter) -> Poll<Outcome> {
-        let waiter = self.begin(waiter);
-        let outcome = self.outcome(waiter);
-        self.waiters.pop();
-        outcome
+        assert_eq!(rx.len(), self.queue.len());
     }
 }
 
 fn step() -> impl Strategy<Value = Step> {
+    let wrappers = [Wrapper::Until, Wrapper::Timeout, Wrapper::Select, Wrapper::Race];
+    let wrappers = prop::collection::vec(prop::sample::select(wrappers.to_vec()), 0..3);
+    let begin = |(sends, as_arm, wrappers)| Step::Begin { sends, as_arm, wrappers };
     prop_oneof![
         8 => Just(Step::TrySend),
         8 => Just(Step::TryRecv),
-        20 => any::<(bool, bool)>().prop_map(|(sends, selects)| Step::Begin { sends, selects }),
+        24 => (any::<bool>(), any::<bool>(), wrappers).prop_map(begin),
         10 => any::<Index>().prop_map(Step::Poll),
-        10 => any::<Index>().prop_map(Step::Drop),
+        6 => any::<Index>().prop_map(Step::Drop),
+        6 => any::<Index>().prop_map(Step::GiveUp),
+        4 => Just(Step::Settle),
         1 => Just(Step::Close),
     ]
 }
 
-fn compare(capacity: usize, steps: Vec<Step>) {
-    let (tx, rx) = &chan::bounded(capacity);
-    let mut model = Model { capacity, ..Model::default() };
-    let mut futures = Vec::new();
-    let sent = |sent: Result<(), SendError<usize>>| {
-        sent.map_or_else(|refused| Outcome::Refused(refused.0), |()| Outcome::Sent)
+#[test]
+fn no_value_or_wake_is_lost_repeated_or_reordered() {
+    let mut config = ProptestConfig {
+        cases: fewer(2000) as u32,
+        failure_persistence: None,
+        ..Default::default()
     };
-    for (value, step) in steps.into_iter().enumerate() {
-        let mut to_poll = None;
-        match step {
-            Step::TrySend => {
-                let actual = match tx.try_send(value) {
-                    Err(TrySendError::Full(_)) => Poll::Pending,
-                    other => Poll::Ready(sent(other.map_err(|e| SendError(e.into_inner())))),
-                };
-                assert_eq!(actual, model.attempt(Waiter::Sending(value)));
-            }
-            Step::TryRecv => {
-                let actual = match rx.try_recv() {
-                    Err(TryRecvError::Empty) => Poll::Pending,
-                    other => Poll::Ready(Outcome::Received(other.ok())),
-                };
-                assert_eq!(actual, model.attempt(Waiter::Receiving));
-            }
-            Step::Begin { sends, selects } => {
-                futures.push(Manual::new(async move {
-                    match (sends, selects) {
-                        (true, false) => sent(tx.send(value).await),
-                        (false, false) => Outcome::Received(rx.recv().await),
-                        _ => select! {
-                            result = tx.send(value), if sends => sent(result),
-                            value = rx.recv(), if !sends => Outcome::Received(value),
-                            outcome = pending() => outcome,
-                        },
-                    }
-                }));
-                to_poll = Some(model.begin(if sends {
-                    Waiter::Sending(value)
-                } else {
-                    Waiter::Receiving
-                }));
-            }
-            Step::Poll(_) | Step::Drop(_) if futures.is_empty() => {}
-            Step::Poll(index) => to_poll = Some(index.index(futures.len())),
-            Step::Drop(index) => {
-                let index = index.index(futures.len());
-                futures.remove(index);
-                if let Waiter::Done(Outcome::Received(Some(value))) = model.waiters.remove(index) {
-                    model.buffer.push_front(value);
-                }
-            }
-            Step::Close => assert_eq!(tx.close(), !std::mem::replace(&mut model.closed, true)),
-        }
-        if let Some(index) = to_poll {
-            let outcome = futures[index].poll();
-            assert_eq!(outcome, model.outcome(index));
-            if outcome.is_ready() {
-                futures.remove(index);
-                model.waiters.remove(index);
-            }
-        }
-        model.settle();
-        assert_eq!(rx.len(), model.buffer.len());
-        for (index, future) in futures.iter().enumerate() {
-            assert_eq!(future.is_woken(), model.outcome(index).is_ready(), "wake of {index}");
-        }
+    if config.rng_seed == RngSeed::Random {
+        config.rng_seed = RngSeed::Fixed(1);
     }
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig { cases: fewer(500) as u32, failure_persistence: None, ..Default::default() })]
-
-    #[test]
-    fn values_and_wakes_agree_with_the_model(
-        capacity in prop_oneof![Just(0), 1..4_usize, Just(usize::MAX)],
-        steps in prop::collection::vec(step(), 0..60),
-    ) {
-        compare(capacity, steps);
-    }
+    let capacity = prop_oneof![2 => Just(0), 2 => 1..4_usize, 1 => Just(usize::MAX)];
+    let cases = (capacity, prop::collection::vec(step(), 0..60));
+    let outcome = with_timers_stopped(|| {
+        TestRunner::new(config).run(&cases, |(capacity, steps)| {
+            let (ends, queue, waiting) = (&chan::bounded(capacity), VecDeque::new(), Vec::new());
+            let mut run = Run { ends, capacity, closed: false, queue, waiting };
+            steps.into_iter().enumerate().for_each(|(number, step)| run.step(step, number));
+            run.settle();
+            Ok(())
+        })
+    });
+    outcome.unwrap();
 }

@@ -8,19 +8,23 @@ use gmp_runtime::yield_now;
 
 #[test]
 fn every_capacity_holds_exactly_that_many() {
-    for capacity in 0..200 {
-        let (tx, rx) = chan::bounded(capacity);
-        assert_eq!((tx.capacity(), rx.try_recv()), (Some(capacity), Err(TryRecvError::Empty)));
-        let receive = Manual::waiting(rx.recv());
-        tx.try_send(7).unwrap();
-        assert_eq!(receive.finish(), Some(7));
+    with_timers_stopped(|| {
+        for capacity in 0..200 {
+            let (tx, rx) = chan::bounded(capacity);
+            assert_eq!((tx.capacity(), rx.try_recv()), (Some(capacity), Err(TryRecvError::Empty)));
+            let receive = Manual::waiting(rx.recv());
+            tx.try_send(7).unwrap();
+            assert_eq!(receive.finish(), Some(7));
 
-        (0..capacity).for_each(|n| tx.try_send(n).unwrap());
-        assert_eq!((rx.len(), tx.try_send(9)), (capacity, Err(TrySendError::Full(9))));
-        let send = Manual::waiting(tx.send(capacity));
-        assert!(drain(&rx).into_iter().eq(0..=capacity));
-        assert_eq!(send.finish(), Ok(()));
-    }
+            (0..capacity).for_each(|n| tx.try_send(n).unwrap());
+            assert_eq!((rx.len(), tx.try_send(9)), (capacity, Err(TrySendError::Full(9))));
+            let send = Manual::waiting(tx.send(capacity));
+            let mut received = drain(&rx);
+            assert_eq!(send.finish(), Ok(()));
+            received.extend(drain(&rx));
+            assert!(received.into_iter().eq(0..=capacity));
+        }
+    });
 }
 
 #[test]
@@ -53,14 +57,16 @@ fn many_senders_and_receivers_lose_and_repeat_nothing() {
 
 #[test]
 fn a_closed_channel_drains_in_order_and_refuses_sends() {
-    let (tx, rx) = chan::bounded(3);
-    (0..3).for_each(|n| tx.try_send(n).unwrap());
-    let blocked = Manual::waiting(tx.send(3));
-    assert!(!rx.is_closed() && tx.close() && rx.is_closed() && !rx.close());
-    assert_eq!(rx.iter().collect::<Vec<_>>(), [0, 1, 2]);
-    assert_eq!(blocked.finish(), Err(SendError(3)));
-    assert_eq!((rx.recv().wait(), rx.try_recv()), (None, Err(TryRecvError::Closed)));
-    assert_eq!(tx.try_send(4), Err(TrySendError::Closed(4)));
+    with_timers_stopped(|| {
+        let (tx, rx) = chan::bounded(3);
+        (0..3).for_each(|n| tx.try_send(n).unwrap());
+        let blocked = Manual::waiting(tx.send(3));
+        assert!(!rx.is_closed() && tx.close() && rx.is_closed() && !rx.close());
+        assert_eq!(rx.iter().collect::<Vec<_>>(), [0, 1, 2]);
+        assert_eq!(blocked.finish(), Err(SendError(3)));
+        assert_eq!((rx.recv().wait(), rx.try_recv()), (None, Err(TryRecvError::Closed)));
+        assert_eq!(tx.try_send(4), Err(TrySendError::Closed(4)));
+    });
 }
 
 #[test]
@@ -81,13 +87,15 @@ fn closing_wakes_every_receiver() {
 
 #[test]
 fn the_last_receiver_takes_the_buffered_values_with_it() {
-    let (requests, server) = chan::bounded(1);
-    let (reply_to, reply) = chan::bounded::<u8>(1);
-    requests.try_send(Some(reply_to)).unwrap();
-    let blocked = Manual::waiting(requests.send(None));
-    drop(server);
-    assert!(blocked.finish().is_err());
-    assert_eq!(reply.try_recv(), Err(TryRecvError::Closed));
+    with_timers_stopped(|| {
+        let (requests, server) = chan::bounded(1);
+        let (reply_to, reply) = chan::bounded::<u8>(1);
+        requests.try_send(Some(reply_to)).unwrap();
+        let blocked = Manual::waiting(requests.send(None));
+        drop(server);
+        assert!(blocked.finish().is_err());
+        assert_eq!(reply.try_recv(), Err(TryRecvError::Closed));
+    });
 }
 
 #[test]
@@ -142,11 +150,13 @@ fn blocking_loops_borrow_or_own_the_receiver() {
 
 #[test]
 fn waiters_are_served_oldest_first_and_not_overtaken() {
-    let (tx, rx) = chan::bounded(1);
-    let receives = [(); 3].map(|()| Manual::waiting(rx.recv()));
-    (0..3).for_each(|n| tx.try_send(n).unwrap());
-    assert_eq!(rx.try_recv(), Err(TryRecvError::Empty));
-    assert_eq!(receives.map(Manual::finish), [Some(0), Some(1), Some(2)]);
+    with_timers_stopped(|| {
+        let (tx, rx) = chan::bounded(1);
+        let receives = [(); 3].map(|()| Manual::waiting(rx.recv()));
+        (0..3).for_each(|n| tx.try_send(n).unwrap());
+        assert_eq!(rx.try_recv(), Err(TryRecvError::Empty));
+        assert_eq!(receives.map(Manual::finish), [Some(0), Some(1), Some(2)]);
+    });
 }
 
 #[test]

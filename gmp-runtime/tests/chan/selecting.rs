@@ -155,36 +155,42 @@ fn selects_with_restless_futures_still_rendezvous_in_order() {
 
 #[test]
 fn a_channel_named_twice_is_left_to_later_waiters() {
-    let ((c_tx, c), (d_tx, d)) = (chan::bounded(0), chan::bounded(0));
-    let first = Manual::waiting(async {
-        select! { n = c.recv() => n, n = c.recv() => n, n = d.recv() => n }
+    with_timers_stopped(|| {
+        let ((c_tx, c), (d_tx, d)) = (chan::bounded(0), chan::bounded(0));
+        let first = Manual::waiting(async {
+            select! { n = c.recv() => n, n = c.recv() => n, n = d.recv() => n }
+        });
+        let second = Manual::waiting(c.recv());
+        d_tx.try_send(1).unwrap();
+        c_tx.try_send(2).unwrap();
+        assert_eq!((first.finish(), second.finish()), (Some(1), Some(2)));
     });
-    let second = Manual::waiting(c.recv());
-    d_tx.try_send(1).unwrap();
-    c_tx.try_send(2).unwrap();
-    assert_eq!((first.finish(), second.finish()), (Some(1), Some(2)));
 }
 
 #[test]
 fn a_committed_send_beats_a_future_that_is_ready_by_then() {
-    let ((tx, rx), (stop, stopped)) = (chan::bounded(0), chan::bounded::<()>(0));
-    let select = Manual::waiting(async {
-        select! { _ = tx.send(1) => "sent", _ = async { stopped.recv().await } => "stopped" }
+    with_timers_stopped(|| {
+        let ((tx, rx), (stop, stopped)) = (chan::bounded(0), chan::bounded::<()>(0));
+        let select = Manual::waiting(async {
+            select! { _ = tx.send(1) => "sent", _ = async { stopped.recv().await } => "stopped" }
+        });
+        assert_eq!(rx.try_recv(), Ok(1));
+        stop.close();
+        assert_eq!(select.finish(), "sent");
     });
-    assert_eq!(rx.try_recv(), Ok(1));
-    stop.close();
-    assert_eq!(select.finish(), "sent");
 }
 
 #[test]
 fn an_unchosen_value_is_back_in_its_slot_for_the_body() {
-    let ((tx, rx), (stop, stopped)) = (chan::bounded(0), chan::bounded::<()>(0));
-    let mut slot = Some(1);
-    let select = Manual::waiting(async {
-        select! { _ = tx.send_from(&mut slot), if slot.is_some() => None, _ = stopped.recv() => slot.take() }
+    with_timers_stopped(|| {
+        let ((tx, rx), (stop, stopped)) = (chan::bounded(0), chan::bounded::<()>(0));
+        let mut slot = Some(1);
+        let select = Manual::waiting(async {
+            select! { _ = tx.send_from(&mut slot), if slot.is_some() => None, _ = stopped.recv() => slot.take() }
+        });
+        stop.close();
+        assert_eq!((select.finish(), rx.try_recv()), (Some(1), Err(TryRecvError::Empty)));
     });
-    stop.close();
-    assert_eq!((select.finish(), rx.try_recv()), (Some(1), Err(TryRecvError::Empty)));
 }
 
 #[test]
@@ -215,32 +221,36 @@ fn the_losing_timer_can_be_dropped_or_awaited() {
 
 #[test]
 fn an_operation_that_is_already_waiting_can_become_an_arm() {
-    let (tx, rx) = chan::bounded(0);
-    let mut refused = tx.send(1);
-    drop(Manual::waiting(&mut refused));
-    tx.close();
-    assert_eq!(select_wait! { sent = refused => sent }, Err(SendError(1)));
-    assert_eq!(rx.try_recv(), Err(TryRecvError::Closed));
+    with_timers_stopped(|| {
+        let (tx, rx) = chan::bounded(0);
+        let mut refused = tx.send(1);
+        drop(Manual::waiting(&mut refused));
+        tx.close();
+        assert_eq!(select_wait! { sent = refused => sent }, Err(SendError(1)));
+        assert_eq!(rx.try_recv(), Err(TryRecvError::Closed));
 
-    let (tx, rx) = chan::bounded(0);
-    let mut delivered = tx.send(2);
-    drop(Manual::waiting(&mut delivered));
-    assert_eq!(rx.try_recv(), Ok(2));
-    let next = Manual::waiting(rx.recv());
-    assert_eq!(select_wait! { sent = delivered => sent }, Ok(()));
-    assert!(!next.is_woken(), "a receiver was served with no value");
+        let (tx, rx) = chan::bounded(0);
+        let mut delivered = tx.send(2);
+        drop(Manual::waiting(&mut delivered));
+        assert_eq!(rx.try_recv(), Ok(2));
+        let next = Manual::waiting(rx.recv());
+        assert_eq!(select_wait! { sent = delivered => sent }, Ok(()));
+        assert!(!next.is_woken(), "a receiver was served with no value");
+    });
 }
 
 #[test]
 fn an_arm_that_was_already_waiting_commits_alone() {
-    let ((a_tx, a), (b_tx, b)) = (chan::bounded(0), chan::bounded(0));
-    let mut early = a.recv();
-    drop(Manual::waiting(&mut early));
-    assert_eq!(a.try_recv(), Err(TryRecvError::Empty));
-    let select = Manual::waiting(async {
-        select! { value = early => value, value = b.recv() => value }
+    with_timers_stopped(|| {
+        let ((a_tx, a), (b_tx, b)) = (chan::bounded(0), chan::bounded(0));
+        let mut early = a.recv();
+        drop(Manual::waiting(&mut early));
+        assert_eq!(a.try_recv(), Err(TryRecvError::Empty));
+        let select = Manual::waiting(async {
+            select! { value = early => value, value = b.recv() => value }
+        });
+        a_tx.try_send(1).unwrap();
+        assert!(b_tx.try_send(2).is_err(), "two arms committed");
+        assert_eq!(select.finish(), Some(1));
     });
-    a_tx.try_send(1).unwrap();
-    assert!(b_tx.try_send(2).is_err(), "two arms committed");
-    assert_eq!(select.finish(), Some(1));
 }

@@ -1,5 +1,7 @@
 //! The kinds of waiter, and futures that are polled by hand.
 
+use super::probes::{Gate, OnDrop};
+use super::watched;
 use gmp_runtime::Runtime;
 use gmp_runtime::prelude::*;
 use std::pin::Pin;
@@ -53,6 +55,19 @@ impl Kind {
             }
         }
     }
+}
+
+/// Runs `test` where no timer fires, since the runtime's only thread is blocked. A test that polls by
+/// hand needs that, or a slow machine would let its waiters' turns run out.
+pub fn with_timers_stopped<R>(test: impl FnOnce() -> R) -> R {
+    let (rt, gate) = (Runtime::builder().procs(1).max_threads(1).build().unwrap(), Gate::default());
+    let (blocker, opener) = (gate.clone(), gate.clone());
+    rt.spawn(async move { blocker.pass() });
+    let _open = OnDrop::new(move || opener.open());
+    watched("stopped timers", || {
+        gate.arrivals.wait_for(1);
+        rt.block_on(async { test() })
+    })
 }
 
 #[derive(Default)]

@@ -2,8 +2,6 @@
 
 #[path = "../../src/chan/channel.rs"]
 mod channel;
-#[path = "../../src/chan/claim.rs"]
-mod claim;
 #[path = "../../src/chan/ends.rs"]
 mod ends;
 #[path = "../../src/chan/error.rs"]
@@ -12,11 +10,8 @@ mod error;
 mod futures;
 #[path = "../../src/chan/state.rs"]
 mod state;
-#[path = "../../src/chan/waiters.rs"]
-mod waiters;
 
-pub use channel::{NotReady, Selector};
-pub use claim::Claim;
+pub use channel::NotReady;
 pub use ends::{Receiver, bounded};
 pub use error::TryRecvError;
 pub use futures::{Operation, RecvFuture, SendFuture};

@@ -1,7 +1,7 @@
-//! Sends, receives, closing and dropped futures.
+//! Sends, receives and closing.
 
-use crate::chan::{Operation, TryRecvError, bounded};
-use crate::harness::rival;
+use crate::chan::{TryRecvError, bounded};
+use crate::harness::{self, rival};
 use crate::prelude::Wait;
 use crate::rig::{begin, check, check_capacities, drain};
 use std::iter;
@@ -31,21 +31,6 @@ fn a_send_that_races_a_close_is_delivered_or_refused() {
     });
 }
 
-/// A value meant for a dropped receive goes to another receiver, even after a close.
-#[test]
-fn a_dropped_receive_passes_on_its_value_even_after_a_close() {
-    check_capacities(|capacity| {
-        let (tx, rx) = bounded(capacity);
-        let (mut dropped, other) = (rx.recv(), rx.clone());
-        begin(&mut dropped);
-        let heir = rival(move || other.recv().wait());
-        let sender = rival(move || tx.send(1).wait().unwrap());
-        drop(dropped);
-        assert_eq!(heir.join().unwrap(), Some(1));
-        sender.join().unwrap();
-    });
-}
-
 /// Once the last value of a closed channel is collected, the other receives end.
 #[test]
 fn collecting_the_last_value_ends_the_other_receives() {
@@ -60,19 +45,17 @@ fn collecting_the_last_value_ends_the_other_receives() {
     });
 }
 
-/// A withdrawn send either keeps its value or reports that it was delivered.
+/// Two senders and two receivers pass every value once through a buffer of one.
 #[test]
-fn a_withdrawn_send_says_whether_it_was_delivered() {
-    check(|| {
-        let (tx, rx) = bounded(0);
-        let mut slot = Some(1);
-        let mut send = tx.send_from(&mut slot);
-        begin(&mut send);
+fn two_senders_and_two_receivers_share_one_place() {
+    harness::bounded(2, || {
+        let (tx, rx) = bounded(1);
+        let senders = [(tx.clone(), 1), (tx, 2)].map(|(tx, n)| rival(move || tx.send(n).wait()));
         let other = rx.clone();
-        let receiver = rival(move || other.try_recv().ok());
-        let delivered = send.withdraw().is_some();
-        drop(send);
-        let expected = if delivered { (None, Some(1)) } else { (Some(1), None) };
-        assert_eq!((slot, receiver.join().unwrap()), expected);
+        let receiver = rival(move || other.recv().wait());
+        let mut received = [rx.recv().wait(), receiver.join().unwrap()];
+        received.sort_unstable();
+        assert_eq!(received, [Some(1), Some(2)]);
+        senders.into_iter().for_each(|sender| sender.join().unwrap().unwrap());
     });
 }

@@ -31,6 +31,29 @@ impl Wake for Signal {
     }
 }
 
+/// A waker that only remembers that it was called.
+pub struct Flag(Mutex<bool>);
+
+impl Wake for Flag {
+    fn wake(self: Arc<Self>) {
+        *self.0.lock().unwrap() = true;
+    }
+}
+
+impl Flag {
+    pub fn new(is_woken: bool) -> Arc<Self> {
+        Arc::new(Self(Mutex::new(is_woken)))
+    }
+
+    pub fn take(&self) -> bool {
+        std::mem::take(&mut self.0.lock().unwrap())
+    }
+
+    pub fn poll<F: Future + Unpin>(self: &Arc<Self>, future: &mut F) -> Poll<F::Output> {
+        Pin::new(future).poll(&mut Context::from_waker(&Arc::clone(self).into()))
+    }
+}
+
 pub fn block_on<F: Future>(future: F) -> F::Output {
     let (mut future, signal) = (pin!(future), Arc::new(Signal::default()));
     let waker = Waker::from(Arc::clone(&signal));

@@ -7,12 +7,17 @@
 
 #[path = "../../../gmp-queues/tests/loom_harness/mod.rs"]
 mod harness;
+#[path = "../loom_stand_ins/lock.rs"]
+mod lock;
 #[expect(dead_code, reason = "the models use a part of it")]
 #[path = "../../src/driver/netpoll/readiness.rs"]
 mod readiness;
+#[allow(dead_code, unused_imports, reason = "the models use a part")]
+#[path = "../../src/waiters/mod.rs"]
+mod waiters;
 
+use lock::Lock;
 use loom::sync::atomic::AtomicU64;
-use loom::sync::{Mutex, MutexGuard};
 use readiness::{Direction, Ended, Place, Readiness};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -21,15 +26,12 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Poll, Wake, Waker};
 
-struct Lock<T>(Mutex<T>);
-
-impl<T> Lock<T> {
-    fn new(value: T) -> Self {
-        Self(Mutex::new(value))
-    }
-
-    fn lock(&self) -> MutexGuard<'_, T> {
-        self.0.lock().unwrap()
+mod g {
+    /// A panic has to reach loom.
+    pub mod unwind {
+        pub fn contain(f: impl FnOnce()) {
+            f();
+        }
     }
 }
 

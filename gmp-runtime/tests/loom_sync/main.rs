@@ -14,44 +14,52 @@ mod counter;
 mod mutex;
 #[path = "../../src/sync/raw/permits.rs"]
 mod permits;
-#[expect(dead_code, reason = "only contexts compare wakers")]
-#[path = "../../src/sync/raw/wait_list.rs"]
-mod wait_list;
-#[path = "../../src/g/waker_id.rs"]
-mod waker_id;
+#[path = "../../src/sync/raw/shared_list.rs"]
+mod shared_list;
+#[allow(dead_code, unused_imports, reason = "the models use a part")]
+#[path = "../../src/waiters/mod.rs"]
+mod waiters;
+
+#[path = "../loom_stand_ins/lock.rs"]
+mod lock;
+#[path = "../loom_stand_ins/time.rs"]
+mod time;
 
 mod mutex_models;
 mod permit_models;
 mod wait_group_models;
 
+use loom::sync::Notify;
 use loom::sync::atomic::AtomicUsize;
-use loom::sync::{MutexGuard as Guard, Notify};
+use shared_list::SharedList;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Wake, Waker};
-use wait_list::{Queue, Ticket, WaitList};
-use waker_id::WakerId;
+use waiters::Ticket;
 
-struct Lock<T>(loom::sync::Mutex<T>);
-
-impl<T> Lock<T> {
-    fn lock(&self) -> Guard<'_, T> {
-        self.0.lock().unwrap()
+mod g {
+    /// A panic has to reach loom.
+    pub mod unwind {
+        pub fn contain(f: impl FnOnce()) {
+            f();
+        }
     }
 }
 
-fn contain(f: impl FnOnce()) {
-    f();
+/// Made at once, since loom does not see the `OnceLock` through which threads would share it.
+fn wait_list() -> SharedList {
+    let list = SharedList::new();
+    drop(list.open());
+    list
 }
 
-fn wait_list<T>() -> WaitList<T> {
-    WaitList(Lock(loom::sync::Mutex::new(Queue::new())))
-}
-
-struct Bell(Notify);
+struct Bell(Notify, AtomicBool);
 
 impl Wake for Bell {
     fn wake(self: Arc<Self>) {
+        self.1.store(true, Relaxed);
         self.0.notify();
     }
 }
@@ -64,11 +72,23 @@ struct Waiter {
 
 impl Waiter {
     fn new() -> Self {
-        Self { ticket: None, bell: Arc::new(Bell(Notify::new())) }
+        Self { ticket: None, bell: Arc::new(Bell(Notify::new(), AtomicBool::new(false))) }
     }
 
     fn poll(&mut self, attempt: impl FnOnce(&mut Option<Ticket>, &Waker) -> bool) -> bool {
         attempt(&mut self.ticket, &Arc::clone(&self.bell).into())
+    }
+
+    /// Whether it has been woken since the last call.
+    fn take_wake(&self) -> bool {
+        self.bell.1.swap(false, Relaxed)
+    }
+
+    /// Lets time pass, and polls after each wake, until `attempt` succeeds.
+    fn finish_in_time(mut self, attempt: impl Fn(&mut Option<Ticket>, &Waker) -> bool) {
+        while !(self.take_wake() && self.poll(&attempt)) {
+            assert!(time::tick() || self.bell.1.load(Relaxed), "nothing is left to wake it");
+        }
     }
 
     /// Polls until `attempt` succeeds, and only after a wake if it is already queued.

@@ -1,6 +1,6 @@
 use crate::harness::{bounded, exhaustive};
 use crate::mutex::RawMutex;
-use crate::{AtomicUsize, Waiter, race, wait_list};
+use crate::{AtomicUsize, Waiter, race, time, wait_list};
 use loom::cell::Cell;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -33,7 +33,11 @@ impl Guarded {
     }
 
     fn take_turn(&self) {
-        if self.mutex.try_lock() { self.end_turn() } else { self.take_turn_as(Waiter::new()) }
+        if self.mutex.lock_if_unreserved() {
+            self.end_turn()
+        } else {
+            self.take_turn_as(Waiter::new())
+        }
     }
 
     fn take_turn_as(&self, waiter: Waiter) {
@@ -51,7 +55,7 @@ impl Guarded {
 
     fn assert_idle_after(&self, turns: usize) {
         assert_eq!((self.turns.get(), self.mutex.state.load(Relaxed)), (turns, 0));
-        assert!(self.mutex.waiters.open().is_empty());
+        assert!(self.mutex.waiters.open().list.is_empty());
     }
 }
 
@@ -117,5 +121,36 @@ fn nobody_overtakes_a_starving_waiter() {
             }
         });
         guarded.assert_idle_after(1);
+    });
+}
+
+/// The mutex reaches a waiter that is polled, though a starving one ahead of it is never polled again.
+#[test]
+fn the_mutex_passes_a_waiter_that_is_no_longer_polled() {
+    bounded(3, || {
+        let guarded = Guarded::held(true);
+        let (dead, live) = (guarded.queue(), guarded.queue());
+        race(&guarded, vec![Box::new(|_| time::run_out())], Guarded::end_turn);
+        live.finish_in_time(|ticket, waker| guarded.mutex.lock_or_wait(ticket, waker, false));
+        guarded.end_turn();
+        guarded.mutex.give_up(dead.ticket.unwrap());
+        guarded.assert_idle_after(2);
+    });
+}
+
+/// A waiter that comes back just as its turn is taken from it shares the mutex with nobody.
+#[test]
+fn a_waiter_that_races_the_end_of_its_turn_is_still_excluded() {
+    bounded(3, || {
+        let guarded = Guarded::held(true);
+        let late = guarded.queue();
+        guarded.end_turn();
+        assert!(!guarded.mutex.try_lock());
+        let overtake = |guarded: &Guarded| {
+            time::run_out();
+            guarded.take_turn();
+        };
+        race(&guarded, vec![Box::new(overtake)], |guarded| guarded.take_turn_as(late));
+        guarded.assert_idle_after(3);
     });
 }

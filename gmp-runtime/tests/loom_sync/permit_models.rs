@@ -2,7 +2,7 @@
 
 use crate::harness::{bounded, exhaustive};
 use crate::permits::Permits;
-use crate::{AtomicUsize, Waiter, race, wait_list};
+use crate::{AtomicUsize, Waiter, race, time, wait_list};
 use loom::cell::Cell;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -28,7 +28,7 @@ impl Guarded {
     }
 
     fn access(&self, count: usize) {
-        if self.pool.try_acquire(count) {
+        if self.pool.acquire_if_unwanted(count) || self.pool.try_acquire(count) {
             self.end_access(count);
         } else {
             self.access_as(count, Waiter::new());
@@ -78,14 +78,14 @@ fn a_writer_races_two_readers() {
     });
 }
 
-/// A waiter that gives up passes on any permits that it was granted.
+/// A waiter that gives up passes on any permits that were reserved for it.
 #[test]
 fn a_waiter_that_gives_up_passes_on_its_permits() {
     exhaustive(|| {
         let guarded = Guarded::holding(READ);
         let (quitter, patient) = (guarded.queue(WRITE), guarded.queue(READ));
         let quit = move |guarded: &Guarded| {
-            guarded.pool.give_up(WRITE, quitter.ticket.unwrap());
+            guarded.pool.give_up(quitter.ticket.unwrap());
             guarded.access_as(READ, patient);
         };
         race(&guarded, vec![Box::new(quit)], |guarded| {
@@ -94,4 +94,24 @@ fn a_waiter_that_gives_up_passes_on_its_permits() {
         });
         guarded.assert_idle_after(1);
     });
+}
+
+/// A reader gets past a writer that is never polled again, whether or not that has had its turn.
+#[test]
+fn permits_pass_a_waiter_that_is_no_longer_polled() {
+    for is_released in [false, true] {
+        bounded(3, move || {
+            let guarded = Guarded::holding(READ);
+            let (dead, live) = (guarded.queue(WRITE), guarded.queue(READ));
+            race(&guarded, vec![Box::new(|_| (0..6).for_each(|_| _ = time::tick()))], |guarded| {
+                if is_released {
+                    guarded.end_access(READ);
+                }
+            });
+            live.finish_in_time(|ticket, waker| guarded.pool.acquire_or_wait(READ, ticket, waker));
+            guarded.pool.release(if is_released { READ } else { WRITE });
+            guarded.pool.give_up(dead.ticket.unwrap());
+            guarded.assert_idle_after(0);
+        });
+    }
 }

@@ -6,7 +6,7 @@ mod lock;
 
 use crate::harness::{Witness, bounded};
 use crate::race;
-use lock::{Lock, Shield};
+use lock::{Lock, Shield, SplitLock};
 use loom::cell::Cell;
 use std::rc::Rc;
 
@@ -32,10 +32,6 @@ impl Guarded {
     fn lock(&self) {
         self.take_turn(self.lock.lock());
     }
-
-    fn lock_politely(&self) {
-        self.take_turn(self.lock.lock_politely());
-    }
 }
 
 /// Three threads each hold the runtime's lock once, one at a time and shielded from suspension.
@@ -43,7 +39,7 @@ impl Guarded {
 fn the_lock_excludes_and_wakes_every_waiter() {
     bounded(2, || {
         let guarded = Rc::<Guarded>::default();
-        race(&guarded, &[Guarded::lock, Guarded::lock_politely], Guarded::lock);
+        race(&guarded, &[Guarded::lock, Guarded::lock], Guarded::lock);
         assert_eq!(guarded.turns.get(), 3);
     });
 }
@@ -58,5 +54,23 @@ fn trying_the_lock_excludes_or_changes_nothing() {
             None => guarded.lock(),
         });
         assert_eq!(guarded.turns.get(), 2);
+    });
+}
+
+/// A split lock's second value is reached only by the holder of the lock that it shares.
+#[test]
+fn a_split_lock_excludes_those_who_share_its_lock() {
+    type Split = (SplitLock<(), ()>, Guarded);
+    bounded(2, || {
+        let shared = |(lock, guarded): &Split| guarded.take_turn(lock.shared().lock());
+        let whole = |(lock, guarded): &Split| {
+            let guard = lock.lock();
+            guarded.turns.set(guarded.turns.get() + 1);
+            guard.unlock();
+            assert!(!Shield::is_up());
+        };
+        let split = Rc::new((SplitLock::new((), ()), Guarded::default()));
+        race(&split, &[shared, whole], whole);
+        assert_eq!(split.1.turns.get(), 3);
     });
 }

@@ -12,13 +12,6 @@ extern crate std as real_std;
 
 pub use real_std::*;
 
-/// Loom's threads share one real thread, so they need loom's own.
-macro_rules! thread_local {
-    ($($(#[$meta:meta])* static $name:ident: $type:ty = const { $value:expr };)*) => {
-        loom::thread_local! { $($(#[$meta])* static $name: $type = $value;)* }
-    };
-}
-
 #[path = "../../../gmp-queues/tests/loom_harness/mod.rs"]
 mod harness;
 #[allow(dead_code, reason = "the models use a part")]
@@ -28,8 +21,9 @@ mod sys;
 
 #[path = "../../src/sched/parker.rs"]
 mod parker;
-#[path = "../../src/g/waker_id.rs"]
-mod waker_id;
+#[allow(dead_code, unused_imports, reason = "the models use a part")]
+#[path = "../../src/waiters/mod.rs"]
+mod waiters;
 
 mod contexts;
 mod locking;
@@ -81,7 +75,18 @@ mod lock {
 }
 
 mod g {
-    pub(crate) use crate::waker_id::WakerId;
+    use crate::sync::atomic::AtomicU32;
+
+    pub struct ThreadState {
+        pub shields: AtomicU32,
+    }
+
+    impl ThreadState {
+        pub fn with<R>(f: impl FnOnce(&Self) -> R) -> R {
+            loom::thread_local!(static THREAD: ThreadState = ThreadState { shields: AtomicU32::new(0) });
+            THREAD.with(f)
+        }
+    }
 
     #[derive(Debug)]
     pub struct GId(pub usize);

@@ -1,10 +1,6 @@
-//! `std::sync` on loom's types, and the runtime's module of that name.
+//! `std::sync` on loom's types.
 
 pub use real_std::sync::*;
-
-#[allow(unused_imports, reason = "the models use a part")]
-#[path = "../../src/sync/raw/mod.rs"]
-pub(crate) mod raw;
 
 /// Makes a loom object on first use, since that cannot be done in a `const fn`.
 #[derive(Debug)]

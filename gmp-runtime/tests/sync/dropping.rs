@@ -1,5 +1,6 @@
 //! Futures that are dropped or forgotten at any point, and wakers that misbehave.
 
+use crate::common::waiters::with_timers_stopped;
 use crate::common::{on_every_runtime, watched};
 use crate::support::{Manual, join_all, start_mixed};
 use gmp_runtime::prelude::*;
@@ -68,23 +69,29 @@ fn play_every_script<'a, G>(weights: [usize; ACTORS], acquire: impl Fn(usize) ->
 
 #[test]
 fn a_mutex_survives_a_drop_at_every_point() {
-    let mutex = Mutex::new(());
-    play_every_script([2, 2, 2], |_| Manual::new(mutex.lock()));
+    with_timers_stopped(|| {
+        let mutex = Mutex::new(());
+        play_every_script([2, 2, 2], |_| Manual::new(mutex.lock()));
+    });
 }
 
 #[test]
 fn a_semaphore_survives_a_drop_at_every_point() {
-    let semaphore = Semaphore::new(2);
-    play_every_script([1, 2, 1], |count| Manual::new(semaphore.acquire_many(count)));
-    assert_eq!(semaphore.available_permits(), 2);
+    with_timers_stopped(|| {
+        let semaphore = Semaphore::new(2);
+        play_every_script([1, 2, 1], |count| Manual::new(semaphore.acquire_many(count)));
+        assert_eq!(semaphore.available_permits(), 2);
+    });
 }
 
 #[test]
 fn a_read_write_lock_survives_a_drop_at_every_point() {
-    let lock = &RwLock::new(());
-    play_every_script([2, 1, 2], |weight| match weight {
-        1 => Manual::new(async { Ok(lock.read().await) }),
-        _ => Manual::new(async { Err(lock.write().await) }),
+    with_timers_stopped(|| {
+        let lock = &RwLock::new(());
+        play_every_script([2, 1, 2], |weight| match weight {
+            1 => Manual::new(async { Ok(lock.read().await) }),
+            _ => Manual::new(async { Err(lock.write().await) }),
+        });
     });
 }
 
@@ -127,22 +134,24 @@ fn a_dropped_joiner_or_context_waiter_leaves_the_others_waiting() {
 
 #[test]
 fn a_forgotten_waiter_leaves_no_pointer_to_a_lock_that_moves() {
-    let mut mutex = Box::new(Mutex::new(1));
-    let holder = mutex.try_lock().unwrap();
-    mem::forget(Manual::waiting(mutex.lock()));
-    drop(holder);
-    *mutex.get_mut() += 1;
-    let moved = *mutex;
-    mem::forget(moved.try_lock().unwrap());
-    assert!(moved.try_lock().is_none());
-    assert_eq!(moved.into_inner(), 2);
+    with_timers_stopped(|| {
+        let mut mutex = Box::new(Mutex::new(1));
+        let holder = mutex.try_lock().unwrap();
+        mem::forget(Manual::waiting(mutex.lock()));
+        drop(holder);
+        *mutex.get_mut() += 1;
+        let moved = *mutex;
+        mem::forget(moved.try_lock().unwrap());
+        assert!(moved.try_lock().is_none());
+        assert_eq!(moved.into_inner(), 2);
 
-    let lock = RwLock::new(1);
-    let reader = lock.try_read().unwrap();
-    mem::forget(Manual::waiting(lock.write()));
-    drop(reader);
-    assert!(lock.try_read().is_none(), "the forgotten writer holds it");
-    assert_eq!(lock.into_inner(), 1);
+        let lock = RwLock::new(1);
+        let reader = lock.try_read().unwrap();
+        mem::forget(Manual::waiting(lock.write()));
+        drop(reader);
+        assert!(lock.try_read().is_none(), "the forgotten writer holds it");
+        assert_eq!(lock.into_inner(), 1);
+    });
 }
 
 /// A waker that uses its semaphore when it is called and when it is dropped, and then panics.

@@ -12,4 +12,5 @@ mod rwlock;
 mod semaphore;
 mod signals;
 mod support;
+mod unpolled;
 mod wait_group;

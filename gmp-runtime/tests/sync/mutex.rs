@@ -1,4 +1,5 @@
 use crate::common::on_every_runtime;
+use crate::common::waiters::with_timers_stopped;
 use crate::support::{KINDS, Kind, Manual, join_all, panic_message, start_mixed};
 use gmp_runtime::prelude::*;
 use gmp_runtime::sync::Mutex;
@@ -56,45 +57,53 @@ fn a_holder_that_relocks_at_once_starves_nobody() {
 
 #[test]
 fn newcomers_barge_until_a_waiter_has_lost_for_a_millisecond() {
-    let mutex = Mutex::new(());
-    let holder = mutex.try_lock().unwrap();
-    let mut waiter = Manual::waiting(mutex.lock());
-    drop(holder);
-    let barger = mutex.try_lock().expect("a free mutex goes to a newcomer");
-    thread::sleep(Duration::from_millis(2));
-    assert!(waiter.is_woken() && waiter.poll().is_pending());
-    drop(barger);
-    assert!(mutex.try_lock().is_none());
-    let newcomer = Manual::waiting(mutex.lock());
-    drop(waiter.finish());
-    drop(mutex.try_lock().expect("the reservation ends with the starving waiter's turn"));
-    drop(newcomer.finish());
+    with_timers_stopped(|| {
+        let mutex = Mutex::new(());
+        let holder = mutex.try_lock().unwrap();
+        let mut waiter = Manual::waiting(mutex.lock());
+        drop(holder);
+        let barger = mutex.try_lock().expect("a free mutex goes to a newcomer");
+        thread::sleep(Duration::from_millis(2));
+        assert!(waiter.is_woken() && waiter.poll().is_pending());
+        drop(barger);
+        assert!(mutex.try_lock().is_none());
+        let newcomer = Manual::waiting(mutex.lock());
+        drop(waiter.finish());
+        drop(mutex.try_lock().expect("the reservation ends with the starving waiter's turn"));
+        drop(newcomer.finish());
+    });
 }
 
 #[test]
 fn a_starving_waiter_that_is_dropped_frees_its_reservation() {
-    let mutex = Mutex::new(());
-    let holder = mutex.try_lock().unwrap();
-    let mut waiter = Manual::waiting(mutex.lock());
-    thread::sleep(Duration::from_millis(2));
-    assert!(waiter.poll().is_pending());
-    drop(holder);
-    assert!(mutex.try_lock().is_none());
-    drop(waiter);
-    assert!(mutex.try_lock().is_some());
+    with_timers_stopped(|| {
+        let mutex = Mutex::new(());
+        let holder = mutex.try_lock().unwrap();
+        let mut waiter = Manual::waiting(mutex.lock());
+        thread::sleep(Duration::from_millis(2));
+        assert!(waiter.poll().is_pending());
+        drop(holder);
+        assert!(mutex.try_lock().is_none());
+        drop(waiter);
+        assert!(mutex.try_lock().is_some());
+    });
 }
 
 #[test]
 fn waiters_are_woken_one_at_a_time_in_order() {
-    let mutex = Mutex::new(());
-    let mut holder = mutex.try_lock().unwrap();
-    let mut waiters: Vec<_> = (0..100).map(|_| Manual::waiting(mutex.lock())).collect();
-    while !waiters.is_empty() {
-        drop(holder);
-        let first = waiters.remove(0);
-        assert!(waiters.iter_mut().all(|behind| !behind.is_woken() && behind.poll().is_pending()));
-        holder = first.finish();
-    }
+    with_timers_stopped(|| {
+        let mutex = Mutex::new(());
+        let mut holder = mutex.try_lock().unwrap();
+        let mut waiters: Vec<_> = (0..100).map(|_| Manual::waiting(mutex.lock())).collect();
+        while !waiters.is_empty() {
+            drop(holder);
+            let first = waiters.remove(0);
+            assert!(
+                waiters.iter_mut().all(|behind| !behind.is_woken() && behind.poll().is_pending())
+            );
+            holder = first.finish();
+        }
+    });
 }
 
 #[test]

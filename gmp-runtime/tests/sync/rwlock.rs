@@ -1,4 +1,5 @@
 use crate::common::on_every_runtime;
+use crate::common::waiters::with_timers_stopped;
 use crate::support::{Manual, join_all, start_mixed};
 use gmp_runtime::sync::{RwLock, RwLockWriteGuard, WaitGroup};
 use gmp_runtime::yield_now;
@@ -41,43 +42,49 @@ fn every_kind_of_reader_holds_it_at_once() {
 
 #[test]
 fn a_waiting_writer_blocks_new_readers_which_then_go_together() {
-    let lock = RwLock::new(());
-    let reader = lock.try_read().unwrap();
-    let writer = Manual::waiting(lock.write());
-    assert!(lock.try_read().is_none());
-    let readers = [Manual::waiting(lock.read()), Manual::waiting(lock.read())];
-    let last = Manual::waiting(lock.write());
-    drop(reader);
-    assert!(!readers.iter().any(Manual::is_woken));
-    drop(writer.finish());
-    let readers = readers.map(Manual::finish);
-    assert!(!last.is_woken());
-    drop(readers);
-    drop(last.finish());
+    with_timers_stopped(|| {
+        let lock = RwLock::new(());
+        let reader = lock.try_read().unwrap();
+        let writer = Manual::waiting(lock.write());
+        assert!(lock.try_read().is_none());
+        let readers = [Manual::waiting(lock.read()), Manual::waiting(lock.read())];
+        let last = Manual::waiting(lock.write());
+        drop(reader);
+        assert!(!readers.iter().any(Manual::is_woken));
+        drop(writer.finish());
+        let readers = readers.map(Manual::finish);
+        assert!(!last.is_woken());
+        drop(readers);
+        drop(last.finish());
+    });
 }
 
 #[test]
 fn a_writer_that_gives_up_lets_the_readers_behind_it_in() {
-    let lock = RwLock::new(());
-    let _reader = lock.try_read().unwrap();
-    let (writer, behind) = (Manual::waiting(lock.write()), Manual::waiting(lock.read()));
-    drop(writer);
-    drop(behind.finish());
-    assert!(lock.try_read().is_some());
+    with_timers_stopped(|| {
+        let lock = RwLock::new(());
+        let _reader = lock.try_read().unwrap();
+        let (writer, behind) = (Manual::waiting(lock.write()), Manual::waiting(lock.read()));
+        drop(writer);
+        drop(behind.finish());
+        assert!(lock.try_read().is_some());
+    });
 }
 
 #[test]
 fn a_downgrade_admits_readers_and_no_writer() {
-    let mut lock = RwLock::<u8>::default();
-    *lock.get_mut() = 1;
-    let mut guard = lock.try_write().unwrap();
-    let (reader, writer) = (Manual::waiting(lock.read()), Manual::waiting(lock.write()));
-    *guard += 1;
-    let guard = RwLockWriteGuard::downgrade(guard);
-    assert_eq!(*reader.finish(), 2);
-    assert!(!writer.is_woken());
-    drop(guard);
-    *writer.finish() += 1;
-    assert_eq!(format!("{lock:?}"), "RwLock(3)");
-    assert_eq!(lock.into_inner(), 3);
+    with_timers_stopped(|| {
+        let mut lock = RwLock::<u8>::default();
+        *lock.get_mut() = 1;
+        let mut guard = lock.try_write().unwrap();
+        let (reader, writer) = (Manual::waiting(lock.read()), Manual::waiting(lock.write()));
+        *guard += 1;
+        let guard = RwLockWriteGuard::downgrade(guard);
+        assert_eq!(*reader.finish(), 2);
+        assert!(!writer.is_woken());
+        drop(guard);
+        *writer.finish() += 1;
+        assert_eq!(format!("{lock:?}"), "RwLock(3)");
+        assert_eq!(lock.into_inner(), 3);
+    });
 }

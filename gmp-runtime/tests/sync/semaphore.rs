@@ -1,4 +1,5 @@
 use crate::common::on_every_runtime;
+use crate::common::waiters::with_timers_stopped;
 use crate::support::{Manual, join_all, panic_message, start_mixed};
 use gmp_runtime::prelude::*;
 use gmp_runtime::sync::Semaphore;
@@ -26,18 +27,20 @@ fn no_mix_of_waiters_holds_more_than_exist() {
 
 #[test]
 fn nobody_overtakes_a_waiter_that_wants_many() {
-    let semaphore = Semaphore::new(1);
-    let many = Manual::waiting(semaphore.acquire_many(3));
-    let one = Manual::waiting(semaphore.acquire());
-    assert!(semaphore.try_acquire().is_none());
-    assert_eq!(semaphore.acquire_many(0).wait().count(), 0);
-    semaphore.add_permits(1);
-    assert!(!many.is_woken() && !one.is_woken());
-    semaphore.add_permits(1);
-    assert!(!one.is_woken());
-    assert_eq!(many.finish().count(), 3);
-    drop(one.finish());
-    assert_eq!(semaphore.available_permits(), 3);
+    with_timers_stopped(|| {
+        let semaphore = Semaphore::new(1);
+        let many = Manual::waiting(semaphore.acquire_many(3));
+        let one = Manual::waiting(semaphore.acquire());
+        assert!(semaphore.try_acquire().is_none());
+        assert_eq!(semaphore.acquire_many(0).wait().count(), 0);
+        semaphore.add_permits(1);
+        assert!(!many.is_woken() && !one.is_woken());
+        semaphore.add_permits(1);
+        assert!(!one.is_woken());
+        assert_eq!(many.finish().count(), 3);
+        drop(one.finish());
+        assert_eq!(semaphore.available_permits(), 3);
+    });
 }
 
 #[test]

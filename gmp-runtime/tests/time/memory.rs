@@ -1,34 +1,10 @@
 //! What timers allocate, counted on the thread that arms and cancels them.
 
+use crate::common::allocations::{Counting, allocations, live_bytes};
 use crate::common::{on_every_runtime, watched};
 use crate::support::{HOUR, poll_with};
 use gmp_runtime::time::{self, Sleep};
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
 use std::task::Waker;
-
-thread_local! {
-    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
-    static LIVE_BYTES: Cell<isize> = const { Cell::new(0) };
-}
-
-struct Counting;
-
-// SAFETY: every request goes to the system's allocator unchanged.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        LIVE_BYTES.set(LIVE_BYTES.get() + layout.size() as isize);
-        // SAFETY: the caller's promises are passed on.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        LIVE_BYTES.set(LIVE_BYTES.get() - layout.size() as isize);
-        // SAFETY: the caller's promises are passed on.
-        unsafe { System.dealloc(block, layout) }
-    }
-}
 
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
@@ -46,11 +22,11 @@ fn cancelling_a_burst_frees_its_memory_even_if_the_last_timer_stays() {
         let rt = gmp_runtime::Runtime::builder().procs(1).build().unwrap();
         rt.block_on(async {
             let mut sleeps = Vec::with_capacity(BURST);
-            let before = LIVE_BYTES.get();
+            let before = live_bytes();
             sleeps.resize_with(BURST, armed);
-            let peak = LIVE_BYTES.get() - before;
+            let peak = live_bytes() - before;
             sleeps.drain(..BURST - 1);
-            let left = LIVE_BYTES.get() - before;
+            let left = live_bytes() - before;
             assert!(peak > BURST as isize && left < peak / 25, "{left} of {peak} bytes are left");
         });
     });
@@ -63,9 +39,9 @@ fn a_steady_load_allocates_nothing() {
             rt.block_on(async {
                 let mut sleeps: Vec<_> = (0..live).map(|_| armed()).collect();
                 let mut churn = || {
-                    let before = ALLOCATIONS.get();
+                    let before = allocations();
                     (0..5_000).for_each(|n| sleeps[n % live] = armed());
-                    ALLOCATIONS.get() - before
+                    allocations() - before
                 };
                 let (_warming, steady) = (churn(), churn());
                 assert_eq!(steady, 0, "with {live} timers");

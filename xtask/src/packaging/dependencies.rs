@@ -21,7 +21,6 @@ const EXPECTED: &[&str] = &[
     "pin-project-lite",
     "rustc-hash",
     "scopeguard",
-    "slab",
     "socket2",
 ];
 

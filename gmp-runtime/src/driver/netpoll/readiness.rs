@@ -8,8 +8,7 @@
 //! The loom models include this file, and supply the two types that it takes from its parent.
 
 use super::{AtomicU64, Lock};
-use std::collections::BTreeMap;
-use std::mem;
+use crate::waiters::{Ticket, WaitList, discard};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::task::{Poll, Waker};
 
@@ -59,44 +58,13 @@ impl Tick {
 #[derive(Debug)]
 pub(crate) struct Place {
     direction: Direction,
-    /// Its key, and the tick that it parked at. Any later tick has removed it.
-    parked: Option<(u64, Tick)>,
+    /// Its ticket, and the tick that it parked at. Any later tick has removed it.
+    parked: Option<(Ticket, Tick)>,
 }
 
 impl Place {
     pub fn new(direction: Direction) -> Self {
         Self { direction, parked: None }
-    }
-}
-
-#[derive(Default)]
-struct Waiters {
-    /// Most sockets have one waiter at most, which then needs no allocation.
-    first: Option<(u64, Waker)>,
-    others: BTreeMap<u64, Waker>,
-    last_key: u64,
-}
-
-impl Waiters {
-    fn insert(&mut self, waker: Waker) -> u64 {
-        self.last_key += 1;
-        match self.first {
-            None => self.first = Some((self.last_key, waker)),
-            Some(_) => _ = self.others.insert(self.last_key, waker),
-        }
-        self.last_key
-    }
-
-    fn remove(&mut self, key: u64) -> Option<Waker> {
-        let first = self.first.take_if(|(first, _)| *first == key);
-        first.map(|(_, waker)| waker).or_else(|| self.others.remove(&key))
-    }
-
-    fn take_all(&mut self, wakers: &mut Vec<Waker>) {
-        wakers.extend(self.first.take().map(|(_, waker)| waker));
-        if !self.others.is_empty() {
-            wakers.extend(mem::take(&mut self.others).into_values());
-        }
     }
 }
 
@@ -106,7 +74,8 @@ pub(crate) struct Readiness {
     /// Relaxed: any value that was ever stored is a tick at which a call would have blocked. An old
     /// one only costs another call.
     spent: [AtomicU64; 2],
-    waiters: Lock<[Waiters; 2]>,
+    /// An edge wakes them all, since it does not say how many calls would succeed.
+    waiters: Lock<[WaitList; 2]>,
 }
 
 impl Readiness {
@@ -115,7 +84,7 @@ impl Readiness {
         Self {
             ticks: [EDGE; 2].map(AtomicU64::new),
             spent: [0; 2].map(AtomicU64::new),
-            waiters: Lock::new(Default::default()),
+            waiters: Lock::new([WaitList::new(), WaitList::new()]),
         }
     }
 
@@ -146,16 +115,17 @@ impl Readiness {
 
     /// Returns false if an edge has come since `tick`.
     fn park(&self, place: &mut Place, tick: Tick, current: &Waker) -> bool {
-        // Both are declared before the guard, so that they are dropped after it.
-        let _replaced;
+        // Declared before the guard, so that it is dropped after it.
         let waker = current.clone();
         let mut waiters = self.waiters.lock();
         if self.tick(place.direction) != tick {
             return false;
         }
-        let waiters = &mut waiters[place.direction as usize];
-        _replaced = place.parked.and_then(|(key, _)| waiters.remove(key));
-        place.parked = Some((waiters.insert(waker), tick));
+        let mut ticket = place.parked.and_then(|(own, then)| (then == tick).then_some(own));
+        let replaced = waiters[place.direction as usize].wait(&mut ticket, 1, waker);
+        place.parked = ticket.map(|ticket| (ticket, tick));
+        drop(waiters);
+        discard(replaced);
         true
     }
 
@@ -168,19 +138,21 @@ impl Readiness {
     /// Gives up `place`. After a wake this takes no lock.
     #[inline]
     pub fn leave(&self, place: &mut Place) {
-        if let Some((key, tick)) = place.parked.take()
+        if let Some((ticket, tick)) = place.parked.take()
             && tick == self.tick(place.direction)
         {
-            let waker = self.waiters.lock()[place.direction as usize].remove(key);
-            drop(waker);
+            let mut waiters = self.waiters.lock();
+            // After an edge, the ticket may be another waiter's.
+            if tick == self.tick(place.direction) {
+                let ((), waker) = waiters[place.direction as usize].leave(ticket);
+                drop(waiters);
+                discard(waker);
+            }
         }
     }
 
     pub fn has_waiters(&self) -> bool {
-        self.waiters
-            .lock()
-            .iter()
-            .any(|waiters| waiters.first.is_some() || !waiters.others.is_empty())
+        !self.waiters.lock().iter().all(WaitList::is_empty)
     }
 
     /// Counts an edge in each direction that is true, and appends the wakers of its waiters.
@@ -198,7 +170,7 @@ impl Readiness {
         for index in (0..2).filter(|&index| directions[index]) {
             let tick = &self.ticks[index];
             tick.store((tick.load(Relaxed) + EDGE) | flags, Release);
-            waiters[index].take_all(wakers);
+            waiters[index].clear(wakers);
         }
     }
 }

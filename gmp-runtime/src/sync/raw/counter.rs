@@ -4,13 +4,14 @@
 //! waiter is released by the first zero after its arrival, however soon the count rises again.
 
 use super::AtomicUsize;
-use super::wait_list::{Ticket, WaitList};
+use super::shared_list::SharedList;
+use crate::waiters::{Stage, Ticket};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::task::Waker;
 
 pub(crate) struct Counter {
     pub(super) state: AtomicUsize,
-    pub(super) waiters: WaitList,
+    pub(super) waiters: SharedList,
 }
 
 impl Counter {
@@ -36,21 +37,26 @@ impl Counter {
         let mut waiters = self.waiters.open();
         // Acquire: the lock passes the others' work on to the waiters.
         let before = self.state.fetch_update(AcqRel, Relaxed, |old| old.checked_sub(1));
-        waiters.serve_while(|()| before == Ok(1));
+        if before == Ok(1) {
+            waiters.list.wake_all(Stage::Served, &mut waiters.wakes);
+        }
         before.is_ok()
     }
 
     /// Takes the ticket if the count has been zero, or else leaves `waker` in the queue.
     pub fn pass_or_wait(&self, ticket: &mut Option<Ticket>, waker: &Waker) -> bool {
         let mut waiters = self.waiters.open_for(waker);
-        let passed = if ticket.is_some() { waiters.collect(ticket) } else { self.get() == 0 };
-        if !passed {
-            waiters.wait(ticket, ());
+        let is_served = |own| waiters.list.stage(own) == Stage::Served;
+        let passed = ticket.map_or_else(|| self.get() == 0, is_served);
+        if passed {
+            waiters.leave(ticket.take())
+        } else {
+            waiters.wait(ticket, 1)
         }
         passed
     }
 
     pub fn give_up(&self, ticket: Ticket) {
-        self.waiters.open().leave(ticket);
+        self.waiters.open().leave(Some(ticket));
     }
 }

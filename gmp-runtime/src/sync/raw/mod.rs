@@ -5,36 +5,27 @@
 pub(super) mod counter;
 pub(super) mod mutex;
 pub(super) mod permits;
-pub(crate) mod wait_list;
+mod shared_list;
 
-use crate::g::WakerId;
-use crate::g::unwind::contain;
-use crate::lock::{Guard, Lock};
+use shared_list::SharedList;
 use std::sync::atomic::AtomicUsize;
-use wait_list::{Queue, WaitList};
 
 // The constructors are here because loom's types cannot be made in a `const fn`.
 
-impl<T> WaitList<T> {
-    pub const fn new() -> Self {
-        Self(Lock::new(Queue::new()))
-    }
-}
-
 impl mutex::RawMutex {
     pub const fn new() -> Self {
-        Self { state: AtomicUsize::new(0), waiters: WaitList::new() }
+        Self { state: AtomicUsize::new(0), waiters: SharedList::new() }
     }
 }
 
 impl permits::Permits {
     pub const fn new(count: usize) -> Self {
-        Self { state: AtomicUsize::new(count), waiters: WaitList::new() }
+        Self { state: AtomicUsize::new(count), waiters: SharedList::new() }
     }
 }
 
 impl counter::Counter {
     pub const fn new() -> Self {
-        Self { state: AtomicUsize::new(0), waiters: WaitList::new() }
+        Self { state: AtomicUsize::new(0), waiters: SharedList::new() }
     }
 }

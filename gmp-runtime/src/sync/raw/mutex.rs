@@ -1,17 +1,20 @@
 //! The mutex's state word and queue.
 //!
-//! Only the first waiter competes for the lock; the others sleep until they are first. Whenever the
-//! queue is not empty, one of these holds, so no wake is lost:
+//! Only the first waiter competes for the lock; the others sleep until they are first. Its
+//! [turn](crate::waiters) does not keep newcomers out, unless it is starving. Whenever a waiter is
+//! asleep, one of these holds, so no wake is lost:
 //!
 //! 1. `WAKE` and `LOCKED` are set, and the holder will see `WAKE` when it unlocks;
 //! 2. an unlocker has seen `WAKE` and is on its way to the list;
-//! 3. the first waiter has been woken, and will take the lock, set `WAKE` again or wake the next.
+//! 3. a waiter has a turn, and will take the lock, set `WAKE` again or pass the turn on;
+//! 4. the list is stalled, and its timer is looking for a waiter that will do the same.
 //!
-//! In the third case newcomers lock and unlock on the fast path, as if nobody waited. Every bit but
-//! `LOCKED` changes only while the list is open.
+//! In the last two cases newcomers lock and unlock on the fast path, as if nobody waited. Every bit
+//! but `LOCKED` changes only while the list is open.
 
 use super::AtomicUsize;
-use super::wait_list::{Open, Ticket, WaitList};
+use super::shared_list::{Open, SharedList};
+use crate::waiters::Ticket;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::task::Waker;
 
@@ -23,14 +26,42 @@ const RESERVED: usize = 1 << 2;
 
 pub(crate) struct RawMutex {
     pub(super) state: AtomicUsize,
-    pub(super) waiters: WaitList,
+    pub(super) waiters: SharedList,
 }
 
 impl RawMutex {
+    /// The fast path. It gives the state that it found if it fails.
     #[inline]
-    pub fn try_lock(&self) -> bool {
+    fn lock_unless_reserved(&self) -> Result<usize, usize> {
         let lock = |state| (state & (LOCKED | RESERVED) == 0).then_some(state | LOCKED);
         // Acquire, here and wherever `LOCKED` is set: pairs with `unlock`.
+        self.state.fetch_update(Acquire, Relaxed, lock)
+    }
+
+    /// For a caller that waits if it fails.
+    #[inline]
+    pub fn lock_if_unreserved(&self) -> bool {
+        self.lock_unless_reserved().is_ok()
+    }
+
+    /// For a caller that does not wait.
+    #[inline]
+    pub fn try_lock(&self) -> bool {
+        match self.lock_unless_reserved() {
+            Ok(_) => true,
+            Err(state) => state & LOCKED == 0 && self.try_lock_reserved(),
+        }
+    }
+
+    /// The starving waiter may never be polled again.
+    #[cold]
+    fn try_lock_reserved(&self) -> bool {
+        let mut waiters = self.waiters.open();
+        if !may_compete(&mut waiters, None) {
+            waiters.list.note_refusal();
+            return false;
+        }
+        let lock = |state| (state & LOCKED == 0).then_some(LOCKED);
         self.state.fetch_update(Acquire, Relaxed, lock).is_ok()
     }
 
@@ -46,7 +77,7 @@ impl RawMutex {
     fn wake_sleeper(&self) {
         let mut waiters = self.waiters.open();
         if self.state.fetch_and(!WAKE, Relaxed) & WAKE != 0 {
-            waiters.wake_first();
+            waiters.give_turns(1);
         }
     }
 
@@ -54,16 +85,19 @@ impl RawMutex {
     /// is first in the queue reserves the next turn.
     pub fn lock_or_wait(&self, ticket: &mut Option<Ticket>, waker: &Waker, starving: bool) -> bool {
         let mut waiters = self.waiters.open_for(waker);
-        let is_first = ticket.as_ref().map_or(waiters.is_empty(), |own| waiters.is_first(own));
+        let is_first = may_compete(&mut waiters, *ticket);
         let when_held = if starving { WAKE | RESERVED } else { WAKE };
         let compete = |state| Some(if state & LOCKED == 0 { LOCKED } else { state | when_held });
         let won = is_first
             && self.state.fetch_update(Acquire, Relaxed, compete).is_ok_and(|s| s & LOCKED == 0);
-        if !won {
-            waiters.wait(ticket, ());
-        } else if let Some(ticket) = ticket.take() {
-            waiters.leave(ticket);
-            self.promote_next(&mut waiters);
+        if won {
+            waiters.leave(ticket.take())
+        } else {
+            waiters.wait(ticket, 1)
+        }
+        // One that has competed and lost has set `WAKE` itself.
+        if won || !is_first {
+            self.see_to_first(&mut waiters, RESERVED);
         }
         won
     }
@@ -71,19 +105,28 @@ impl RawMutex {
     /// Leaves the queue without the lock.
     pub fn give_up(&self, ticket: Ticket) {
         let mut waiters = self.waiters.open();
-        let was_first = waiters.is_first(&ticket);
-        waiters.leave(ticket);
-        if was_first {
-            self.promote_next(&mut waiters);
-        }
+        let was_first = may_compete(&mut waiters, Some(ticket));
+        waiters.leave(Some(ticket));
+        self.see_to_first(&mut waiters, if was_first { 0 } else { RESERVED });
     }
 
-    /// Drops the claims of a first waiter that has left, and sees that the next will be woken.
-    fn promote_next(&self, waiters: &mut Open<'_, ()>) {
-        let when_held = if waiters.is_empty() { LOCKED } else { LOCKED | WAKE };
-        let renew = |state| Some(if state & LOCKED == 0 { 0 } else { when_held });
+    /// Sees that the first waiter will be woken, unless one has a turn. Of the state's other flags,
+    /// it keeps those in `kept`.
+    fn see_to_first(&self, waiters: &mut Open<'_>, kept: usize) {
+        if waiters.list.reserved() > 0 {
+            return;
+        }
+        let wake = if waiters.list.asleep() > 0 { WAKE } else { 0 };
+        let kept = if wake == 0 { 0 } else { kept };
+        let renew =
+            |state| Some(state & kept | if state & LOCKED == 0 { 0 } else { LOCKED | wake });
         if self.state.fetch_update(Relaxed, Relaxed, renew).is_ok_and(|state| state & LOCKED == 0) {
-            waiters.wake_first();
+            waiters.give_turns(1);
         }
     }
+}
+
+/// Whether the caller has the turn, or nobody has it and nobody older is asleep.
+fn may_compete(waiters: &mut Open<'_>, ticket: Option<Ticket>) -> bool {
+    waiters.list.has_turn(ticket) || (waiters.list.reserved() == 0 && waiters.list.is_next(ticket))
 }

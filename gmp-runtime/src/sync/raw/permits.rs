@@ -1,11 +1,12 @@
 //! A first-come, first-served pool of permits, under the semaphore and the read-write lock.
 //!
-//! One word holds the free permits and `QUEUED`, which is set exactly while the queue has waiters.
-//! While it is set, the word changes only with the list open, so nobody overtakes a waiter. A waiter
-//! gets all its permits at once, before it is woken.
+//! One word holds the permits that nobody has taken, and `QUEUED`, which is set while a waiter is
+//! asleep or has a [turn](crate::waiters). While it is set, the word changes only with the list open,
+//! so nobody overtakes a waiter. A turn reserves all the permits that its waiter wants.
 
 use super::AtomicUsize;
-use super::wait_list::{Open, Ticket, WaitList};
+use super::shared_list::{Open, SharedList};
+use crate::waiters::Ticket;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::task::Waker;
 
@@ -16,8 +17,7 @@ const QUEUED: usize = !MAX_PERMITS;
 
 pub(crate) struct Permits {
     pub(super) state: AtomicUsize,
-    /// Each with the number that it wants.
-    pub(super) waiters: WaitList<usize>,
+    pub(super) waiters: SharedList,
 }
 
 /// The state after a newcomer takes `count`, if it may.
@@ -26,22 +26,63 @@ fn taken(state: usize, count: usize) -> Option<usize> {
 }
 
 impl Permits {
+    /// How many are neither held nor reserved.
     pub fn available(&self) -> usize {
-        self.state.load(Relaxed) & MAX_PERMITS
+        let state = self.state.load(Relaxed);
+        if state & QUEUED == 0 {
+            return state;
+        }
+        let waiters = self.waiters.open();
+        (self.state.load(Relaxed) & MAX_PERMITS) - waiters.list.reserved()
     }
 
+    /// The fast path. It gives the state that it found if it fails.
+    #[inline]
+    fn take_unless_queued(&self, count: usize) -> Result<usize, usize> {
+        // Acquire, here and wherever permits are taken: pairs with their release.
+        self.state.fetch_update(Acquire, Relaxed, |state| taken(state, count))
+    }
+
+    /// For a caller that waits if it fails.
+    #[inline]
+    pub fn acquire_if_unwanted(&self, count: usize) -> bool {
+        self.take_unless_queued(count).is_ok()
+    }
+
+    /// For a caller that does not wait.
     #[inline]
     pub fn try_acquire(&self, count: usize) -> bool {
-        // Acquire, here and wherever permits are taken: pairs with their release.
-        self.state.fetch_update(Acquire, Relaxed, |state| taken(state, count)).is_ok()
+        match self.take_unless_queued(count) {
+            Ok(_) => true,
+            Err(state) => state & MAX_PERMITS >= count && self.try_acquire_beside_waiters(count),
+        }
+    }
+
+    /// Those who want the permits may never be polled again.
+    #[cold]
+    fn try_acquire_beside_waiters(&self, count: usize) -> bool {
+        let mut waiters = self.waiters.open();
+        let acquired = self.take_in_order(count, None, &mut waiters);
+        self.give_turns(&mut waiters);
+        if !acquired {
+            waiters.list.note_refusal();
+        }
+        acquired
     }
 
     #[inline]
     pub fn release(&self, count: usize) {
         let add = |state| (state & QUEUED == 0).then(|| state + count);
         if self.state.fetch_update(Release, Relaxed, add).is_err() {
-            self.share_out(count, &mut self.waiters.open());
+            self.release_to_waiters(count);
         }
+    }
+
+    #[cold]
+    fn release_to_waiters(&self, count: usize) {
+        let mut waiters = self.waiters.open();
+        self.state.fetch_add(count, Release);
+        self.give_turns(&mut waiters);
     }
 
     /// Takes the permits and the ticket, or else leaves `waker` in the queue.
@@ -52,38 +93,43 @@ impl Permits {
         waker: &Waker,
     ) -> bool {
         let mut waiters = self.waiters.open_for(waker);
-        let acquired = if ticket.is_some() {
-            waiters.collect(ticket)
+        let acquired = self.take_in_order(count, *ticket, &mut waiters);
+        if acquired {
+            waiters.leave(ticket.take())
         } else {
-            let take_or_queue = |state| taken(state, count).or(Some(state | QUEUED));
-            let before = self.state.fetch_update(Acquire, Relaxed, take_or_queue);
-            before.is_ok_and(|state| taken(state, count).is_some())
-        };
-        if !acquired {
-            waiters.wait(ticket, count);
+            waiters.wait(ticket, count)
         }
+        self.give_turns(&mut waiters);
         acquired
     }
 
-    /// Leaves the queue. Any permits that were already granted go to those behind.
-    pub fn give_up(&self, count: usize, ticket: Ticket) {
-        let mut waiters = self.waiters.open();
-        let granted = if waiters.leave(ticket) { count } else { 0 };
-        self.share_out(granted, &mut waiters);
+    /// Takes permits if the caller has a turn, or is next and they are not reserved. Either way it
+    /// sets `QUEUED`.
+    fn take_in_order(&self, count: usize, ticket: Option<Ticket>, waiters: &mut Open<'_>) -> bool {
+        let list = &mut waiters.list;
+        let needed = match list.has_turn(ticket) {
+            true => Some(count),
+            false => list.is_next(ticket).then(|| count + list.reserved()),
+        };
+        let suffices = |state| needed.is_some_and(|needed| state & MAX_PERMITS >= needed);
+        let take = |state| Some(QUEUED | if suffices(state) { state - count } else { state });
+        self.state.fetch_update(Acquire, Relaxed, take).is_ok_and(suffices)
     }
 
-    /// Adds `count` permits, and serves as many waiters as the free ones allow.
-    #[cold]
-    fn share_out(&self, count: usize, waiters: &mut Open<'_, usize>) {
-        // No Acquire: whoever set `QUEUED` saw the earlier releases, and the lock passes them on.
-        let state = self.state.fetch_add(count, Release) + count;
-        if state & QUEUED == 0 {
-            return;
+    /// Leaves the queue. Any turn goes to those behind.
+    pub fn give_up(&self, ticket: Ticket) {
+        let mut waiters = self.waiters.open();
+        waiters.leave(Some(ticket));
+        self.give_turns(&mut waiters);
+    }
+
+    /// Gives as many turns as the permits allow, and clears `QUEUED` if nobody is left to need it.
+    fn give_turns(&self, waiters: &mut Open<'_>) {
+        let state = self.state.load(Relaxed);
+        waiters.give_turns(state & MAX_PERMITS);
+        if state & QUEUED != 0 && waiters.list.asleep() == 0 && waiters.list.reserved() == 0 {
+            // Relaxed: as a read-modify-write, it continues the earlier releases.
+            self.state.fetch_sub(QUEUED, Relaxed);
         }
-        let mut free = state & MAX_PERMITS;
-        waiters.serve_while(|&wants| free.checked_sub(wants).map(|left| free = left).is_some());
-        let queued = if waiters.is_empty() { 0 } else { QUEUED };
-        // Relaxed: it continues the release above.
-        self.state.fetch_sub(state - (free | queued), Relaxed);
     }
 }

@@ -1,0 +1,77 @@
+//! A lock's list of waiters. It is on the heap, where the turn timer can reach it though the lock
+//! is moved, and is made when somebody first waits.
+
+use crate::lock::{Guard, Lock, Shield};
+use crate::time::start_turn_timer;
+use crate::waiters::{Ticket, WaitList, Wakes, discard};
+use std::sync::{Arc, OnceLock};
+use std::task::Waker;
+
+pub(crate) struct SharedList(OnceLock<Arc<Lock<WaitList>>>);
+
+/// A locked list. Its fields are dropped in order, so it is unlocked before any waker is touched.
+pub(crate) struct Open<'a> {
+    pub list: Guard<'a, WaitList>,
+    pub wakes: Wakes,
+    unused: Unused,
+    owner: &'a Arc<Lock<WaitList>>,
+}
+
+#[derive(Default)]
+struct Unused {
+    /// The caller's waker, until it is stored.
+    offered: Option<Waker>,
+    stale: Option<Waker>,
+}
+
+impl SharedList {
+    pub const fn new() -> Self {
+        Self(OnceLock::new())
+    }
+
+    pub fn open(&self) -> Open<'_> {
+        // Others would wait for a thread that was suspended while it made the list.
+        let _shield = Shield::new();
+        let owner = self.0.get_or_init(|| Arc::new(Lock::new(WaitList::new())));
+        Open { list: owner.lock(), wakes: Wakes::default(), unused: Unused::default(), owner }
+    }
+
+    /// Opens the list for a caller that may go on to [`Open::wait`].
+    pub fn open_for(&self, waker: &Waker) -> Open<'_> {
+        let offered = Some(waker.clone());
+        let mut open = self.open();
+        open.unused.offered = offered;
+        open
+    }
+}
+
+impl Open<'_> {
+    pub fn wait(&mut self, ticket: &mut Option<Ticket>, units: usize) {
+        let waker = self.unused.offered.take().expect("the list was opened for a waker");
+        self.unused.stale = self.list.wait(ticket, units, waker);
+    }
+
+    /// Ends the caller's wait, if it had begun one.
+    pub fn leave(&mut self, ticket: Option<Ticket>) {
+        self.unused.stale = ticket.and_then(|ticket| self.list.leave(ticket).1);
+    }
+
+    pub fn give_turns(&mut self, available: usize) {
+        self.list.give_turns(available, &mut self.wakes);
+    }
+}
+
+impl Drop for Open<'_> {
+    fn drop(&mut self) {
+        if self.list.needs_timer() {
+            start_turn_timer(self.owner, WaitList::tick, &mut self.wakes);
+        }
+    }
+}
+
+impl Drop for Unused {
+    fn drop(&mut self) {
+        discard(self.offered.take());
+        discard(self.stale.take());
+    }
+}
