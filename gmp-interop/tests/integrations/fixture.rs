@@ -21,6 +21,12 @@ use tokio_rustls::rustls::{ServerConfig, crypto::ring};
 /// The name of a runtime's threads, which `/thread` answers with.
 pub const WORKER: &str = "gmp-worker";
 pub const PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
+pub const EMPTY_SETTINGS: &[u8] = &[0, 0, 0, 4, 0, 0, 0, 0, 0];
+
+/// Kinds of HTTP/2 frame.
+pub const HEADERS: u8 = 1;
+pub const RST_STREAM: u8 = 3;
+pub const GOAWAY: u8 = 7;
 
 pub type Settings = fn(Server<TcpListener>) -> Server<TcpListener>;
 
@@ -148,15 +154,46 @@ pub fn on_a_tls_site(settings: Settings, test: impl FnOnce(Site, &str)) {
 pub struct Http2(http2::SendRequest<String>);
 
 impl Http2 {
+    /// Sends the request at once, and gives the response with its body unread.
+    pub fn send(
+        &mut self,
+        method: &str,
+        path: &str,
+    ) -> impl Future<Output = hyper::Result<hyper::Response<hyper::body::Incoming>>> + use<> {
+        let request =
+            hyper::Request::builder().method(method).uri(format!("http://127.0.0.1{path}"));
+        self.0.send_request(request.body(String::new()).unwrap())
+    }
+
     /// Sends the request at once.
     pub fn get(&mut self, path: &str) -> impl Future<Output = hyper::Result<String>> + use<> {
-        let request = hyper::Request::get(format!("http://127.0.0.1{path}")).body(String::new());
-        let response = self.0.send_request(request.unwrap());
+        let response = self.send("GET", path);
         async {
             let body = response.await?.into_body().collect().await?.to_bytes();
             Ok(String::from_utf8(body.into()).unwrap())
         }
     }
+}
+
+pub fn frame(kind: u8, flags: u8, stream: u32, payload: &[u8]) -> Vec<u8> {
+    let len = (payload.len() as u32).to_be_bytes();
+    [&len[1..], &[kind, flags], &stream.to_be_bytes(), payload].concat()
+}
+
+/// The head of an HTTP/2 request. A `POST` leaves its stream open for a body.
+pub fn http2_request(stream: u32, method: &str, path: &str) -> Vec<u8> {
+    // From HPACK's static table: the method, `http`, and the name `:path`.
+    let (method, flags) = if method == "POST" { (0x83, 4) } else { (0x82, 5) };
+    frame(HEADERS, flags, stream, &[&[method, 0x86, 4, path.len() as u8], path.as_bytes()].concat())
+}
+
+/// The kind and stream of the next HTTP/2 frame, or `None` at the end.
+pub fn next_frame(client: &mut TcpStream) -> Option<(u8, u32)> {
+    let mut header = [0; 9];
+    client.read_exact(&mut header).ok()?;
+    let [a, b, c, kind, _flags, stream @ ..] = header;
+    client.read_exact(&mut vec![0; u32::from_be_bytes([0, a, b, c]) as usize]).ok()?;
+    Some((kind, u32::from_be_bytes(stream)))
 }
 
 pub fn send(address: SocketAddr, bytes: &[u8]) -> TcpStream {

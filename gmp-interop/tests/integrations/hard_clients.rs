@@ -12,9 +12,6 @@ use std::time::{Duration, Instant};
 use std::{iter, thread};
 
 const SHORT: Duration = Duration::from_millis(50);
-const EMPTY_SETTINGS: &[u8] = &[0, 0, 0, 4, 0, 0, 0, 0, 0];
-/// Stream 1: `GET`, `http`, `/`, each from HPACK's static table.
-const GET_ROOT: &[u8] = &[0, 0, 3, 1, 5, 0, 0, 0, 1, 0x82, 0x86, 0x84];
 
 #[test]
 fn a_client_that_stops_anywhere_short_of_a_request_is_closed() {
@@ -48,7 +45,7 @@ fn a_client_that_falls_silent_after_a_request_is_closed() {
             let starts = [
                 get.clone(),
                 [&get, &get[..9]].concat(),
-                [PREFACE, EMPTY_SETTINGS, GET_ROOT].concat(),
+                [PREFACE, EMPTY_SETTINGS, &http2_request(1, "GET", "/")].concat(),
             ];
             for start in starts {
                 // A machine that stalls the server for the whole timeout gets no answer.
@@ -124,9 +121,9 @@ fn requests_that_come_a_byte_at_a_time_are_served() {
 }
 
 #[test]
-fn a_half_closed_client_gets_its_response() {
+fn with_half_close_a_half_closed_client_gets_its_response() {
     on_every_site(
-        |server| server,
+        |server| server.half_close(true),
         |site| {
             let mut client = site.request("/held");
             client.shutdown(Shutdown::Write).unwrap();
@@ -135,20 +132,6 @@ fn a_half_closed_client_gets_its_response() {
             site.probes.release.cancel();
             assert_eq!(body(&mut client), "released");
             assert_eq!(until_closed(client), b"");
-        },
-    );
-}
-
-#[test]
-fn without_half_close_a_client_that_leaves_drops_its_handler() {
-    on_every_site(
-        |server| server.half_close(false),
-        |site| {
-            let client = site.request("/held");
-            site.probes.entered.wait_for(1);
-            drop(client);
-            site.probes.dropped.wait_for(1);
-            site.finish().unwrap();
         },
     );
 }

@@ -160,6 +160,10 @@ fn a_server_that_cannot_work_says_why() {
         let error = rt.block_on(server.serve(app().0, &Ctx::root())).unwrap_err();
         assert!(error.to_string().contains("header_timeout"), "{error}");
 
+        let server = http::Server::new(bind()).stall_timeout(Duration::ZERO);
+        let error = rt.block_on(server.serve(app().0, &Ctx::root())).unwrap_err();
+        assert!(error.to_string().contains("stall_timeout"), "{error}");
+
         let closed = bind();
         closed.close();
         let error = rt.block_on(http::serve(closed, app().0, &Ctx::root())).unwrap_err();

@@ -1,27 +1,23 @@
 //! One connection, from its handshake to its end.
 
+use super::http2_streams::{MAX_STREAMS, WINDOW};
 use super::service::{Annotate, Dispatch, Reply, Service};
 use super::shutdown::Shutdown;
+use super::traffic::{SharedTraffic, Watched};
+use super::watchdog::{Limits, Verdict, Watchdog};
 use super::{Io, Timer};
+use crate::net::Monitor;
 use crate::prelude::*;
-use hyper::server::conn::{http1, http2};
-use std::cell::RefCell;
+use hyper_util::server::conn::auto::Builder;
 use std::future::poll_fn;
 use std::io;
 use std::pin::{Pin, pin};
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::task::Poll;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite};
 
-/// What all of a server's connections go by.
-pub(super) struct Protocols {
-    http1: http1::Builder,
-    http2: http2::Builder<Shutdown>,
-    header_timeout: Duration,
-    shutdown: Shutdown,
-}
+/// For hyper's timeouts, which it adds to the time unchecked.
+const NEVER: Duration = Duration::from_secs(u32::MAX as u64);
 
 impl<F: Future<Output: Send + 'static> + Send + 'static> hyper::rt::Executor<F> for Shutdown {
     fn execute(&self, request: F) {
@@ -29,69 +25,53 @@ impl<F: Future<Output: Send + 'static> + Send + 'static> hyper::rt::Executor<F> 
     }
 }
 
-impl Protocols {
-    pub fn new(header_timeout: Duration, half_close: bool, shutdown: Shutdown) -> Self {
-        // hyper adds it to the time, unchecked.
-        let header_timeout = header_timeout.min(Duration::from_secs(u32::MAX.into()));
-        let (mut http1, mut http2) = (http1::Builder::new(), http2::Builder::new(shutdown.clone()));
-        http1.timer(Timer).header_read_timeout(header_timeout).half_close(half_close);
-        http2.timer(Timer).keep_alive_interval(header_timeout).keep_alive_timeout(header_timeout);
-        http2.enable_connect_protocol();
-        Self { http1, http2, header_timeout, shutdown }
-    }
+/// A failure here is one client's, so it ends the connection and goes no further.
+pub(super) async fn serve<T, B>(
+    handshake: impl Future<Output = io::Result<T>>,
+    monitor: Monitor,
+    service: impl Service<B>,
+    annotate: Option<Annotate>,
+    limits: Limits,
+    shutdown: &Shutdown,
+) where
+    T: AsyncRead + AsyncWrite + Send + Unpin + 'static,
+    B: Reply,
+{
+    let traffic = SharedTraffic::default();
+    let mut watchdog = Watchdog::new(limits, traffic.clone(), monitor);
+    let handshake = handshake.timeout(limits.header_timeout).until(&shutdown.last_call);
+    let Ok(Ok(Ok(stream))) = handshake.await else { return };
 
-    /// A failure here is one client's, so it ends the connection and goes no further.
-    pub async fn serve<T, B>(
-        &self,
-        handshake: impl Future<Output = io::Result<T>>,
-        service: impl Service<B>,
-        annotate: Option<Annotate>,
-    ) where
-        T: AsyncRead + AsyncWrite + Send + Unpin + 'static,
-        B: Reply,
-    {
-        let deadline = Instant::now() + self.header_timeout;
-        let open = async {
-            let mut io = Io::new(handshake.await?);
-            io.starts_with_preface().await.map(|is_http2| (io, is_http2))
-        };
-        let Ok(Ok(Ok((io, is_http2)))) =
-            open.timeout_at(deadline).until(&self.shutdown.last_call).await
-        else {
-            return;
-        };
-        let has_had_request = &AtomicBool::new(false);
-        let service = Dispatch { service: RefCell::new(service), annotate, has_had_request };
-        if is_http2 {
-            // Boxed, or every HTTP/1 connection's G would have room for it.
-            let mut connection = Box::pin(self.http2.serve_connection(io, service));
-            if self.run(connection.as_mut(), deadline, has_had_request).await {
-                connection.as_mut().graceful_shutdown();
-                let _ = connection.await;
+    // The watchdog enforces every timeout, since hyper's do not know what has been delivered.
+    let mut builder = Builder::new(shutdown.clone());
+    // Without `half_close`, hyper would also read while it needs nothing from the client.
+    builder.http1().timer(traffic.clone()).header_read_timeout(NEVER).half_close(true);
+    let mut http2 = builder.http2();
+    http2
+        .timer(Timer)
+        .keep_alive_interval(limits.header_timeout.min(NEVER))
+        .keep_alive_timeout(NEVER);
+    http2.initial_connection_window_size(WINDOW).initial_stream_window_size(WINDOW);
+    http2.max_concurrent_streams(MAX_STREAMS).enable_connect_protocol();
+
+    let io = Io::new(Watched::new(stream, traffic.clone()));
+    let service = Dispatch::new(service, annotate, traffic.clone());
+    let mut connection = pin!(builder.serve_connection_with_upgrades(io, service));
+    let (mut draining, mut last_call) = (shutdown.draining.done(), shutdown.last_call.done());
+    poll_fn(|cx| {
+        loop {
+            if connection.as_mut().poll(cx).is_ready() {
+                return Poll::Ready(());
             }
-        } else {
-            let mut connection = pin!(self.http1.serve_connection(io, service).with_upgrades());
-            if self.run(connection.as_mut(), deadline, has_had_request).await {
-                connection.as_mut().graceful_shutdown();
-                let _ = connection.await;
+            watchdog.observe(cx);
+            let stop = if watchdog.has_had_request() { &mut draining } else { &mut last_call };
+            let is_stopping = Pin::new(stop).poll(cx).is_ready();
+            match watchdog.judge(is_stopping, cx) {
+                Verdict::GoOn => return Poll::Pending,
+                Verdict::FinishAndClose => connection.as_mut().graceful_shutdown(),
+                Verdict::Close => return Poll::Ready(()),
             }
         }
-    }
-
-    /// Runs `connection` until it ends, is too late for a first request, or the server drains.
-    /// Returns whether it may have requests to finish.
-    async fn run(
-        &self,
-        mut connection: Pin<&mut impl Future>,
-        deadline: Instant,
-        has_had_request: &AtomicBool,
-    ) -> bool {
-        let lives_to_a_request = poll_fn(|cx| match connection.as_mut().poll(cx) {
-            Poll::Ready(_) => Poll::Ready(false),
-            Poll::Pending if has_had_request.load(Relaxed) => Poll::Ready(true),
-            Poll::Pending => Poll::Pending,
-        });
-        let first = lives_to_a_request.timeout_at(deadline).until(&self.shutdown.last_call).await;
-        matches!(first, Ok(Ok(true))) && connection.until(&self.shutdown.draining).await.is_err()
-    }
+    })
+    .await;
 }

@@ -1,17 +1,10 @@
 //! Between tokio's I/O traits and hyper's.
 
 use hyper::rt::{self, ReadBufCursor};
-use std::future::poll_fn;
 use std::io::{self, IoSlice};
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-
-/// How every HTTP/2 connection begins.
-const PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
-
-/// Enough for most first requests, which then take one read in all.
-const FIRST_READ: usize = 2048;
 
 /// Gives hyper's `Read` and `Write` to a stream that has tokio's traits, as our sockets and TLS
 /// streams do. It also works the other way, for an upgraded connection.
@@ -28,14 +21,12 @@ const FIRST_READ: usize = 2048;
 #[derive(Debug)]
 pub struct Io<T> {
     inner: T,
-    /// What was read to tell the protocol, and hyper has yet to see.
-    unread: Vec<u8>,
 }
 
 impl<T> Io<T> {
     /// Wraps `inner`.
     pub const fn new(inner: T) -> Self {
-        Self { inner, unread: Vec::new() }
+        Self { inner }
     }
 
     /// The wrapped stream.
@@ -54,25 +45,6 @@ impl<T> Io<T> {
     }
 }
 
-impl<T: AsyncRead + Unpin> Io<T> {
-    /// Reads just until it can tell whether the client speaks HTTP/2. hyper reads the same again.
-    pub(super) async fn starts_with_preface(&mut self) -> io::Result<bool> {
-        let mut start = vec![0; FIRST_READ];
-        let mut buf = ReadBuf::new(&mut start);
-        while buf.filled().len() < PREFACE.len() && PREFACE.starts_with(buf.filled()) {
-            let before = buf.filled().len();
-            poll_fn(|cx| Pin::new(&mut self.inner).poll_read(cx, &mut buf)).await?;
-            if buf.filled().len() == before {
-                return Err(io::ErrorKind::UnexpectedEof.into());
-            }
-        }
-        let len = buf.filled().len();
-        start.truncate(len);
-        self.unread = start;
-        Ok(self.unread.starts_with(PREFACE))
-    }
-}
-
 impl<T: AsyncRead + Unpin> rt::Read for Io<T> {
     #[inline]
     fn poll_read(
@@ -80,17 +52,10 @@ impl<T: AsyncRead + Unpin> rt::Read for Io<T> {
         cx: &mut Context<'_>,
         mut cursor: ReadBufCursor<'_>,
     ) -> Poll<io::Result<()>> {
-        let Self { inner, unread } = Pin::into_inner(self);
-        if !unread.is_empty() {
-            let (now, later) = unread.split_at(unread.len().min(cursor.remaining()));
-            cursor.put_slice(now);
-            *unread = later.to_vec();
-            return Poll::Ready(Ok(()));
-        }
         // SAFETY: a `ReadBuf` lets safe code make no byte uninitialised.
         let mut buf = ReadBuf::uninit(unsafe { cursor.as_mut() });
         let start = buf.filled().as_ptr();
-        ready!(Pin::new(inner).poll_read(cx, &mut buf))?;
+        ready!(Pin::new(&mut Pin::into_inner(self).inner).poll_read(cx, &mut buf))?;
         let count = filled_from(start, buf.filled());
         // SAFETY: that many of the cursor's bytes are filled, and so initialised.
         unsafe { cursor.advance(count) };

@@ -1,9 +1,9 @@
 //! Where a server's connections come from.
 
-use crate::net::{TcpListener, TcpStream, UnixListener, UnixStream};
+use crate::net::{Monitor, TcpListener, TcpStream, UnixListener, UnixStream};
 use crate::{sys, time};
 use sealed::Accept;
-use std::io::{self, ErrorKind};
+use std::io;
 use std::net::SocketAddr;
 use std::os::unix::net as unix;
 use std::sync::Once;
@@ -25,6 +25,8 @@ mod sealed {
     pub trait Accept<Stream, Addr> {
         fn accept_one(&self) -> impl Future<Output = std::io::Result<(Stream, Addr)>> + Send;
 
+        fn monitor(stream: &mut Stream) -> crate::net::Monitor;
+
         fn send_at_once(_stream: &Stream) {}
     }
 }
@@ -37,6 +39,10 @@ impl Listener for TcpListener {
 impl Accept<TcpStream, SocketAddr> for TcpListener {
     fn accept_one(&self) -> impl Future<Output = io::Result<(TcpStream, SocketAddr)>> + Send {
         self.accept()
+    }
+
+    fn monitor(stream: &mut TcpStream) -> Monitor {
+        stream.monitor()
     }
 
     fn send_at_once(stream: &TcpStream) {
@@ -56,6 +62,10 @@ impl Accept<UnixStream, unix::SocketAddr> for UnixListener {
     ) -> impl Future<Output = io::Result<(UnixStream, unix::SocketAddr)>> + Send {
         self.accept()
     }
+
+    fn monitor(stream: &mut UnixStream) -> Monitor {
+        stream.monitor()
+    }
 }
 
 /// Waits out every error but those of a listener that can never accept again.
@@ -71,13 +81,10 @@ pub(super) async fn next_connection<L: Listener>(listener: &L) -> io::Result<(L:
         {
             return Err(error);
         }
-        // These two are about one client, and the next may be waiting.
-        if !matches!(error.kind(), ErrorKind::ConnectionAborted | ErrorKind::ConnectionReset) {
-            WARNED.call_once(|| {
-                sys::warn(format_args!("an HTTP server cannot accept, and will retry: {error}"));
-            });
-            time::sleep(pause).await;
-            pause = LONGEST_PAUSE.min(2 * pause);
-        }
+        WARNED.call_once(|| {
+            sys::warn(format_args!("an HTTP server cannot accept, and will retry: {error}"));
+        });
+        time::sleep(pause).await;
+        pause = LONGEST_PAUSE.min(2 * pause);
     }
 }

@@ -40,12 +40,15 @@
 //! [`Executor`], a [`Timer`] and an [`Io`].
 
 mod connection;
+mod http2_streams;
 mod io;
 mod listener;
 mod rt;
 mod server;
 mod service;
 mod shutdown;
+mod traffic;
+mod watchdog;
 
 pub use io::Io;
 pub use listener::Listener;

@@ -72,7 +72,7 @@ impl hyper::rt::Timer for Timer {
     }
 }
 
-/// hyper puts its header timeout off at every request. This leaves the timer where it is, and moves
+/// hyper puts its timeouts off at every request. This leaves the timer where it is, and moves
 /// it only if it fires, so a busy connection touches the timer heap once per timeout.
 struct LazySleep {
     deadline: Instant,

@@ -1,18 +1,18 @@
 //! The accept loop, its settings and its shutdown.
 
-use super::connection::Protocols;
+use super::connection;
 use super::listener::{Listener, next_connection};
 use super::service::{Annotate, Service};
 use super::shutdown::Shutdown;
+use super::watchdog::Limits;
 use crate::Ctx;
 use crate::net::TcpListener;
 use crate::prelude::*;
 use hyper::body::Body;
 use std::error::Error;
-use std::io::{self, ErrorKind};
 use std::sync::Arc;
 use std::time::Duration;
-use std::{fmt, future};
+use std::{fmt, future, io};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 /// Serves HTTP/1 and HTTP/2 on `listener` until `ctx` ends, and then shuts down gracefully. It is
@@ -41,8 +41,9 @@ where
 ///
 /// let server = Server::new(TcpListener::bind("127.0.0.1:0")?)
 ///     .header_timeout(Duration::from_secs(5))
+///     .stall_timeout(Duration::from_secs(20))
 ///     .shutdown_grace(Duration::from_secs(10))
-///     .half_close(false)
+///     .half_close(true)
 ///     .nodelay(false)
 ///     .peer_extension(|address| address);
 /// # std::io::Result::Ok(())
@@ -50,9 +51,8 @@ where
 #[must_use = "a server does nothing until `serve` is awaited"]
 pub struct Server<L: Listener> {
     listener: L,
-    header_timeout: Duration,
+    limits: Limits,
     shutdown_grace: Duration,
-    half_close: bool,
     nodelay: bool,
     annotate: Option<Box<dyn Fn(L::Addr) -> Annotate + Send + Sync>>,
 }
@@ -69,9 +69,12 @@ impl<L: Listener> Server<L> {
     pub fn new(listener: L) -> Self {
         Self {
             listener,
-            header_timeout: Duration::from_secs(30),
+            limits: Limits {
+                header_timeout: Duration::from_secs(30),
+                stall_timeout: Duration::from_secs(60),
+                half_close: false,
+            },
             shutdown_grace: Duration::from_secs(30),
-            half_close: true,
             nodelay: true,
             annotate: None,
         }
@@ -81,11 +84,21 @@ impl<L: Listener> Server<L> {
     /// [`Duration::MAX`] means no limit. It does not limit bodies or handlers.
     ///
     /// For a connection's first request it counts from the accept, and so covers the TLS handshake
-    /// and the HTTP/2 preface. After that, on HTTP/1 it counts from the last response, and so closes
-    /// idle connections. An HTTP/2 client that is silent for this long is pinged, and has as long
-    /// again to answer.
-    pub fn header_timeout(self, header_timeout: Duration) -> Self {
-        Self { header_timeout, ..self }
+    /// and the HTTP/2 preface. After that, on HTTP/1 it counts from when the last response was
+    /// delivered, and so closes idle connections. An idle HTTP/2 client that is silent for this long
+    /// is pinged, and has as long again to answer.
+    pub fn header_timeout(mut self, header_timeout: Duration) -> Self {
+        self.limits.header_timeout = header_timeout;
+        self
+    }
+
+    /// How long a client may send no more of a request's body, or take no more of a response, before
+    /// its connection is closed. The default is 60 seconds, and [`Duration::MAX`] means no limit.
+    ///
+    /// It limits neither a handler, nor a transfer that makes progress, however slow.
+    pub fn stall_timeout(mut self, stall_timeout: Duration) -> Self {
+        self.limits.stall_timeout = stall_timeout;
+        self
     }
 
     /// How long shutdown waits for requests in flight. The default is 30 seconds, and
@@ -95,13 +108,14 @@ impl<L: Listener> Server<L> {
         Self { shutdown_grace, ..self }
     }
 
-    /// Whether an HTTP/1 client that has ended its writing still gets its response. It is on by
-    /// default.
+    /// Whether an HTTP/1 client that has ended its writing is still waited for. It is off by default.
     ///
-    /// Such a client looks the same as one that has gone, until a write fails. Turn this off to have
-    /// the handler dropped at once in both cases, which suits long polls and quiet event streams.
-    pub fn half_close(self, half_close: bool) -> Self {
-        Self { half_close, ..self }
+    /// Such a client looks the same as one that has gone. So by default its handler is dropped once it
+    /// has moved no data for 250 ms. With this on, the handler of a client that has gone runs until a
+    /// write fails.
+    pub fn half_close(mut self, half_close: bool) -> Self {
+        self.limits.half_close = half_close;
+        self
     }
 
     /// Puts `wrap(peer's address)` in the extensions of every request, where axum's `Extension`
@@ -123,6 +137,7 @@ impl<L: Listener> Server<L> {
     /// Serves until `ctx` ends. The first bytes of each connection tell HTTP/2 from HTTP/1.
     ///
     /// Each connection is a G, and so is each HTTP/2 request. A handler's panic ends only that G.
+    /// A connection runs at most 200 handlers at once, counting those whose requests were cancelled.
     /// When descriptors or memory run out, accepting pauses and tries again.
     ///
     /// When `ctx` ends, the listener and idle connections are closed, requests in flight are
@@ -131,10 +146,10 @@ impl<L: Listener> Server<L> {
     /// future closes the connections with no grace.
     ///
     /// # Errors
-    /// - [`TimedOut`](ErrorKind::TimedOut), with their number, if connections or handlers outlast the
+    /// - [`TimedOut`](io::ErrorKind::TimedOut), with their number, if connections or handlers outlast the
     ///   [grace](Self::shutdown_grace). Each is dropped as soon as its handler yields.
     /// - The listener's error, after a graceful shutdown, if it can never accept again.
-    /// - [`InvalidInput`](ErrorKind::InvalidInput) if the header timeout is zero.
+    /// - [`InvalidInput`](io::ErrorKind::InvalidInput) if a timeout is zero.
     pub fn serve<S, B>(
         self,
         service: S,
@@ -168,19 +183,15 @@ impl<L: Listener> Server<L> {
         S: Service<B>,
         B: Body<Data: Send, Error: Into<Box<dyn Error + Send + Sync>>> + Send + 'static,
     {
-        let Self { listener, header_timeout, shutdown_grace, half_close, nodelay, annotate } = self;
+        let Self { listener, limits, shutdown_grace, nodelay, annotate } = self;
         let ctx = ctx.clone();
         async move {
-            if header_timeout.is_zero() {
-                let problem = "header_timeout(0) leaves no time for any request";
-                return Err(io::Error::new(ErrorKind::InvalidInput, problem));
-            }
+            limits.check()?;
             let shutdown = Shutdown::new();
             let _cut_off = shutdown.cut_off_on_drop();
-            let protocols = Protocols::new(header_timeout, half_close, shutdown.clone());
-            let shared = Arc::new((protocols, handshake));
+            let shared = Arc::new((shutdown.clone(), handshake));
             let outcome = loop {
-                let (stream, peer) = match next_connection(&listener).until(&ctx).await {
+                let (mut stream, peer) = match next_connection(&listener).until(&ctx).await {
                     Ok(Ok(accepted)) => accepted,
                     Ok(Err(broken)) => break Err(broken),
                     Err(_) => break Ok(()),
@@ -188,11 +199,20 @@ impl<L: Listener> Server<L> {
                 let (shared, service) = (Arc::clone(&shared), service.clone());
                 let annotate = annotate.as_ref().map(|annotate| annotate(peer));
                 let connection = async move {
-                    let (protocols, handshake) = &*shared;
+                    let (shutdown, handshake) = &*shared;
                     if nodelay {
                         L::send_at_once(&stream);
                     }
-                    protocols.serve(handshake(stream), service, annotate).await;
+                    let monitor = L::monitor(&mut stream);
+                    connection::serve(
+                        handshake(stream),
+                        monitor,
+                        service,
+                        annotate,
+                        limits,
+                        shutdown,
+                    )
+                    .await;
                 };
                 shutdown.spawn_connection(connection);
             };
@@ -206,7 +226,7 @@ impl<L: Listener + fmt::Debug> fmt::Debug for Server<L> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Server")
             .field("listener", &self.listener)
-            .field("header_timeout", &self.header_timeout)
+            .field("limits", &self.limits)
             .field("shutdown_grace", &self.shutdown_grace)
             .finish_non_exhaustive()
     }

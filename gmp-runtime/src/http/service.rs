@@ -1,14 +1,16 @@
 //! A tower service, as hyper calls it.
 
-use hyper::body::{Body, Incoming};
-use hyper::http::{Extensions, Request, Response};
+use super::http2_streams::MAX_STREAMS;
+use super::traffic::SharedTraffic;
+use crate::sync::{OwnedSemaphorePermit, Semaphore};
+use hyper::body::{Body, Frame, Incoming, SizeHint};
+use hyper::http::{Extensions, Method, Request, Response, Version};
 use pin_project_lite::pin_project;
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::error::Error;
 use std::mem;
 use std::pin::Pin;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 
 type BoxError = Box<dyn Error + Send + Sync>;
@@ -59,70 +61,152 @@ impl<B: Body<Data: Send, Error: Into<BoxError>> + Send + 'static> Reply for B {}
 pub(super) type Annotate = Box<dyn Fn(&mut Extensions) + Send + Sync>;
 
 /// One connection's service.
-pub(super) struct Dispatch<'a, S> {
-    pub service: RefCell<S>,
-    pub annotate: Option<Annotate>,
-    pub has_had_request: &'a AtomicBool,
+pub(super) struct Dispatch<S> {
+    service: RefCell<S>,
+    annotate: Option<Annotate>,
+    traffic: SharedTraffic,
+    /// A permit for each HTTP/2 handler. The limit on streams is not enough: a client can reset a
+    /// stream, which frees its place, while the handler is blocked or computing.
+    handlers: OnceCell<Arc<Semaphore>>,
 }
 
-impl<S> hyper::service::Service<Request<Incoming>> for Dispatch<'_, S>
+impl<S> Dispatch<S> {
+    pub fn new(service: S, annotate: Option<Annotate>, traffic: SharedTraffic) -> Self {
+        Self { service: RefCell::new(service), annotate, traffic, handlers: OnceCell::new() }
+    }
+}
+
+impl<S, B> hyper::service::Service<Request<Incoming>> for Dispatch<S>
 where
-    S: tower_service::Service<Request<Incoming>> + Clone,
+    S: tower_service::Service<Request<Incoming>, Response = Response<B>> + Clone,
 {
-    type Response = S::Response;
+    type Response = Response<Permitted<B>>;
     type Error = S::Error;
     type Future = Call<S>;
 
     #[inline]
     fn call(&self, mut request: Request<Incoming>) -> Call<S> {
-        self.has_had_request.store(true, Relaxed);
+        let is_open_ended =
+            request.method() == Method::CONNECT || request.body().size_hint().exact().is_none();
+        self.traffic.note_request(is_open_ended);
         if let Some(annotate) = &self.annotate {
             annotate(request.extensions_mut());
         }
-        let service = &mut *self.service.borrow_mut();
+        let (service, mut permit) = (&mut *self.service.borrow_mut(), None);
+        if request.version() == Version::HTTP_2 {
+            let handlers =
+                self.handlers.get_or_init(|| Arc::new(Semaphore::new(MAX_STREAMS as usize)));
+            permit = Arc::clone(handlers).try_acquire_owned();
+            if permit.is_none() {
+                let acquire = Box::pin(Arc::clone(handlers).acquire_owned());
+                let parts = Some(Box::new((service.clone(), request)));
+                return Call { stage: Stage::Queued { acquire, parts }, permit };
+            }
+        }
         // Most services are always ready, and then a request costs no clone.
-        match service.poll_ready(&mut Context::from_waker(Waker::noop())) {
-            Poll::Ready(Ok(())) => Call::Called { future: service.call(request) },
+        let stage = match service.poll_ready(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(Ok(())) => Stage::Called { future: service.call(request) },
             not_ready => {
                 // The one that was asked may hold a place in a queue, so it goes with the request.
                 let asked = mem::replace(service, service.clone());
                 match not_ready {
-                    Poll::Ready(Err(error)) => Call::Failed { error: Some(error) },
-                    _ => Call::Waiting { parts: Some(Box::new((asked, request))) },
+                    Poll::Ready(Err(error)) => Stage::Failed { error: Some(error) },
+                    _ => Stage::Waiting { parts: Some(Box::new((asked, request))) },
                 }
             }
-        }
+        };
+        Call { stage, permit }
+    }
+}
+
+type Parts<S> = Option<Box<(S, Request<Incoming>)>>;
+
+pin_project! {
+    pub(super) struct Call<S>
+    where
+        S: tower_service::Service<Request<Incoming>>,
+    {
+        #[pin]
+        stage: Stage<S>,
+        permit: Option<OwnedSemaphorePermit>,
     }
 }
 
 pin_project! {
-    #[project = Stage]
-    pub(super) enum Call<S>
+    #[project = StageProjection]
+    enum Stage<S>
     where
         S: tower_service::Service<Request<Incoming>>,
     {
-        Waiting { parts: Option<Box<(S, Request<Incoming>)>> },
+        // For a permit. hyper drops it here if the client resets the stream.
+        Queued { acquire: Pin<Box<dyn Future<Output = OwnedSemaphorePermit> + Send>>, parts: Parts<S> },
+        // For the service to be ready.
+        Waiting { parts: Parts<S> },
         Called { #[pin] future: S::Future },
         Failed { error: Option<S::Error> },
     }
 }
 
-impl<S: tower_service::Service<Request<Incoming>>> Future for Call<S> {
-    type Output = Result<S::Response, S::Error>;
+impl<S: tower_service::Service<Request<Incoming>, Response = Response<B>>, B> Future for Call<S> {
+    type Output = Result<Response<Permitted<B>>, S::Error>;
 
     #[inline]
-    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         const ENDED: &str = "a call was polled after it had ended";
+        let mut this = self.project();
         loop {
-            match self.as_mut().project() {
-                Stage::Called { future } => return future.poll(cx),
-                Stage::Failed { error } => return Poll::Ready(Err(error.take().expect(ENDED))),
-                Stage::Waiting { parts } => {
+            let next = match this.stage.as_mut().project() {
+                StageProjection::Called { future } => {
+                    let response = ready!(future.poll(cx))?;
+                    let permit = this.permit.take();
+                    return Poll::Ready(Ok(response.map(|body| Permitted { body, permit })));
+                }
+                StageProjection::Failed { error } => {
+                    return Poll::Ready(Err(error.take().expect(ENDED)));
+                }
+                StageProjection::Queued { acquire, parts } => {
+                    *this.permit = Some(ready!(acquire.as_mut().poll(cx)));
+                    Stage::Waiting { parts: parts.take() }
+                }
+                StageProjection::Waiting { parts } => {
                     ready!(parts.as_mut().expect(ENDED).0.poll_ready(cx))?;
                     let (mut service, request) = *parts.take().expect(ENDED);
-                    self.set(Self::Called { future: service.call(request) });
+                    Stage::Called { future: service.call(request) }
                 }
-            }
+            };
+            this.stage.set(next);
         }
+    }
+}
+
+pin_project! {
+    /// A response's body, which is a part of the handler and so keeps its permit.
+    pub(super) struct Permitted<B> {
+        #[pin]
+        body: B,
+        permit: Option<OwnedSemaphorePermit>,
+    }
+}
+
+impl<B: Body> Body for Permitted<B> {
+    type Data = B::Data;
+    type Error = B::Error;
+
+    #[inline]
+    fn poll_frame(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<B::Data>, B::Error>>> {
+        self.project().body.poll_frame(cx)
+    }
+
+    #[inline]
+    fn is_end_stream(&self) -> bool {
+        self.body.is_end_stream()
+    }
+
+    #[inline]
+    fn size_hint(&self) -> SizeHint {
+        self.body.size_hint()
     }
 }

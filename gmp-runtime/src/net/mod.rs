@@ -27,6 +27,11 @@
 //! With the `futures-io` or `tokio-io` feature, streams have that crate's `AsyncRead` and
 //! `AsyncWrite` and can be split into halves, and listeners are `Stream`s.
 //!
+//! # Keep-alive
+//! A TCP connection from `connect` or `accept` probes a peer that has been silent for 15 s, every
+//! 15 s, and fails after 9 probes with no answer, as in Go. So a peer that vanishes is noticed. Use
+//! `socket2::SockRef` to change that.
+//!
 //! # Errors
 //! Any operation can fail with the OS's own error, and with
 //! [`NotConnected`](std::io::ErrorKind::NotConnected) after `close`. One that can wait also fails,
@@ -34,8 +39,11 @@
 
 mod address;
 mod blocking;
+mod dial;
 #[cfg(any(feature = "futures-io", feature = "tokio-io"))]
 mod halves;
+#[cfg(feature = "hyper")]
+mod monitor;
 mod pollable;
 mod shared;
 mod source;
@@ -50,6 +58,8 @@ pub use address::ToSocketAddrs;
 pub use blocking::Blocking;
 #[cfg(any(feature = "futures-io", feature = "tokio-io"))]
 pub use halves::{OwnedReadHalf, OwnedWriteHalf, ReadHalf, ReuniteError, WriteHalf};
+#[cfg(feature = "hyper")]
+pub(crate) use monitor::Monitor;
 pub use pollable::Async;
 pub use tcp::{TcpListener, TcpStream};
 pub use udp::UdpSocket;

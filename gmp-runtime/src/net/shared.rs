@@ -2,7 +2,7 @@
 
 /// What every socket has.
 macro_rules! socket {
-    ($(#[$doc:meta])* $name:ident($std:ty), $address:ty) => {
+    ($(#[$doc:meta])* $name:ident($std:ty), $address:ty $(, $prepare:path)?) => {
         $(#[$doc])*
         pub struct $name(pub(super) $crate::net::source::Source<$std>);
 
@@ -13,10 +13,11 @@ macro_rules! socket {
             /// The OS's, if it cannot change the mode.
             pub fn from_std(socket: $std) -> io::Result<Self> {
                 $crate::sys::socket::adopt(socket.as_fd())?;
+                $($prepare(&socket);)?
                 Ok(Self::from_nonblocking(socket))
             }
 
-            fn from_nonblocking(socket: impl Into<$std>) -> Self {
+            pub(super) fn from_nonblocking(socket: impl Into<$std>) -> Self {
                 Self($crate::net::source::Source::new(socket.into()))
             }
 
@@ -189,6 +190,11 @@ macro_rules! stream {
                 self.0.write_vectored(bufs).await
             }
 
+            #[cfg(feature = "hyper")]
+            pub(crate) fn monitor(&mut self) -> $crate::net::Monitor {
+                self.0.monitor()
+            }
+
             $crate::net::shared::read_loops!();
             $crate::net::shared::write_loop!();
             $crate::net::shared::delegate! {
@@ -201,9 +207,9 @@ macro_rules! stream {
     };
 }
 
-/// What a datagram socket has.
+/// What a datagram socket has. `$nobody` is the sender that a socket which is shut down reports.
 macro_rules! datagram {
-    ($name:ident, $address:ty) => {
+    ($name:ident, $address:ty, $nobody:expr) => {
         impl $name {
             /// Sends one datagram to the connected peer.
             ///
@@ -218,7 +224,7 @@ macro_rules! datagram {
             /// # Errors
             /// Those of [any operation](crate::net#errors).
             pub async fn recv(&self, buf: &mut [u8]) -> io::Result<usize> {
-                self.0.run(Direction::Read, |io| io.recv(buf)).await
+                self.0.receive(|io| io.recv(buf), || Ok(0)).await
             }
 
             /// [`recv`](Self::recv), with the sender's address.
@@ -226,7 +232,7 @@ macro_rules! datagram {
             /// # Errors
             /// Those of [any operation](crate::net#errors).
             pub async fn recv_from(&self, buf: &mut [u8]) -> io::Result<(usize, $address)> {
-                self.0.run(Direction::Read, |io| io.recv_from(buf)).await
+                self.0.receive(|io| io.recv_from(buf), || $nobody.map(|from| (0, from))).await
             }
 
             /// [`recv`](Self::recv), but the datagram stays to be received again.
@@ -234,7 +240,7 @@ macro_rules! datagram {
             /// # Errors
             /// Those of [any operation](crate::net#errors).
             pub async fn peek(&self, buf: &mut [u8]) -> io::Result<usize> {
-                self.0.run(Direction::Read, |io| $crate::sys::socket::peek(io.as_fd(), buf)).await
+                self.0.receive(|io| $crate::sys::socket::peek(io.as_fd(), buf), || Ok(0)).await
             }
 
             $crate::net::shared::delegate! {

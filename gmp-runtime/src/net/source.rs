@@ -11,7 +11,7 @@ use std::os::fd::AsFd;
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, ready};
 
-/// No descriptor number is kept: each call borrows it from `T` afresh. So a `T` that swaps or closes
+/// No descriptor number is kept here: each call borrows it from `T` afresh. So a `T` that swaps or closes
 /// its descriptor can miss events, but cannot make us touch somebody else's.
 pub(crate) struct Source<T: AsFd> {
     /// It is `None` only once `into_inner` has taken it.
@@ -23,10 +23,12 @@ pub(crate) struct Source<T: AsFd> {
     /// Where the owner waits when it polls, which leaves no future to keep a place in.
     #[cfg(any(feature = "futures-io", feature = "tokio-io"))]
     own_places: [Place; 2],
+    /// A `Monitor` has the descriptor's number, and must be told when that is given up.
+    is_monitored: bool,
 }
 
 /// Frees a future's place among the waiters when it is dropped.
-pub(super) struct Waiter<R: Deref<Target = Readiness>>(R, pub Place);
+pub(super) struct Waiter<R: Deref<Target = Readiness>>(pub R, pub Place);
 
 impl<R: Deref<Target = Readiness>> Drop for Waiter<R> {
     #[inline]
@@ -45,6 +47,7 @@ impl<T: AsFd> Source<T> {
             moving: Lock::new(()),
             #[cfg(any(feature = "futures-io", feature = "tokio-io"))]
             own_places: [Direction::Read, Direction::Write].map(Place::new),
+            is_monitored: false,
         }
     }
 
@@ -62,7 +65,7 @@ impl<T: AsFd> Source<T> {
     }
 
     pub fn into_inner(mut self) -> T {
-        self.deregister();
+        self.let_go();
         self.home.take();
         self.io.take().expect("only `into_inner` takes it")
     }
@@ -89,7 +92,25 @@ impl<T: AsFd> Source<T> {
         self.transfer(direction, call, |_| false)
     }
 
-    /// The same, where `was_short` tells from a result that the next call would block.
+    /// `run`, for a datagram. Once reading has been shut down, Linux ends a call that blocks but tells
+    /// one that does not to try again, so `at_end` supplies the result.
+    pub async fn receive<R>(
+        &self,
+        mut call: impl FnMut(&T) -> io::Result<R>,
+        at_end: impl Fn() -> io::Result<R>,
+    ) -> io::Result<R> {
+        self.run(Direction::Read, |io| {
+            // Asked first, since a datagram that came before the shutdown is still to be received.
+            let is_closed = self.readiness.is_read_closed();
+            match call(io) {
+                Err(error) if is_closed && error.kind() == ErrorKind::WouldBlock => at_end(),
+                result => result,
+            }
+        })
+        .await
+    }
+
+    /// `run`, where `was_short` tells from a result that the next call would block.
     #[inline]
     pub fn transfer<R>(
         &self,
@@ -176,6 +197,10 @@ impl<T: AsFd> Source<T> {
         Ok(())
     }
 
+    fn let_go(&mut self) {
+        if std::mem::take(&mut self.is_monitored) { self.close(|_| {}) } else { self.deregister() }
+    }
+
     fn deregister(&self) {
         if let Some((handle, token)) = self.home.get() {
             handle.engine().shared().netpoll.deregister(self.get().as_fd(), *token);
@@ -204,6 +229,13 @@ impl<T: AsFd> Source<T> {
         Waiter(Arc::clone(&self.readiness), Place::new(direction))
     }
 
+    #[cfg(feature = "hyper")]
+    pub(super) fn monitor(&mut self) -> super::Monitor {
+        use std::os::fd::AsRawFd;
+        self.is_monitored = true;
+        super::Monitor { waiter: self.waiter(Direction::Read), fd: self.get().as_fd().as_raw_fd() }
+    }
+
     /// Whether it is closed, or its runtime has shut down.
     pub(super) fn has_ended(&self) -> bool {
         self.readiness.check(Direction::Read).is_err()
@@ -212,6 +244,6 @@ impl<T: AsFd> Source<T> {
 
 impl<T: AsFd> Drop for Source<T> {
     fn drop(&mut self) {
-        self.deregister();
+        self.let_go();
     }
 }

@@ -1,6 +1,7 @@
 //! TCP.
 
 use super::address::{Addresses, ToSocketAddrs};
+use super::dial::dial;
 use super::shared::{delegate, socket, stream};
 use crate::driver::Direction;
 use crate::sys;
@@ -20,7 +21,7 @@ socket! {
     /// assert_eq!(peer, client.local_addr()?);
     /// # std::io::Result::Ok(())
     /// ```
-    TcpListener(net::TcpListener), SocketAddr
+    TcpListener(net::TcpListener), SocketAddr, sys::socket::keep_alive
 }
 
 impl TcpListener {
@@ -36,7 +37,8 @@ impl TcpListener {
     }
 
     /// Waits for a connection. Dropping the future loses none, and the listener is still usable
-    /// after an error such as running out of descriptors.
+    /// after an error such as running out of descriptors. A connection that failed before it could be
+    /// accepted is passed over. The others have [keep-alive](crate::net#keep-alive) on.
     ///
     /// # Errors
     /// Those of [any operation](crate::net#errors).
@@ -45,7 +47,8 @@ impl TcpListener {
     }
 
     pub(super) fn accept_now(listener: &net::TcpListener) -> io::Result<(TcpStream, SocketAddr)> {
-        let (socket, peer) = sys::socket::accept(listener.as_fd())?;
+        let (socket, peer) =
+            sys::socket::accept(listener.as_fd()).map_err(sys::socket::retry_if_one_clients)?;
         let not_ip = || io::Error::new(ErrorKind::InvalidInput, "the listener is not a TCP socket");
         Ok((TcpStream::from_nonblocking(socket), peer.as_socket().ok_or_else(not_ip)?))
     }
@@ -73,34 +76,16 @@ socket! {
 stream!(TcpStream, SocketAddr);
 
 impl TcpStream {
-    /// Tries each address in turn, and returns the first connection or the last error. A name is
-    /// looked up on a G of its own.
+    /// Returns the first connection that succeeds. Each address has 250 ms to itself, or until it
+    /// fails, and then the next is tried beside it, IPv6 and IPv4 in turn (RFC 8305). A name is looked
+    /// up on a G of its own.
+    ///
+    /// The connection has [keep-alive](crate::net#keep-alive) on, and is never one to itself.
     ///
     /// # Errors
     /// If `address` is malformed or names nothing, or else the OS's error for the last one tried.
     pub async fn connect(address: impl ToSocketAddrs) -> io::Result<Self> {
-        let Addresses { first, others } = Addresses::resolve(address).await?;
-        let mut result = Self::connect_to(first).await;
-        for address in others {
-            if result.is_err() {
-                result = Self::connect_to(address).await;
-            }
-        }
-        result
-    }
-
-    async fn connect_to(address: SocketAddr) -> io::Result<Self> {
-        let stream = Self::from_nonblocking(sys::socket::start_connecting(&address.into())?);
-        // After a failed attempt Linux says that there is no peer, and macOS that the call is invalid.
-        let outcome = |io: &net::TcpStream| {
-            io.peer_addr().or_else(|error| {
-                let pending = error.kind() == ErrorKind::NotConnected;
-                let otherwise = if pending { ErrorKind::WouldBlock.into() } else { error };
-                Err(io.take_error()?.unwrap_or(otherwise))
-            })
-        };
-        stream.0.run(Direction::Write, outcome).await?;
-        Ok(stream)
+        dial(Addresses::resolve(address).await?).await
     }
 
     delegate! {

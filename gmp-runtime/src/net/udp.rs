@@ -21,7 +21,7 @@ socket! {
     UdpSocket(net::UdpSocket), SocketAddr
 }
 
-datagram!(UdpSocket, SocketAddr);
+datagram!(UdpSocket, SocketAddr, Err(io::ErrorKind::NotConnected.into()));
 
 impl UdpSocket {
     /// Binds to the first of the addresses that allows it. A name is looked up in place, inside
@@ -57,7 +57,7 @@ impl UdpSocket {
     /// # Errors
     /// Those of [any operation](crate::net#errors).
     pub async fn peek_from(&self, buf: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
-        self.0.run(Direction::Read, |io| io.peek_from(buf)).await
+        self.0.receive(|io| io.peek_from(buf), || Err(io::ErrorKind::NotConnected.into())).await
     }
 
     delegate! {

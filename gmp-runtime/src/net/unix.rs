@@ -82,7 +82,7 @@ impl UnixListener {
     }
 
     pub(super) fn accept_now(listener: &net::UnixListener) -> io::Result<(UnixStream, SocketAddr)> {
-        let (stream, peer) = listener.accept()?;
+        let (stream, peer) = listener.accept().map_err(sys::socket::retry_if_one_clients)?;
         Ok((UnixStream::from_std(stream)?, peer))
     }
 }
@@ -152,7 +152,7 @@ socket! {
     UnixDatagram(net::UnixDatagram), SocketAddr
 }
 
-datagram!(UnixDatagram, SocketAddr);
+datagram!(UnixDatagram, SocketAddr, SocketAddr::from_pathname(""));
 
 impl UnixDatagram {
     /// Creates a socket file at `path` and receives there.
@@ -209,7 +209,7 @@ impl UnixDatagram {
         fn connect(path: impl AsRef<Path>) -> ();
         /// [`connect`](Self::connect) to an address, which may be an abstract name.
         fn connect_addr(address: &SocketAddr) -> ();
-        /// Ends receiving, sending or both.
+        /// Ends receiving, sending or both. A receive that would wait gives 0 bytes from then on.
         fn shutdown(how: Shutdown) -> ();
     }
 }

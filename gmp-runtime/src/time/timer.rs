@@ -74,6 +74,12 @@ impl Timer {
         Poll::Pending
     }
 
+    /// Whether `waker` will be called at the deadline, with no further poll.
+    #[cfg(feature = "hyper")]
+    pub fn is_armed_for(&self, waker: &Waker) -> bool {
+        self.armed.as_ref().is_some_and(|armed| armed.waker == WakerId::of(waker))
+    }
+
     /// Whoever waits is woken at the new deadline, without another poll.
     pub fn reset(&mut self, deadline: Instant) {
         (self.deadline, self.fresh) = (sys::from_instant(deadline), false);

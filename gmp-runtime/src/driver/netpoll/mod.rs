@@ -125,6 +125,9 @@ impl Netpoll {
             wakers.reserve(2);
             self.table.with(Token(event.token), |readiness| {
                 readiness.set([event.readable, event.writable], event.irregular, wakers);
+                if event.read_closed {
+                    readiness.close_reading(wakers);
+                }
             });
         }
     }

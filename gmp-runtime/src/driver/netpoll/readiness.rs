@@ -17,8 +17,10 @@ const CLOSED: u64 = 1;
 const SHUT_DOWN: u64 = 1 << 1;
 /// A short transfer no longer shows that the next would block.
 const IRREGULAR: u64 = 1 << 2;
+/// Nothing more will arrive. Only the word for reading has it.
+const READ_CLOSED: u64 = 1 << 3;
 /// One edge, in the count that fills the rest of the word and so never wraps.
-const EDGE: u64 = 1 << 3;
+const EDGE: u64 = 1 << 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Direction {
@@ -113,6 +115,31 @@ impl Readiness {
         }
     }
 
+    pub fn is_read_closed(&self) -> bool {
+        self.tick(Direction::Read).0 & READ_CLOSED != 0
+    }
+
+    /// Ready once nothing more will arrive, whether or not all that has arrived has been read.
+    #[cfg_attr(not(feature = "hyper"), allow(dead_code))]
+    pub fn poll_read_closed(&self, place: &mut Place, waker: &Waker) -> Poll<()> {
+        loop {
+            let tick = self.tick(place.direction);
+            if tick.0 & (READ_CLOSED | CLOSED | SHUT_DOWN) != 0 {
+                return Poll::Ready(());
+            }
+            if self.park(place, tick, waker) {
+                return Poll::Pending;
+            }
+        }
+    }
+
+    /// Calls `f`, and keeps the descriptor from ending meanwhile, unless it has ended already.
+    #[cfg_attr(not(feature = "hyper"), allow(dead_code))]
+    pub fn unless_ended<R>(&self, f: impl FnOnce() -> R) -> Option<R> {
+        let _waiters = self.waiters.lock();
+        self.check(Direction::Read).is_ok().then(f)
+    }
+
     /// Returns false if an edge has come since `tick`.
     fn park(&self, place: &mut Place, tick: Tick, current: &Waker) -> bool {
         // Declared before the guard, so that it is dropped after it.
@@ -158,6 +185,11 @@ impl Readiness {
     /// Counts an edge in each direction that is true, and appends the wakers of its waiters.
     pub fn set(&self, read_and_write: [bool; 2], irregular: bool, wakers: &mut Vec<Waker>) {
         self.advance(read_and_write, if irregular { IRREGULAR } else { 0 }, wakers);
+    }
+
+    /// Notes that nothing more will arrive, and appends the wakers of the readers.
+    pub fn close_reading(&self, wakers: &mut Vec<Waker>) {
+        self.advance([true, false], READ_CLOSED | IRREGULAR, wakers);
     }
 
     /// Makes every operation fail from now on, and appends the wakers of all waiters.

@@ -34,6 +34,7 @@ impl Events {
                 readable: broken || has(libc::EPOLLIN | libc::EPOLLRDHUP | libc::EPOLLPRI),
                 writable: broken || has(libc::EPOLLOUT),
                 irregular: broken || has(libc::EPOLLRDHUP | libc::EPOLLPRI),
+                read_closed: has(libc::EPOLLHUP | libc::EPOLLRDHUP),
             }
         })
     }

@@ -22,7 +22,13 @@ pub(crate) struct Events {
 
 impl Events {
     pub fn new() -> Self {
-        let blank = Event { token: 0, readable: false, writable: false, irregular: false };
+        let blank = Event {
+            token: 0,
+            readable: false,
+            writable: false,
+            irregular: false,
+            read_closed: false,
+        };
         Self { slots: [blank; BATCH], len: 0, rang: false }
     }
 
@@ -43,6 +49,7 @@ impl Events {
             writable: event.is_writable() || event.is_write_closed() || event.is_error(),
             // A kqueue does not report urgent data, so a short transfer never proves anything.
             irregular: true,
+            read_closed: event.is_read_closed(),
         };
         self.len += 1;
     }

@@ -14,6 +14,8 @@ pub(crate) struct Event {
     pub writable: bool,
     /// A hang-up, an error or urgent data, each of which can cut a transfer short.
     pub irregular: bool,
+    /// The peer has hung up, or reading has been shut down.
+    pub read_closed: bool,
 }
 
 /// The process that made a selector. A forked child shares an epoll instance and loses a kqueue, so

@@ -2,11 +2,12 @@
 
 use super::checked;
 use crate::sys::platform::socket::{stand_in, stream_socket};
-use socket2::{Domain, SockAddr, SockRef, Socket};
+use socket2::{Domain, SockAddr, SockRef, Socket, TcpKeepalive};
 use std::io::{self, IoSlice, IoSliceMut, Read};
 use std::net::{Shutdown, SocketAddr, TcpListener};
-use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::net as unix;
+use std::time::Duration;
 
 pub(crate) use crate::sys::platform::socket::accept;
 
@@ -16,17 +17,64 @@ pub(crate) const MAX_BUFFERS: usize = 1024;
 pub(crate) fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = stream_socket(Domain::for_address(address))?;
     socket.set_reuse_address(true)?;
+    keep_alive(&socket);
     socket.bind(&address.into())?;
     // The kernel cuts this down to its `somaxconn`.
     socket.listen(i32::MAX)?;
     Ok(socket.into())
 }
 
+/// Turns on Go's keep-alive, unless the program has chosen its own. A listener's connections inherit
+/// it. A socket is still of use without, so a failure is ignored.
+pub(crate) fn keep_alive(socket: &impl AsFd) {
+    let (socket, period) = (SockRef::from(socket), Duration::from_secs(15));
+    if socket.keepalive().is_ok_and(|is_on| !is_on) {
+        let probes = TcpKeepalive::new().with_time(period).with_interval(period).with_retries(9);
+        let _ = socket.set_tcp_keepalive(&probes);
+    }
+}
+
+/// Makes `Interrupted` of an error from `accept` that concerns one connection and not the listener.
+/// Linux reports there what the network did to a connection that was waiting.
+pub(crate) fn retry_if_one_clients(error: io::Error) -> io::Error {
+    use libc::{ECONNABORTED, ECONNRESET, EHOSTDOWN, EHOSTUNREACH, ENETDOWN, ENETUNREACH, EPROTO};
+    match error.raw_os_error() {
+        Some(
+            ECONNABORTED | ECONNRESET | EPROTO | ENETDOWN | ENETUNREACH | EHOSTDOWN | EHOSTUNREACH,
+        ) => io::ErrorKind::Interrupted.into(),
+        _ => error,
+    }
+}
+
+/// How much of what has been written the peer's kernel has yet to accept.
+#[cfg(feature = "hyper")]
+pub(crate) fn undelivered(socket: BorrowedFd<'_>) -> io::Result<usize> {
+    let (fd, mut count) = (socket.as_raw_fd(), 0 as libc::c_int);
+    // SAFETY: the call writes one `c_int`, and `count` outlives it.
+    checked(unsafe {
+        #[cfg(target_os = "linux")]
+        let result = libc::ioctl(fd, libc::TIOCOUTQ, &raw mut count);
+        #[cfg(target_os = "macos")]
+        let result = libc::getsockopt(
+            fd,
+            libc::SOL_SOCKET,
+            libc::SO_NWRITE,
+            (&raw mut count).cast(),
+            &mut 4,
+        );
+        result
+    })?;
+    Ok(count as usize)
+}
+
 /// A stream socket that is connected, or else turns writable when the attempt ends.
 pub(crate) fn start_connecting(address: &SockAddr) -> io::Result<Socket> {
     let socket = stream_socket(address.domain())?;
     match socket.connect(address) {
-        Err(error) if error.raw_os_error() != Some(libc::EINPROGRESS) => Err(error),
+        // A signal does not stop the attempt.
+        Err(error) if !matches!(error.raw_os_error(), Some(libc::EINPROGRESS | libc::EINTR)) => {
+            Err(error)
+        }
         _ => Ok(socket),
     }
 }
