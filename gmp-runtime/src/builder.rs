@@ -111,8 +111,9 @@ impl Builder {
         self
     }
 
-    /// Whether to ask the kernel to give the runtime's threads short slices, so that they get a core
-    /// soon after they wake. It is on by default, and changes neither priority nor CPU share.
+    /// Whether to ask the kernel for short slices for the runtime's sleeping threads, so that they get
+    /// a core ahead of hogs when they wake. It is on by default, and changes neither priority nor CPU
+    /// share. A thread has its own slice back before it runs a G.
     pub fn short_kernel_slices(mut self, enabled: bool) -> Self {
         self.settings.short_slices = enabled;
         self
@@ -137,8 +138,9 @@ impl Builder {
         self
     }
 
-    /// The address space that each [stackful](crate::go_stackful) G reserves, in bytes: from 32 KiB
-    /// to 1 GiB, of which 16 KiB is the guard. The default is 256 KiB.
+    /// The size of each [stackful](crate::go_stackful) G's stack, in bytes: from 32 KiB to 1 GiB, of
+    /// which 16 KiB is the guard. The default is 256 KiB. Each has 64 KiB more, for a panic or a signal
+    /// handler that comes when it is full.
     pub fn stack_size(mut self, bytes: usize) -> Self {
         self.settings.stack_size = bytes;
         self
@@ -232,8 +234,9 @@ impl Builder {
         let settings = self.settings;
         #[cfg(feature = "tokio")]
         if let Some(choice) = self.tokio {
-            let tokio = choice.start()?;
+            let mut tokio = choice.start(procs)?;
             let mut runtime = Runtime::own((self.start)(procs, tokio.on_every_thread(settings))?);
+            tokio.belong_to(runtime.handle());
             runtime.tokio = Some(tokio);
             return Ok(runtime);
         }

@@ -55,6 +55,7 @@ mod driver;
 mod g;
 mod waiters;
 
+mod env;
 mod lock;
 mod sys;
 

@@ -1,7 +1,9 @@
 //! The owner of a running scheduler.
 
 use crate::diagnostics::trace::finish_trace_of;
-use crate::{Builder, Handle, ShutdownReport};
+use crate::g;
+use crate::sched::Jobs;
+use crate::{Builder, Handle, ShutdownReport, sys};
 use std::io;
 use std::ops::Deref;
 use std::time::Duration;
@@ -12,7 +14,11 @@ const DROP_TIMEOUT: Duration = Duration::from_millis(500);
 /// A scheduler and its threads. Several can live in one process.
 ///
 /// It has all the methods of its [`Handle`], such as [`spawn`](Handle::spawn) and
-/// [`dump`](Handle::dump). Dropping it is [`shutdown`](Self::shutdown) with half a second.
+/// [`dump`](Handle::dump).
+///
+/// Dropping it is [`shutdown`](Self::shutdown) with half a second, but it also waits for every
+/// [`spawn_blocking`](Handle::spawn_blocking) job that has started, however long that takes. It
+/// prints the spawn site of any other G that it leaves running.
 ///
 /// ```
 /// let rt = gmp_runtime::Runtime::new()?;
@@ -23,8 +29,7 @@ const DROP_TIMEOUT: Duration = Duration::from_millis(500);
 #[derive(Debug)]
 pub struct Runtime {
     handle: Handle,
-    drop_timeout: Option<Duration>,
-    /// A field, so it is dropped after `drop` has ended the Gs that may use it.
+    has_shut_down: bool,
     #[cfg(feature = "tokio")]
     pub(crate) tokio: Option<crate::interop::Tokio>,
 }
@@ -46,7 +51,7 @@ impl Runtime {
     pub(crate) fn own(handle: Handle) -> Self {
         Self {
             handle,
-            drop_timeout: Some(DROP_TIMEOUT),
+            has_shut_down: false,
             #[cfg(feature = "tokio")]
             tokio: None,
         }
@@ -82,8 +87,20 @@ impl Runtime {
     /// # std::io::Result::Ok(())
     /// ```
     pub fn shutdown(mut self, timeout: Duration) -> ShutdownReport {
-        self.drop_timeout = None;
-        self.handle.shut_down(timeout)
+        self.stop(timeout, Jobs::Bound)
+    }
+
+    fn stop(&mut self, timeout: Duration, jobs: Jobs) -> ShutdownReport {
+        self.has_shut_down = true;
+        #[cfg(feature = "tokio")]
+        let deadline = sys::now().saturating_add(sys::to_nanos(timeout));
+        let report = self.handle.shut_down(timeout, jobs);
+        // Only now, since the Gs' destructors may use it.
+        #[cfg(feature = "tokio")]
+        if let Some(tokio) = self.tokio.take() {
+            tokio.shut_down(deadline, jobs);
+        }
+        report
     }
 }
 
@@ -97,8 +114,20 @@ impl Deref for Runtime {
 
 impl Drop for Runtime {
     fn drop(&mut self) {
-        if let Some(timeout) = self.drop_timeout {
-            self.handle.shut_down(timeout);
+        if !self.has_shut_down {
+            let mut report = self.stop(DROP_TIMEOUT, Jobs::Await);
+            // A G that drops its own runtime knows that it goes on.
+            let own = self.with_own_worker(|worker| worker.and(g::running_here()));
+            if let Some(at) =
+                own.and_then(|(_, own)| report.left_behind.iter().position(|&it| it == own.site()))
+            {
+                report.left_behind.remove(at);
+            }
+            if !report.is_clean() {
+                sys::print_to_stderr(&format!(
+                    "gmp: a runtime was dropped while Gs still ran. {report}\n"
+                ));
+            }
         }
         finish_trace_of(&self.handle);
     }

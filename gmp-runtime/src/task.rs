@@ -1,7 +1,8 @@
 //! The free functions that start and run Gs.
 
-use crate::g::Plain;
-use crate::{Handle, JoinHandle, blocking};
+use crate::g::{Plain, boxed_if_large};
+use crate::sched::{Current, Start, start_blocking_job};
+use crate::{Handle, JoinHandle};
 use std::future::poll_fn;
 use std::mem;
 use std::panic::Location;
@@ -20,7 +21,7 @@ use std::task::Poll;
 /// # Panics
 /// As [`Handle::current`] does, or if `future` panics.
 pub fn run<F: IntoFuture>(future: F) -> F::Output {
-    block_on(future)
+    Handle::current().block_on_slot(&mut Some(future))
 }
 
 /// [`Handle::block_on`] on the current or default runtime.
@@ -37,7 +38,7 @@ pub fn run<F: IntoFuture>(future: F) -> F::Output {
 /// # Panics
 /// As [`Handle::current`] does, or if `future` panics.
 pub fn block_on<F: IntoFuture>(future: F) -> F::Output {
-    Handle::current().block_on(future)
+    Handle::current().block_on_slot(&mut Some(future))
 }
 
 /// Starts a G on the current or default runtime. Dropping the handle leaves it running.
@@ -77,12 +78,13 @@ pub fn spawn<F>(future: F) -> JoinHandle<F::Output>
 where
     F: Future<Output: Send + 'static> + Send + 'static,
 {
-    Handle::spawn_on_current::<F, Plain>(future, Location::caller())
+    boxed_if_large!(future: F, Box::pin, Current.start::<_, Plain>(future, Location::caller()))
 }
 
-/// Runs `f` inside [`blocking`], as a G of its own.
+/// Runs `f` inside [`blocking`](crate::blocking), as a G of its own.
 ///
-/// Any G may block. Declaring it only frees the P sooner.
+/// Any G may block. Declaring it frees the P sooner. Once `f` has started, dropping its
+/// [`Runtime`](crate::Runtime) waits for it.
 ///
 /// ```
 /// # gmp_runtime::run(async {
@@ -95,7 +97,7 @@ where
 /// As [`Handle::current`] does.
 #[track_caller]
 pub fn spawn_blocking<T: Send + 'static>(f: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
-    spawn(async move { blocking(f) })
+    start_blocking_job(Current, f, Location::caller())
 }
 
 /// Lets the Gs that wait on this P run first.

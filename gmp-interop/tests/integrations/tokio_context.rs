@@ -74,7 +74,7 @@ fn hooks_and_destructors_at_shutdown_can_use_tokio() {
 }
 
 #[test]
-fn dropping_stops_our_tokio_and_does_not_wait_for_its_blocked_tasks() {
+fn a_drop_inside_tokio_stops_ours_and_does_not_wait_long_for_its_blocked_tasks() {
     watched("a runtime inside tokio", || {
         let (gate, dropped) = (Gate::default(), Count::default());
         let rt = Runtime::builder().procs(1).enable_tokio().build().unwrap();
@@ -108,5 +108,64 @@ fn a_given_tokio_runs_what_is_spawned_and_outlives_us() {
 fn without_the_option_a_g_has_no_context() {
     on_every_backend(|builder| {
         assert!(!in_g(&builder.procs(1).build().unwrap(), async { has_context() }));
+    });
+}
+
+#[test]
+fn a_drop_waits_for_tokios_blocking_jobs_but_not_for_its_hogs() {
+    watched("a runtime with tokio", || {
+        let (saves, stop) = (Count::default(), Count::default());
+        let rt = Runtime::builder().procs(1).enable_tokio().build().unwrap();
+        let (saving, hogging, stopping) = (saves.clone(), saves.clone(), stop.clone());
+        in_g(&rt, async {
+            tokio::spawn(async move { (hogging.add(), stopping.spin_for(1)) });
+            tokio::task::spawn_blocking(move || {
+                saving.add();
+                std::thread::sleep(Duration::from_secs(1));
+                saving.add();
+            });
+        });
+        saves.wait_for(2);
+        drop(rt);
+        assert_eq!(saves.get(), 3);
+        stop.add();
+    });
+}
+
+#[test]
+fn a_wait_inside_a_tokio_task_outlasts_tokios_budget() {
+    async fn lock_often() {
+        let mutex = tokio::sync::Mutex::new(());
+        for _ in 0..1000 {
+            drop(mutex.lock().await);
+        }
+        tokio::task::yield_now().await;
+    }
+    watched("a task of tokio's", || {
+        let tokio = tokio::runtime::Builder::new_multi_thread().worker_threads(1).build().unwrap();
+        let task = tokio.spawn(async {
+            lock_often().wait();
+            gmp_runtime::run(lock_often());
+        });
+        tokio.block_on(task).unwrap();
+    });
+}
+
+#[test]
+fn tokio_has_as_many_workers_as_procs_and_its_tasks_spawn_on_their_own_runtime() {
+    watched("our tokio and a given one", || {
+        let given = tokio::runtime::Builder::new_multi_thread().worker_threads(3).build().unwrap();
+        let builder = Runtime::builder().procs(3).thread_name("owner");
+        for builder in
+            [builder.clone().enable_tokio(), builder.tokio_handle(given.handle().clone())]
+        {
+            let rt = builder.build().unwrap();
+            let task = async {
+                assert_eq!(tokio::runtime::Handle::current().metrics().num_workers(), 3);
+                gmp_runtime::spawn(async { thread_name() }).await.unwrap()
+            };
+            assert_eq!(rt.block_on(async { tokio::spawn(task).await }).unwrap(), "owner");
+        }
+        assert!(given.block_on(async { gmp_runtime::Handle::try_current() }).is_none());
     });
 }

@@ -7,7 +7,7 @@ use std::{io, thread};
 
 impl Ctx {
     /// A context that ends when the process receives SIGINT or SIGTERM. A second signal, of either
-    /// kind, kills the process.
+    /// kind, kills the process, unless it comes within 250 ms of the first.
     ///
     /// Each call gives a context of its own, which has already ended if an earlier call caught a
     /// signal. The first call starts one sleeping thread and installs the handlers, which stay for

@@ -9,6 +9,8 @@
 //! | `schedtrace=1000` | prints a line of scheduler state every 1,000 ms |
 //! | `stalls=100` | prints each G that blocks or hogs for 100 ms |
 //! | `deadlock=0` | turns the deadlock report off |
+//! | `tracesize=1000` | lets a [trace](Handle::trace) grow to 1,000 MB |
+//! | `trustseccomp=1` | makes optional system calls even under a seccomp filter |
 
 mod deadlock;
 mod dump;
@@ -33,6 +35,11 @@ use std::sync::Arc;
 /// Whether the environment leaves the deadlock report on.
 pub(crate) fn deadlock_report_by_default() -> bool {
     Options::of_process().deadlock
+}
+
+/// Whether the environment says that the seccomp filter kills for none of the optional calls.
+pub(crate) fn trusts_seccomp() -> bool {
+    Options::of_process().trust_seccomp
 }
 
 /// Starts the threads that a new runtime's settings and the environment ask for.

@@ -1,24 +1,28 @@
 //! The `GMP_DEBUG` environment variable.
 
-use crate::sys;
-use std::env;
+use crate::{env, sys};
+use std::num::NonZero;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-const VALID: &str = "schedtrace=<milliseconds>, stalls=<milliseconds> and deadlock=<0 or 1>";
+const VALID: &str = "schedtrace=<milliseconds>, stalls=<milliseconds>, deadlock=<0 or 1>, \
+                     tracesize=<megabytes> and trustseccomp=<0 or 1>";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Options {
     pub schedtrace: Option<Duration>,
     pub stalls: Option<Duration>,
     pub deadlock: bool,
+    /// In bytes.
+    pub trace_size: u64,
+    pub trust_seccomp: bool,
 }
 
 impl Options {
     /// Read once, so that a bad setting gets one warning however many runtimes start.
     pub fn of_process() -> Self {
         static OPTIONS: LazyLock<Options> = LazyLock::new(|| {
-            let text = env::var_os("GMP_DEBUG").unwrap_or_default();
+            let text = env::setting("GMP_DEBUG").unwrap_or_default();
             let text = text.to_string_lossy();
             let (options, ignored) = Options::parse(&text);
             if !ignored.is_empty() {
@@ -34,24 +38,51 @@ impl Options {
 
     /// Also returns the settings that it could not use.
     fn parse(text: &str) -> (Self, Vec<&str>) {
-        let mut options = Self { schedtrace: None, stalls: None, deadlock: true };
+        let mut options = Self::default();
         let settings = text.split(',').map(str::trim).filter(|setting| !setting.is_empty());
         let ignored = settings.filter(|setting| options.apply(setting).is_none()).collect();
         (options, ignored)
     }
 
     fn apply(&mut self, setting: &str) -> Option<()> {
+        // `GMP_DEBUG=0` asks for nothing.
+        if env::switch(setting) == Some(false) {
+            return Some(());
+        }
+        let setting = setting.to_ascii_lowercase();
         let (name, value) = setting.split_once('=')?;
-        let value: u64 = value.trim().parse().ok()?;
-        let period = (value > 0).then(|| Duration::from_millis(value));
+        let value = value.trim();
         match name.trim() {
-            "schedtrace" => self.schedtrace = period,
-            "stalls" => self.stalls = period,
-            "deadlock" if value <= 1 => self.deadlock = value == 1,
+            "schedtrace" => self.schedtrace = period(value)?,
+            "stalls" => self.stalls = period(value)?,
+            "deadlock" => self.deadlock = env::switch(value)?,
+            "tracesize" => {
+                self.trace_size =
+                    value.parse::<NonZero<u64>>().ok()?.get().saturating_mul(1_000_000)
+            }
+            "trustseccomp" => self.trust_seccomp = env::switch(value)?,
             _ => return None,
         }
         Some(())
     }
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        // Perfetto opens a trace of this size in a browser.
+        let trace_size = 250_000_000;
+        Self { schedtrace: None, stalls: None, deadlock: true, trace_size, trust_seccomp: false }
+    }
+}
+
+/// Milliseconds, unless it ends in a unit. The inner `None` is off.
+fn period(text: &str) -> Option<Option<Duration>> {
+    let period = match (env::switch(text), text.strip_suffix("ms"), text.strip_suffix('s')) {
+        (Some(false), ..) => Duration::ZERO,
+        (_, None, Some(seconds)) => Duration::from_secs(seconds.trim().parse().ok()?),
+        (_, millis, _) => Duration::from_millis(millis.unwrap_or(text).trim().parse().ok()?),
+    };
+    Some((!period.is_zero()).then_some(period))
 }
 
 #[cfg(test)]
@@ -61,11 +92,19 @@ mod tests {
     #[test]
     fn good_settings_apply_beside_bad_ones_and_the_last_wins() {
         let (options, ignored) = Options::parse(
-            "stalls=5, stalls = 7,,gc=1,stalls=-1,stalls,stalls=1s,schedtrace=9,schedtrace=0,\
+            "stalls=5, stalls = 7,,gc=1,stalls=-1,stalls,stalls=1h,schedtrace=9,schedtrace=0,\
              deadlock=0,deadlock=2",
         );
         let stalls = Some(Duration::from_millis(7));
-        assert_eq!(options, Options { schedtrace: None, stalls, deadlock: false });
-        assert_eq!(ignored, ["gc=1", "stalls=-1", "stalls", "stalls=1s", "deadlock=2"]);
+        assert_eq!(options, Options { stalls, deadlock: false, ..Options::default() });
+        assert_eq!(ignored, ["gc=1", "stalls=-1", "stalls", "stalls=1h", "deadlock=2"]);
+    }
+
+    #[test]
+    fn units_capitals_and_words_for_off_are_understood() {
+        let (options, ignored) = Options::parse("0,Stalls=20 ms,schedtrace=2s,DEADLOCK=off");
+        let [stalls, schedtrace] = [20, 2000].map(|millis| Some(Duration::from_millis(millis)));
+        assert_eq!(options, Options { stalls, schedtrace, deadlock: false, ..Options::default() });
+        assert!(ignored.is_empty());
     }
 }

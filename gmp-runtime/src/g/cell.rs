@@ -63,8 +63,19 @@ pub(super) enum Progress {
 pub(crate) trait Kind<F> {
     const KIND: GKind;
 
+    /// Whether dropping the runtime waits for it, once it has started.
+    const IS_BLOCKING_JOB: bool = false;
+
     /// Whether it may be dropped unfinished. If not, it ignores an abort and is leaked at shutdown.
-    fn can_drop(future: &F) -> bool;
+    ///
+    /// It takes a pointer because a future may borrow from itself, and a reference to the whole would
+    /// end those borrows.
+    ///
+    /// # Safety
+    /// `future` is valid, and the caller has the only access to it.
+    unsafe fn can_drop(_future: *const F) -> bool {
+        true
+    }
 }
 
 /// An ordinary future.
@@ -72,10 +83,14 @@ pub(crate) struct Plain;
 
 impl<F> Kind<F> for Plain {
     const KIND: GKind = GKind::Async;
+}
 
-    fn can_drop(_: &F) -> bool {
-        true
-    }
+/// The future of `spawn_blocking`.
+pub(crate) struct BlockingJob;
+
+impl<F> Kind<F> for BlockingJob {
+    const KIND: GKind = GKind::Async;
+    const IS_BLOCKING_JOB: bool = true;
 }
 
 /// A pointer to a cell. It is no hold: whoever uses it must have one.
@@ -217,7 +232,7 @@ where
         (&raw mut (*cell).header.joiner).write(UnsafeCell::new(None));
         (&raw mut (*cell).stage).cast::<F>().write(future);
         let prefix = &(*cell).header.prefix;
-        prefix.label.set(Label::new(site, K::KIND));
+        prefix.label.set(Label::new(site, K::KIND, K::IS_BLOCKING_JOB));
         prefix.state.spawn();
         let g = RawG(memory.cast());
         (Runnable::new(g), JoinHandle::new(g))
@@ -260,7 +275,7 @@ unsafe fn advance<F: Future>(g: RawG, cx: Option<&mut Context<'_>>) -> Progress 
 /// As for `advance`.
 unsafe fn can_drop<F: Future, K: Kind<F>>(g: RawG) -> bool {
     // SAFETY: the future is ours.
-    K::can_drop(unsafe { &(*g.0.cast::<Cell<F>>().as_ptr()).stage.future })
+    unsafe { K::can_drop((&raw const (*g.0.cast::<Cell<F>>().as_ptr()).stage).cast()) }
 }
 
 /// # Safety

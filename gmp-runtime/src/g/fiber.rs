@@ -121,7 +121,7 @@ fn poll_apart<F: Future>(future: Pin<&mut F>, waker: &Waker) -> Poll<F::Output> 
     future.poll(&mut Context::from_waker(waker))
 }
 
-/// Prepares this thread to report an overflow. It must come before the thread's first `resume`.
+/// Has an overflow reported. It must come before the first `resume`.
 pub(crate) fn watch_for_overflow() {
     sys::watch_faults(|address| {
         let stack = ThreadState::with(|thread| thread.stack.get());
@@ -129,7 +129,7 @@ pub(crate) fn watch_for_overflow() {
         if let Some(Bounds { low, high, site }) =
             stack.filter(|s| (s.low..s.high).contains(&address))
         {
-            let size = (high - low) >> 10;
+            let size = (high - low - super::stack::RESERVE) >> 10;
             sys::warn(format_args!(
                 "the stackful G spawned at {site} overflowed its {size} KiB stack; aborting"
             ));

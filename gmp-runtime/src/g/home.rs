@@ -6,8 +6,8 @@ use super::pool::{Class, Cursor, Memory, Pool, Shape, VISIT};
 use super::state::{Activity, Then};
 use super::{GId, Label, Runnable, ThreadState};
 use crate::lock::Lock;
-use crate::sys::Mapping;
 use std::mem;
+use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::{Arc, Weak};
 
@@ -142,12 +142,17 @@ impl Home {
         self.cells.lock().trim_requested
     }
 
-    /// Returns the surplus memory that has been unused since the last call.
-    pub fn trim(&self) -> Vec<Mapping> {
+    /// The numbers to pass to `trim`.
+    pub fn chunks(&self) -> Range<usize> {
+        self.cells.lock().pool.chunks()
+    }
+
+    /// Gives back the free memory of a chunk that has been unused since it was last trimmed.
+    pub fn trim(&self, chunk: usize) {
         let mut cells = self.cells.lock();
-        let released = cells.pool.trim();
+        let _unmapped_after_unlocking = cells.pool.trim(chunk);
         cells.trim_requested = cells.pool.has_surplus();
-        released
+        drop(cells);
     }
 
     /// The name of a live G. It takes a lock, so ask the G's label first whether it has one.

@@ -1,7 +1,7 @@
 //! What a G says about itself to whoever looks: its spawn site, its kind and what it waits on.
 //!
 //! It is one word of the cell. Only the holder of the G's `Runnable`, or the thread that runs it,
-//! has reason to write that, so a change is a load and a store. Nothing but reports depends on it.
+//! has reason to write that, so a change is a load and a store. Only reports depend on the changes.
 
 use super::Site;
 use std::fmt;
@@ -13,7 +13,8 @@ use std::sync::atomic::Ordering::Relaxed;
 /// The site's address. The rest of the word is notes.
 const SITE: u64 = (1 << 48) - 1;
 const WAITS_SHIFT: u32 = 48;
-const WAITS: u64 = 0xfff << WAITS_SHIFT;
+const WAITS: u64 = 0x7ff << WAITS_SHIFT;
+const BLOCKING_JOB: u64 = 1 << 59;
 const KIND_SHIFT: u32 = 60;
 const NAMED: u64 = 1 << 62;
 /// The time from its wake to its next run is being measured.
@@ -92,10 +93,11 @@ pub(crate) struct Label(u64);
 
 impl Label {
     #[inline]
-    pub(super) fn new(site: Site, kind: GKind) -> Self {
+    pub(super) fn new(site: Site, kind: GKind, is_blocking_job: bool) -> Self {
         // Linux puts nothing that high unless it is asked to. Such a site would be left out.
         let address = ptr::from_ref(site).expose_provenance() as u64;
-        Self(if address <= SITE { address } else { 0 } | (kind as u64) << KIND_SHIFT)
+        let notes = (kind as u64) << KIND_SHIFT | if is_blocking_job { BLOCKING_JOB } else { 0 };
+        Self(if address <= SITE { address } else { 0 } | notes)
     }
 
     pub fn site(self) -> Site {
@@ -115,6 +117,10 @@ impl Label {
     /// What was pending in its last poll.
     pub fn waits(self) -> Waits {
         Waits(((self.0 & WAITS) >> WAITS_SHIFT) as u16)
+    }
+
+    pub fn is_blocking_job(self) -> bool {
+        self.0 & BLOCKING_JOB != 0
     }
 
     #[inline]

@@ -26,6 +26,7 @@ mod fiber;
 mod home;
 mod join;
 mod label;
+mod large;
 mod local;
 mod names;
 mod pool;
@@ -37,7 +38,7 @@ mod waker;
 mod waker_id;
 
 pub(crate) use cache::CellCache;
-pub(crate) use cell::{GId, Kind, Plain, create};
+pub(crate) use cell::{BlockingJob, GId, Kind, Plain, create};
 pub(crate) use doing::{
     Away, Doing, Glimpse, forget_waits, giving_up, note_wait, noted, running_here,
 };
@@ -47,6 +48,7 @@ pub(crate) use home::{Home, Schedule, Sighting};
 pub use join::JoinHandle;
 pub use label::{GKind, WaitReason};
 pub(crate) use label::{Label, Waits};
+pub(crate) use large::{boxed_if_large, is_large};
 pub(crate) use local::ThreadState;
 pub(crate) use runnable::Phase;
 pub use runnable::Runnable;

@@ -3,10 +3,12 @@
 //! The pool knows every cell that it has lent, so it is also the registry of live Gs.
 
 use super::cell::Prefix;
-use crate::sys::Mapping;
+use crate::sys::{self, Mapping};
 use std::alloc::{self, Layout};
 use std::collections::BTreeMap;
+use std::mem;
 use std::num::NonZero;
+use std::ops::Range;
 use std::ptr::NonNull;
 
 pub(super) type Memory = NonNull<Prefix>;
@@ -22,8 +24,8 @@ pub(super) const CLASSES: usize = SIZES.len();
 const CHUNK: usize = 256 << 10;
 const MAP_WORDS: usize = CHUNK / SIZES[0] / 64;
 
-/// How many unused chunks a pool keeps for good.
-const KEPT_CHUNKS: usize = 8;
+/// How much free memory a pool keeps for good.
+const KEPT_BYTES: usize = 8 * CHUNK;
 
 /// The most cells in one step of a scan: a chunk of the smallest.
 pub(super) const VISIT: usize = CHUNK / SIZES[0];
@@ -86,6 +88,8 @@ struct Chunk {
     /// No word of `free` before this one has a bit set.
     first_free: usize,
     lent: usize,
+    /// The most cells that it has had in memory at once, since it last gave pages back.
+    resident: usize,
     /// Whether it is in its class's list of chunks to take from.
     open: bool,
     used_since_trim: bool,
@@ -100,8 +104,8 @@ impl Chunk {
         let mut free = [0; MAP_WORDS];
         (1..CHUNK / class.size()).for_each(|cell| free[cell / 64] |= 1 << (cell % 64));
         let reciprocal = (1u64 << 32).div_ceil(class.size() as u64);
-        let (first_free, lent, open, used_since_trim) = (0, 0, true, true);
-        Self { mapping, class, reciprocal, free, first_free, lent, open, used_since_trim }
+        let (first_free, lent, resident, open, used_since_trim) = (0, 0, 0, true, true);
+        Self { mapping, class, reciprocal, free, first_free, lent, resident, open, used_since_trim }
     }
 
     fn cell(&self, index: usize) -> Memory {
@@ -124,6 +128,7 @@ impl Chunk {
             self.first_free += usize::from(word == 0);
         }
         self.lent += count;
+        self.resident = self.resident.max(self.lent);
         count
     }
 
@@ -139,9 +144,35 @@ impl Chunk {
         self.lent -= cells.len();
     }
 
+    fn is_free(&self, cell: usize) -> bool {
+        self.free[cell / 64] & 1 << (cell % 64) != 0
+    }
+
     fn lent_cells(&self) -> impl Iterator<Item = Memory> {
         let cells = 1..if self.lent == 0 { 0 } else { CHUNK / self.class.size() };
-        cells.filter(|cell| self.free[cell / 64] & 1 << (cell % 64) == 0).map(|at| self.cell(at))
+        cells.filter(|&cell| !self.is_free(cell)).map(|at| self.cell(at))
+    }
+
+    /// About how much memory a trim would give back.
+    fn surplus(&self) -> usize {
+        if self.lent == 0 { CHUNK } else { (self.resident - self.lent) * self.class.size() }
+    }
+
+    /// Gives back the pages that hold only free cells. They come back as zeroes, which is a free cell.
+    fn discard_free_pages(&mut self) {
+        let (page, size) = (sys::page_size(), self.class.size());
+        // Or the kernel would fill the holes again.
+        self.mapping.forbid_huge_pages();
+        let mut free_from = size;
+        for used_from in self.lent_cells().map(|cell| cell.addr().get() % CHUNK).chain([CHUNK]) {
+            let pages = free_from.next_multiple_of(page)..used_from / page * page;
+            if !pages.is_empty() {
+                // SAFETY: the pages lie between lent cells, and the pool is borrowed exclusively.
+                unsafe { self.mapping.discard(pages) };
+            }
+            free_from = used_from + size;
+        }
+        self.resident = self.lent;
     }
 }
 
@@ -152,7 +183,8 @@ pub(super) struct Pool {
     /// For each class, a stack of the chunks that may have free cells.
     open: [Vec<usize>; CLASSES],
     large: BTreeMap<Memory, Layout>,
-    unused_chunks: usize,
+    /// The sum of the chunks'.
+    surplus: usize,
     lent: usize,
 }
 
@@ -167,7 +199,7 @@ impl Pool {
 
     /// Whether a trim could come to release anything.
     pub fn has_surplus(&self) -> bool {
-        self.unused_chunks > KEPT_CHUNKS
+        self.surplus > KEPT_BYTES
     }
 
     pub fn take(&mut self, class: Class, mut count: usize, mut receive: impl FnMut(Memory)) {
@@ -176,9 +208,10 @@ impl Pool {
             let top = self.open[class.index()].last().copied();
             let number = top.unwrap_or_else(|| self.grow(class));
             let chunk = self.chunks[number].as_mut().expect("an open chunk exists");
-            self.unused_chunks -= usize::from(chunk.lent == 0);
+            self.surplus -= chunk.surplus();
             chunk.used_since_trim = true;
             count -= chunk.take(count, &mut receive);
+            self.surplus += chunk.surplus();
             if count > 0 {
                 chunk.open = false;
                 self.open[class.index()].pop();
@@ -188,14 +221,15 @@ impl Pool {
 
     fn grow(&mut self, class: Class) -> usize {
         let number = self.vacant_numbers.pop().unwrap_or(self.chunks.len());
-        let chunk = Box::new(Chunk::new(class, number));
+        let mut chunk = Box::new(Chunk::new(class, number));
         if self.lent > CHUNK / class.size() {
             chunk.mapping.prefault();
+            chunk.resident = CHUNK / class.size();
         }
         self.chunks.resize_with(self.chunks.len().max(number + 1), || None);
         self.chunks[number] = Some(chunk);
         self.open[class.index()].push(number);
-        self.unused_chunks += 1;
+        self.surplus += CHUNK;
         number
     }
 
@@ -208,9 +242,10 @@ impl Pool {
             // SAFETY: the cell is in a chunk, which is aligned and starts with its number.
             let number = unsafe { neighbours[0].byte_sub(offset).cast::<usize>().read() };
             let chunk = self.chunks[number].as_mut().expect("a lent cell's chunk exists");
+            self.surplus -= chunk.surplus();
             chunk.put(neighbours);
-            self.unused_chunks += usize::from(chunk.lent == 0);
-            if !std::mem::replace(&mut chunk.open, true) {
+            self.surplus += chunk.surplus();
+            if !mem::replace(&mut chunk.open, true) {
                 self.open[chunk.class.index()].push(number);
             }
         }
@@ -268,22 +303,27 @@ impl Pool {
         pooled.chain(self.large_from(address).take(1)).find(|cell| cell.addr().get() == address)
     }
 
-    /// Removes the surplus chunks that nobody has used since the last trim.
-    pub fn trim(&mut self) -> Vec<Mapping> {
-        let mut released = Vec::new();
-        for (number, place) in self.chunks.iter_mut().enumerate() {
-            let stale = place.take_if(|chunk| {
-                let used = std::mem::replace(&mut chunk.used_since_trim, chunk.lent > 0);
-                !used && self.unused_chunks > KEPT_CHUNKS
-            });
-            if let Some(chunk) = stale {
-                self.unused_chunks -= 1;
-                self.vacant_numbers.push(number);
-                released.push(chunk.mapping);
-            }
+    /// The numbers to pass to `trim`.
+    pub fn chunks(&self) -> Range<usize> {
+        0..self.chunks.len()
+    }
+
+    /// Gives back a chunk's free memory, if it has lent nothing since it was last trimmed and the pool
+    /// has a surplus. Returns the chunk if all of it is free, for the caller to drop.
+    pub fn trim(&mut self, number: usize) -> Option<Mapping> {
+        let (has_surplus, place) = (self.has_surplus(), &mut self.chunks[number]);
+        let chunk = place.as_mut()?;
+        if mem::take(&mut chunk.used_since_trim) || !has_surplus || chunk.surplus() == 0 {
+            return None;
         }
-        self.open.iter_mut().for_each(|open| open.retain(|&number| self.chunks[number].is_some()));
-        released
+        self.surplus -= chunk.surplus();
+        if chunk.lent > 0 {
+            chunk.discard_free_pages();
+            return None;
+        }
+        self.open[chunk.class.index()].retain(|&open| open != number);
+        self.vacant_numbers.push(number);
+        place.take().map(|chunk| chunk.mapping)
     }
 }
 
@@ -311,6 +351,33 @@ mod tests {
         unsafe { pool.put(&Vec::from_iter(cells.iter().copied())) };
     }
 
+    /// Returns how many chunks went.
+    fn trim(pool: &mut Pool) -> usize {
+        pool.chunks().filter_map(|number| pool.trim(number)).count()
+    }
+
+    #[test]
+    fn discarding_free_pages_leaves_every_byte_of_a_lent_cell() {
+        for class in (0..CLASSES as u8).map(Class) {
+            let mut pool = Pool::default();
+            let mut burst = take(&mut pool, class, 12 * CHUNK / class.size());
+            let survivors =
+                Vec::from_iter(burst.iter().copied().step_by(7 + 40_000 / class.size()));
+            // SAFETY: the cells are lent to this test, and have that size.
+            let bytes = |cell: &Memory| unsafe {
+                std::slice::from_raw_parts_mut(cell.as_ptr().cast::<u8>(), class.size())
+            };
+            survivors.iter().for_each(|cell| bytes(cell).fill(7));
+            burst.retain(|cell| !survivors.contains(cell));
+            put(&mut pool, &burst);
+            assert!(pool.has_surplus());
+            (0..2).for_each(|_| _ = trim(&mut pool));
+            assert!(!pool.has_surplus());
+            assert!(survivors.iter().all(|cell| bytes(cell).iter().all(|&byte| byte == 7)));
+            put(&mut pool, &survivors.into_iter().collect());
+        }
+    }
+
     #[test]
     fn every_class_lends_lists_and_reuses_distinct_cells() {
         for class in (0..CLASSES as u8).map(Class) {
@@ -331,8 +398,8 @@ mod tests {
         let burst = take(&mut pool, class, 30 * per_chunk);
         let survivor = take(&mut pool, class, 1);
         put(&mut pool, &burst);
-        assert!(pool.has_surplus() && pool.trim().is_empty());
-        assert_eq!(pool.trim().len(), 30 - KEPT_CHUNKS);
+        assert!(pool.has_surplus() && trim(&mut pool) == 0);
+        assert_eq!(trim(&mut pool), 30 - KEPT_BYTES / CHUNK + 1);
         assert!(!pool.has_surplus());
         assert!(take(&mut pool, class, 30 * per_chunk).is_disjoint(&survivor));
     }

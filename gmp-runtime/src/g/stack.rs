@@ -14,6 +14,10 @@ use std::sync::Arc;
 /// Rust probes each page of a large frame, so one page would do. More helps with C's.
 const GUARD: usize = 16 << 10;
 
+/// What a stack has beyond its stated size, for code that the G did not ask to run: a signal handler,
+/// or the printing of a panic's backtrace.
+pub(super) const RESERVE: usize = 64 << 10;
+
 /// A slab's address space, unless one stack needs more.
 const SLAB: usize = 64 << 20;
 
@@ -77,11 +81,12 @@ struct Slab {
 }
 
 impl StackPool {
-    /// A pool of stacks that reserve `size` bytes each, guard included.
+    /// A pool of stacks of `size` bytes each, with the guard and without the reserve.
     pub fn new(size: usize) -> Self {
         let page = sys::page_size();
         let guard = GUARD.next_multiple_of(page);
-        Self { stride: size.next_multiple_of(page).max(2 * guard), guard, slabs: Lock::default() }
+        let stride = size.next_multiple_of(page).max(2 * guard) + RESERVE;
+        Self { stride, guard, slabs: Lock::default() }
     }
 
     pub fn take(&self) -> io::Result<Stack> {

@@ -175,7 +175,7 @@ impl Streams {
                     self.open.insert(frame.stream, Stream::default());
                 }
             }
-            RST_STREAM => return drop(self.open.remove(&frame.stream)),
+            RST_STREAM => _ = self.open.remove(&frame.stream),
             _ => return,
         }
         let Some(stream) = self.open.get_mut(&frame.stream) else { return };
@@ -200,7 +200,7 @@ impl Streams {
         self.open.values_mut().map(move |stream| {
             let has_room = |side: usize| initial[side] + stream.windows[side] > 0;
             let is_responding = stream.has_response && !stream.has_ended[SERVER];
-            let owes_body = !stream.has_ended[CLIENT] && !(has_duplex && is_responding);
+            let owes_body = !(stream.has_ended[CLIENT] || (has_duplex && is_responding));
             let awaits_body = owes_body && has_room(CLIENT) && shared[CLIENT] > 0;
             let awaits_room = is_responding && !(has_room(SERVER) && shared[SERVER] > 0);
             let waits = awaits_body || awaits_room;

@@ -95,7 +95,8 @@ impl<L: Listener> Server<L> {
     /// How long a client may send no more of a request's body, or take no more of a response, before
     /// its connection is closed. The default is 60 seconds, and [`Duration::MAX`] means no limit.
     ///
-    /// It limits neither a handler, nor a transfer that makes progress, however slow.
+    /// It limits neither a handler, nor a transfer that makes progress, however slow. A client that has
+    /// already taken 512 KiB has twice as long, since one that limits its rate may read in bursts.
     pub fn stall_timeout(mut self, stall_timeout: Duration) -> Self {
         self.limits.stall_timeout = stall_timeout;
         self

@@ -130,7 +130,11 @@ impl<T: AsyncRead + Unpin> Watched<T> {
     /// Reads until it is clear whether the client sends HTTP/2's preface. hyper would take a part of
     /// that for a bad HTTP/1 request.
     #[cold]
-    fn poll_first_read(&mut self, cx: &mut Context<'_>, buf: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+    fn poll_first_read(
+        &mut self,
+        cx: &mut Context<'_>,
+        buf: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
         let start = buf.filled().len();
         while let Some(held) = self.held_back {
             buf.set_filled(start);
@@ -141,7 +145,8 @@ impl<T: AsyncRead + Unpin> Watched<T> {
                 return poll;
             }
             let so_far = &buf.filled()[start..];
-            let is_unclear = (held + 1..PREFACE.len()).contains(&so_far.len()) && PREFACE.starts_with(so_far);
+            let is_unclear =
+                (held + 1..PREFACE.len()).contains(&so_far.len()) && PREFACE.starts_with(so_far);
             self.held_back = is_unclear.then_some(so_far.len());
         }
         Poll::Ready(Ok(()))

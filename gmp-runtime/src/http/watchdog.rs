@@ -32,6 +32,10 @@ const AFTER_GOAWAY: Nanos = 1000 * MILLISECOND;
 const SAMPLES: Nanos = 16;
 const LONGEST_SAMPLE_INTERVAL: Nanos = 4000 * MILLISECOND;
 
+/// A client that has taken this much has twice the stall timeout. It has shown that it reads, and one
+/// that limits its rate may do so in bursts: curl takes megabytes at once, and then sleeps for 100 s.
+const BURST: u64 = 512 << 10;
+
 /// A ping waits behind the data in the client's own buffers, which no sample sees. So a client that
 /// has been sent data has time to read it at 32 kB a second, for up to 8 MB, before it must answer.
 const READING_TIME_PER_BYTE: Nanos = 31_250;
@@ -192,7 +196,8 @@ impl Watchdog {
 
     /// When to look next, or else the verdict. The kernel is asked only when a look `is_due`.
     fn next_look(&mut self, now: Nanos, is_due: bool) -> Result<Nanos, Verdict> {
-        let (header, stall) = (sys::to_nanos(self.limits.header_timeout), self.stall_timeout());
+        let [header, stall] =
+            [self.limits.header_timeout, self.limits.stall_timeout].map(sys::to_nanos);
         let next_sample = now.saturating_add((stall / SAMPLES).min(LONGEST_SAMPLE_INTERVAL));
         let deadline = match self.wait {
             Wait::Handler => return Ok(NEVER),
@@ -210,7 +215,7 @@ impl Watchdog {
                 if is_due {
                     self.sample_delivery(now)?;
                 }
-                return Ok(next_sample.min(self.since.saturating_add(stall)));
+                return Ok(next_sample.min(self.since.saturating_add(self.stall_timeout())));
             }
             Wait::Linger => {
                 let is_delivered = self.sample_delivery(now)? == 0;
@@ -243,8 +248,12 @@ impl Watchdog {
         }
     }
 
+    /// How long the present wait may make no progress.
     fn stall_timeout(&self) -> Nanos {
-        sys::to_nanos(self.limits.stall_timeout)
+        let has_had_burst =
+            |left: usize| left > 0 && self.bytes[1].saturating_sub(left as u64) > BURST;
+        let times = 1 + Nanos::from(self.undelivered.is_some_and(has_had_burst));
+        sys::to_nanos(self.limits.stall_timeout).saturating_mul(times)
     }
 
     fn is_http2(&self) -> bool {
@@ -274,10 +283,11 @@ impl Watchdog {
     /// A stalled stream cannot be ended alone. So the first stops new streams, and the connection is
     /// closed once only stalled ones are left. Returns when the next would stall.
     fn check_streams(&mut self, now: Nanos) -> Result<Nanos, Verdict> {
-        let (stall, undelivered) = (self.stall_timeout(), self.monitor.undelivered());
+        let undelivered = self.monitor.undelivered();
         if self.undelivered.replace(undelivered).is_some_and(|before| undelivered < before) {
             self.since = now;
         }
+        let stall = self.stall_timeout();
         let patience = stall.max(sys::to_nanos(self.limits.header_timeout).saturating_mul(2));
         let (mut first, mut last) = (NEVER, 0);
         let mut traffic = self.traffic.lock();

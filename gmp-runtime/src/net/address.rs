@@ -2,7 +2,7 @@
 
 use crate::driver::Ended;
 use crate::g::budget;
-use crate::{blocking, spawn_blocking};
+use crate::{blocking, spawn};
 use sealed::{Sealed, Target};
 use std::future::poll_fn;
 use std::io;
@@ -106,7 +106,8 @@ impl Addresses {
         poll_fn(|cx| budget::spend(cx)).await;
         match address.target() {
             name @ Target::Name(..) => {
-                spawn_blocking(|| Self::of(name)).await.map_err(|_| Ended::ShutDown)?
+                // Not `spawn_blocking`, since a runtime's drop need not wait for a lookup.
+                spawn(async { blocking(|| Self::of(name)) }).await.map_err(|_| Ended::ShutDown)?
             }
             literal => Self::of(literal),
         }

@@ -3,8 +3,9 @@
 //! A closure that waits keeps its thread. So that some threads are always left to wake them, only
 //! `max_threads - procs` closures may have started at once, and the others wait aside.
 
+use super::start::{Current, Start};
 use super::{Handle, Worker};
-use crate::g::{self, GKind, JoinHandle, Kind, WaitReason, unwind};
+use crate::g::{self, GKind, JoinHandle, Kind, Site, WaitReason, boxed_if_large, unwind};
 use crate::lock::Lock;
 use crate::sys;
 use std::collections::BTreeMap;
@@ -43,15 +44,23 @@ use std::task::{Context, Poll, Waker};
 /// As [`Handle::current`] does.
 #[track_caller]
 pub fn go<T: Send + 'static>(f: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
-    Handle::spawn_on_current::<_, KeepsThread>(Closure::new(f), Location::caller())
+    start_closure(Current, f, Location::caller())
 }
 
 impl Handle {
     /// [`go`] on this runtime.
     #[track_caller]
     pub fn go<T: Send + 'static>(&self, f: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
-        self.spawn_as::<_, KeepsThread>(Closure::new(f), Location::caller())
+        start_closure(self, f, Location::caller())
     }
+}
+
+pub(super) fn start_closure<F, T>(on: impl Start, f: F, site: Site) -> JoinHandle<T>
+where
+    F: FnOnce() -> T + Send + 'static,
+    T: Send + 'static,
+{
+    boxed_if_large!(f: F, Box::new, on.start::<_, KeepsThread>(Closure { f: Some(f), aside: None }, site))
 }
 
 #[derive(Default)]
@@ -79,20 +88,15 @@ impl Gate {
     }
 }
 
-pub(super) struct Closure<F> {
+struct Closure<F> {
     f: Option<F>,
     aside: Option<Box<Ticket>>,
 }
 
-pub(super) struct KeepsThread;
+struct KeepsThread;
 
 impl<F> Kind<Closure<F>> for KeepsThread {
     const KIND: GKind = GKind::Closure;
-
-    /// It is between polls only before it has started.
-    fn can_drop(_: &Closure<F>) -> bool {
-        true
-    }
 }
 
 /// A place in line. Once it is out of the line, it has been given a place to start.
@@ -113,12 +117,6 @@ struct Place<'a>(&'a Gate);
 impl Drop for Place<'_> {
     fn drop(&mut self) {
         self.0.leave();
-    }
-}
-
-impl<F> Closure<F> {
-    pub fn new(f: F) -> Self {
-        Self { f: Some(f), aside: None }
     }
 }
 

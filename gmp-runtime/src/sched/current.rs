@@ -2,6 +2,7 @@
 
 use super::{Handle, Settings, Worker, resolve_procs, start};
 use crate::queues::DefaultQueue;
+use std::borrow::Cow;
 use std::io;
 use std::sync::LazyLock;
 
@@ -16,9 +17,16 @@ impl Handle {
         Self::try_current().unwrap_or_else(|| Self::default_runtime().clone())
     }
 
-    /// The runtime that this thread works for, as one of its threads or inside its `block_on`.
+    /// The runtime that this thread works for, as one of its threads or inside its `block_on`. In a
+    /// task of a tokio runtime that one was built with, it is that one.
     pub fn try_current() -> Option<Self> {
         Worker::with_current(|worker| worker.map(|worker| worker.handle.clone()))
+            .or_else(owner_of_task)
+    }
+
+    /// `current`, on a thread that works for no runtime.
+    pub(crate) fn without_worker() -> Cow<'static, Self> {
+        owner_of_task().map_or_else(|| Cow::Borrowed(Self::default_runtime()), Cow::Owned)
     }
 
     pub(crate) fn default_runtime() -> &'static Self {
@@ -29,4 +37,11 @@ impl Handle {
             Err(error) => panic!("gmp cannot start its default runtime: {error}"),
         }
     }
+}
+
+fn owner_of_task() -> Option<Handle> {
+    #[cfg(feature = "tokio")]
+    return super::tokio_tasks::current_owner();
+    #[cfg(not(feature = "tokio"))]
+    None
 }

@@ -10,6 +10,7 @@ use super::{Settings, Worker};
 use crate::driver::trace::Tracks;
 use crate::driver::{Alert, Netpoll, Timers};
 use crate::g::{Home, Phase, Runnable, Schedule, StackPool, unwind};
+use crate::sys::{self, Slice};
 use gmp_core::{Census, Claim, MachineId, Nanos, ProcId};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
@@ -68,6 +69,9 @@ pub(crate) struct Shared {
     pub(super) heartbeat: AtomicU64,
 }
 
+/// How long after one was found there may still be hogs.
+const HOG_MEMORY: Nanos = 10_000_000_000;
+
 /// Shutdown has begun: Gs are dropped rather than polled.
 const CLOSING: u8 = 1;
 const TRACING: u8 = 2;
@@ -106,6 +110,14 @@ impl Shared {
             flags: Flags::default(),
             heartbeat: AtomicU64::new(0),
         }
+    }
+
+    /// For a thread that is about to sleep. While hogs are about, it gets a short slice, with which the
+    /// kernel lets it ahead of them when it wakes. Dropping the result undoes that.
+    pub(super) fn shorten_slice_beside_hogs(&self) -> Option<impl Sized + use<>> {
+        let last_hog = self.threads.last_hog.load(Relaxed);
+        let has_hogs = last_hog != 0 && sys::now().saturating_sub(last_hog) < HOG_MEMORY;
+        (has_hogs && self.settings.short_slices).then(|| sys::shorten_slice(Slice::Short))
     }
 
     /// Wakes whoever still waits on a timer, since no M is left to do it.

@@ -1,8 +1,9 @@
 //! A shared reference to a runtime.
 
 use super::engine::Engine;
+use super::start::{Start, start_blocking_job};
 use super::{Wait, Worker, blocking};
-use crate::g::{self, JoinHandle, Kind, Plain, Schedule, Site};
+use crate::g::{JoinHandle, Plain, Schedule, boxed_if_large};
 use std::panic::{Location, RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::{fmt, ptr};
@@ -26,16 +27,17 @@ impl Handle {
     where
         F: Future<Output: Send + 'static> + Send + 'static,
     {
-        self.spawn_as::<F, Plain>(future, Location::caller())
+        boxed_if_large!(future: F, Box::pin, self.start::<_, Plain>(future, Location::caller()))
     }
 
-    /// Runs `f` inside [`blocking`], as a G of its own.
+    /// Runs `f` inside [`blocking`], as a G of its own. Once it has started, dropping the runtime
+    /// waits for it.
     #[track_caller]
     pub fn spawn_blocking<T: Send + 'static>(
         &self,
         f: impl FnOnce() -> T + Send + 'static,
     ) -> JoinHandle<T> {
-        self.spawn(async move { blocking(f) })
+        start_blocking_job(self, f, Location::caller())
     }
 
     /// Runs `future` to its end on the calling thread, with this as the current runtime.
@@ -43,10 +45,16 @@ impl Handle {
     /// The future may borrow, and need not be `Send`. Inside one of this runtime's Gs, this is
     /// [`wait`](Wait::wait).
     pub fn block_on<F: IntoFuture>(&self, future: F) -> F::Output {
+        self.block_on_slot(&mut Some(future))
+    }
+
+    /// It takes the future by reference, since each call would otherwise copy it on the stack.
+    pub(crate) fn block_on_slot<F: IntoFuture>(&self, slot: &mut Option<F>) -> F::Output {
+        let mut wait = || slot.take().expect("the slot holds a future").wait();
         if self.with_own_worker(|worker| worker.is_some()) {
-            return future.wait();
+            return wait();
         }
-        blocking(|| Worker::enlist(self, true, |_| future.wait()))
+        blocking(|| Worker::enlist(self, true, |_| wait()))
     }
 
     /// How many Gs can run at once.
@@ -58,37 +66,6 @@ impl Handle {
     /// of your own.
     pub fn queue_name(&self) -> &'static str {
         self.0.queue_name()
-    }
-
-    #[inline]
-    pub(crate) fn spawn_on_current<F, K: Kind<F>>(future: F, site: Site) -> JoinHandle<F::Output>
-    where
-        F: Future<Output: Send + 'static> + Send + 'static,
-    {
-        Worker::with_current(|worker| match worker {
-            Some(worker) => worker.spawn::<F, K>(future, site),
-            None => Self::default_runtime().spawn_from_outside::<F, K>(future, site),
-        })
-    }
-
-    #[inline]
-    pub(super) fn spawn_as<F, K: Kind<F>>(&self, future: F, site: Site) -> JoinHandle<F::Output>
-    where
-        F: Future<Output: Send + 'static> + Send + 'static,
-    {
-        self.with_own_worker(|worker| match worker {
-            Some(worker) => worker.spawn::<F, K>(future, site),
-            None => self.spawn_from_outside::<F, K>(future, site),
-        })
-    }
-
-    fn spawn_from_outside<F, K: Kind<F>>(&self, future: F, site: Site) -> JoinHandle<F::Output>
-    where
-        F: Future<Output: Send + 'static> + Send + 'static,
-    {
-        let (g, handle) = g::create::<F, K>(future, site, self.0.home(), None);
-        self.0.enqueue_from_outside(g);
-        handle
     }
 
     /// Lends the calling thread's worker if it works for this runtime.

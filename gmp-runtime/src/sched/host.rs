@@ -145,8 +145,8 @@ impl<Q: RunQueue<Runnable>> Monitored for Host<Q> {
         self.machine(machine).set_alarm(after, self.shared.settings.signal, pinned::on_alarm)
     }
 
-    fn mark_hog(&self, machine: MachineId) {
-        self.machine(machine).mark_hog();
+    fn mark_hog(&self, _: MachineId) {
+        self.shared.threads.last_hog.store(sys::now(), Relaxed);
         self.shared.threads.wants_spares.store(true, Relaxed);
         self.shared.threads.keeper.unpark();
     }

@@ -9,11 +9,11 @@ use super::core::Core;
 use super::engine::Engine;
 use super::run_loop::RunLoop;
 use super::settings::Hook;
-use super::{Handle, Settings, Worker, lull};
+use super::{Handle, Jobs, Settings, Worker, lull};
 use crate::diagnostics::{self, DeadlockWatch};
 use crate::g::{Runnable, ThreadState, unwind};
 use crate::sys;
-use gmp_core::{Headcount, Hiring, NEVER, Nanos, RunQueue, Sysmon};
+use gmp_core::{Headcount, Hiring, NEVER, Nanos, Preemption, RunQueue, Sysmon};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Once};
 use std::time::Duration;
@@ -31,11 +31,12 @@ pub(crate) fn start<Q: RunQueue<Runnable>>(procs: usize, settings: Settings) -> 
     sys::now();
     // So does the first flush. Left to an M, it could be held at a fork, and so for ever in the child.
     gmp_queues::flush_deferred();
+    sys::assess_seccomp(diagnostics::trusts_seccomp());
     let core = Core::<Q>::new(procs, settings);
     let service = |name: &str, body: fn(&Arc<Core<Q>>)| {
         let (shared, core) = (core.shared(), Arc::clone(&core));
         let body = move || unwind::abort_on_panic(|| body(&core));
-        shared.threads.spawn(thread::Builder::new().name(name.to_owned()), &shared.settings, body)
+        shared.threads.spawn(thread::Builder::new().name(name.to_owned()), body)
     };
     let started = spawn_machine(&core)
         .and_then(|()| service("gmp-sysmon", monitor))
@@ -48,7 +49,7 @@ pub(crate) fn start<Q: RunQueue<Runnable>>(procs: usize, settings: Settings) -> 
             Ok(handle)
         }
         Err(error) => {
-            handle.shut_down(Duration::ZERO);
+            handle.shut_down(Duration::ZERO, Jobs::Bound);
             Err(io::Error::new(error.kind(), format!("cannot start a thread: {error}")))
         }
     }
@@ -59,7 +60,10 @@ fn spawn_machine<Q: RunQueue<Runnable>>(core: &Arc<Core<Q>>) -> io::Result<()> {
     shared.threads.spawn_machine(&shared.settings, move || {
         let shared = core.shared();
         let call = |hook: &Option<Hook>| unwind::contain(|| hook.iter().for_each(|hook| hook()));
-        sys::unblock_signal(shared.settings.signal);
+        sys::make_signal_stack();
+        if matches!(shared.settings.policy.preemption, Preemption::Adaptive | Preemption::Suspend) {
+            sys::unblock_signal(shared.settings.signal);
+        }
         Worker::enlist(&Handle(core.clone()), false, |worker| {
             worker.without_proc(|| call(&shared.settings.on_thread_start));
             ThreadState::with(|thread| {
@@ -77,10 +81,8 @@ fn spawn_machine<Q: RunQueue<Runnable>>(core: &Arc<Core<Q>>) -> io::Result<()> {
 fn monitor<Q: RunQueue<Runnable>>(core: &Arc<Core<Q>>) {
     let shared = core.shared();
     let _harmless = shared.threads.declare_harmless();
-    if shared.settings.short_slices {
-        // Shorter than an M's, or a hog on the same core would hold sysmon up until the next tick.
-        sys::OsThread::current().set_slice(sys::Slice::Shortest);
-    }
+    // Shorter than an M's, or a hog on the same core would hold sysmon up until the next tick.
+    let _short = shared.settings.short_slices.then(|| sys::shorten_slice(sys::Slice::Shortest));
     let mut sysmon = Sysmon::new(core.scheduler.procs());
     while !shared.is_stopped() {
         if shared.is_closing() {
@@ -99,21 +101,23 @@ fn keep<Q: RunQueue<Runnable>>(core: &Arc<Core<Q>>) {
         (Warned { of_limit: Once::new(), of_refusal: Once::new() }, NEVER);
     let (runtime, mut deadlock) = (Handle(core.clone()), DeadlockWatch::new());
     let _harmless = shared.threads.declare_harmless();
-    let (mut chunks, mut slabs) = (Vec::new(), 0..0);
+    let (mut chunks, mut slabs) = (0..0, 0..0);
     while !shared.is_stopped() {
         let retry = serve_procs(core, &warned);
         // One piece at a time, so that a P that needs a thread never waits long.
         if let Some(slab) = slabs.next() {
             shared.stacks.trim(slab);
-        } else if let Some(chunk) = chunks.pop() {
-            drop(chunk);
+        } else if let Some(chunk) = chunks.next() {
+            shared.home.trim(chunk);
         } else if sys::now() >= next_trim {
-            (chunks, slabs, next_trim) = (shared.home.trim(), shared.stacks.slabs(), NEVER);
+            (chunks, slabs, next_trim) = (shared.home.chunks(), shared.stacks.slabs(), NEVER);
         } else {
             if next_trim == NEVER && (shared.home.wants_trim() || shared.stacks.wants_trim()) {
                 next_trim = sys::now() + TRIM_INTERVAL;
             }
-            shared.threads.keeper.park(retry.min(next_trim).min(deadlock.tend(&runtime)));
+            let until = retry.min(next_trim).min(deadlock.tend(&runtime));
+            let _short = shared.shorten_slice_beside_hogs();
+            shared.threads.keeper.park(until);
         }
     }
     // The Gs that found no M. Their destructors may block, which shutdown's caller must not.

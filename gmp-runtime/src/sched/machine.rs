@@ -3,7 +3,7 @@
 use super::parker::Parker;
 use crate::g::Doing;
 use crate::lock::Lock;
-use crate::sys::{CpuAlarm, OsThread, Slice};
+use crate::sys::{CpuAlarm, OsThread};
 use gmp_core::{MachineId, Nanos, Tenure};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
@@ -16,8 +16,8 @@ pub(super) struct Machine {
     pub tenure: Tenure<AtomicU64>,
     pub doing: Doing,
     pub parker: Parker,
-    /// Whether sysmon has set the alarm or changed the kernel slice.
-    disturbed: AtomicBool,
+    /// Whether sysmon has set the alarm.
+    has_alarm: AtomicBool,
     /// Sysmon holds this while it acts on the thread, so that the thread cannot end meanwhile.
     os: Lock<Option<Os>>,
 }
@@ -25,14 +25,13 @@ pub(super) struct Machine {
 #[derive(Debug)]
 struct Os {
     thread: OsThread,
-    short_slices: bool,
     alarm: Option<CpuAlarm>,
 }
 
 impl Machine {
-    /// Ties the record to the calling thread, whose kernel slice is ours to change or not.
-    pub fn attach(&self, thread: OsThread, short_slices: bool) {
-        *self.os.lock() = Some(Os { thread, short_slices, alarm: None });
+    /// Ties the record to the calling thread.
+    pub fn attach(&self, thread: OsThread) {
+        *self.os.lock() = Some(Os { thread, alarm: None });
     }
 
     pub fn detach(&self) {
@@ -53,26 +52,12 @@ impl Machine {
 
     /// Makes the thread call `on_alarm` after it has computed for that long.
     pub fn set_alarm(&self, after: Nanos, signal: i32, on_alarm: fn()) -> bool {
-        self.disturb(|os| {
+        let mut os = self.os.lock();
+        self.has_alarm.store(true, Relaxed);
+        os.as_mut().is_some_and(|os| {
             os.alarm = os.alarm.take().or_else(|| CpuAlarm::new(os.thread, signal, on_alarm));
             os.alarm.as_ref().is_some_and(|alarm| alarm.set(Duration::from_nanos(after)))
         })
-    }
-
-    /// Gives a hog the kernel's usual slice, so that threads with short ones get ahead of it.
-    pub fn mark_hog(&self) {
-        self.disturb(|os| {
-            if os.short_slices {
-                os.thread.set_slice(Slice::Usual);
-            }
-            true
-        });
-    }
-
-    fn disturb(&self, f: impl FnOnce(&mut Os) -> bool) -> bool {
-        let mut os = self.os.lock();
-        self.disturbed.store(true, Relaxed);
-        os.as_mut().is_some_and(f)
     }
 
     pub fn cancel_alarm(&self) {
@@ -84,18 +69,15 @@ impl Machine {
     /// Undoes what sysmon did to the thread for a run that is now over.
     #[inline]
     pub fn settle(&self) {
-        if self.disturbed.load(Relaxed) {
+        if self.has_alarm.load(Relaxed) {
             self.restore();
         }
     }
 
     #[cold]
     fn restore(&self) {
-        self.disturbed.store(false, Relaxed);
+        self.has_alarm.store(false, Relaxed);
         self.cancel_alarm();
-        if let Some(Os { thread, short_slices: true, .. }) = *self.os.lock() {
-            thread.set_slice(Slice::Short);
-        }
     }
 }
 

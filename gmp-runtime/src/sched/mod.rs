@@ -25,7 +25,10 @@ mod settings;
 mod shutdown;
 mod sleepers;
 mod stackful;
+mod start;
 mod threads;
+#[cfg(feature = "tokio")]
+mod tokio_tasks;
 mod tracing;
 mod wait;
 mod worker;
@@ -40,8 +43,13 @@ pub(crate) use parker::Nap;
 pub(crate) use procs::resolve_procs;
 pub use scope::{Scope, ScopedJoinHandle, scope};
 pub(crate) use settings::Settings;
+pub(crate) use shutdown::Jobs;
 pub use shutdown::ShutdownReport;
 pub(crate) use sleepers::sleepers;
 pub use stackful::go_stackful;
+pub(crate) use start::{Current, Start, start_blocking_job};
+pub(crate) use threads::outlive_children;
+#[cfg(feature = "tokio")]
+pub(crate) use tokio_tasks::Ownership;
 pub use wait::Wait;
 pub(crate) use worker::Worker;

@@ -1,9 +1,10 @@
 //! Starting a G that has a name.
 
 use super::Handle;
-use super::closure::{Closure, KeepsThread};
-use super::stackful::{KeepsStack, Stackful};
-use crate::g::{self, JoinHandle, Kind, Plain};
+use super::closure::start_closure;
+use super::stackful::start_stackful;
+use super::start::Start;
+use crate::g::{self, JoinHandle, Kind, Plain, Site, boxed_if_large};
 use std::panic::Location;
 use std::sync::Arc;
 
@@ -41,13 +42,13 @@ impl Named {
     where
         F: Future<Output: Send + 'static> + Send + 'static,
     {
-        self.start::<F, Plain>(future)
+        boxed_if_large!(future: F, Box::pin, self.start::<_, Plain>(future, Location::caller()))
     }
 
     /// As [`go`](crate::go).
     #[track_caller]
     pub fn go<T: Send + 'static>(self, f: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
-        self.start::<_, KeepsThread>(Closure::new(f))
+        start_closure(self, f, Location::caller())
     }
 
     /// As [`go_stackful`](crate::go_stackful).
@@ -59,15 +60,16 @@ impl Named {
         self,
         f: impl FnOnce() -> T + Send + 'static,
     ) -> JoinHandle<T> {
-        self.start::<_, KeepsStack>(Stackful::New(f, Location::caller()))
+        start_stackful(self, f, Location::caller())
     }
+}
 
-    #[track_caller]
-    fn start<F, K: Kind<F>>(self, future: F) -> JoinHandle<F::Output>
+impl Start for Named {
+    fn start<F, K: Kind<F>>(self, future: F, site: Site) -> JoinHandle<F::Output>
     where
         F: Future<Output: Send + 'static> + Send + 'static,
     {
-        let (site, runtime) = (Location::caller(), self.runtime.unwrap_or_else(Handle::current));
+        let runtime = self.runtime.unwrap_or_else(Handle::current);
         let engine = runtime.engine();
         runtime.with_own_worker(|worker| {
             let cache = worker.map(|worker| &worker.cache);

@@ -68,7 +68,12 @@ impl Handle {
     ) -> io::Result<()> {
         let onlooker = Onlooker { runtime: self.clone(), parker: Arc::default() };
         self.engine().shared().threads.onlookers.lock().push(Arc::clone(&onlooker.parker));
-        thread::Builder::new().name(name.to_owned()).spawn(move || body(&onlooker)).map(drop)
+        let watch = move || {
+            body(&onlooker);
+            drop(onlooker);
+            super::outlive_children(|| {});
+        };
+        thread::Builder::new().name(name.to_owned()).spawn(watch).map(drop)
     }
 }
 

@@ -1,17 +1,17 @@
 //! How many Ps a runtime gets.
 
-use crate::sys;
+use crate::{env, sys};
 use gmp_core::MAX_PROCS;
-use std::{env, io};
+use std::io;
 
 const VARIABLE: &str = "GMP_MAXPROCS";
 
 /// The builder's number if it has one, else the environment's, else the CPUs that we may use.
 pub(crate) fn resolve_procs(chosen: Option<usize>) -> io::Result<usize> {
-    let (count, source) = match (chosen, env::var_os(VARIABLE)) {
+    let (count, source) = match (chosen, env::setting(VARIABLE)) {
         (Some(count), _) => (Some(count), format!("procs({count})")),
         (None, Some(text)) => {
-            let count = text.to_str().and_then(|text| text.trim().parse().ok());
+            let count = text.to_str().and_then(|text| text.parse().ok());
             (count, format!("{VARIABLE}={text:?}"))
         }
         (None, None) => return Ok(sys::usable_cpus().clamp(1, MAX_PROCS)),

@@ -53,6 +53,7 @@ impl<'a, Q: RunQueue<Runnable>> RunLoop<'a, Q> {
     fn park(&mut self, until: Nanos, poll: bool) -> Arrival {
         let (parker, netpoll) = (&self.worker.machine.parker, &self.worker.shared.netpoll);
         self.worker.shared.suspect_deadlock();
+        let _short = self.worker.shared.shorten_slice_beside_hogs();
         if poll && netpoll.has_sockets() {
             parker.park_in(|| netpoll.wait(until, &mut self.events));
         } else {

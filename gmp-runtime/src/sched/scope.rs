@@ -48,7 +48,9 @@ pub fn scope<'env, R>(f: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) ->
     let scope = Scope { children: Arc::default(), runtime, lifetimes: PhantomData };
     let result = panic::catch_unwind(AssertUnwindSafe(|| f(&scope)));
     unwind::abort_on_panic(|| scope.children.finish());
-    let unjoined = scope.children.0.lock().panic.take();
+    let mut panics = mem::take(&mut scope.children.0.lock().panics).into_iter();
+    let unjoined = panics.next().map(|(_, payload)| payload);
+    panics.for_each(|later| unwind::contain(|| drop(later)));
     match (result, unjoined) {
         (Ok(value), None) => value,
         (Ok(_), Some(payload)) => panic::resume_unwind(payload),
@@ -81,27 +83,28 @@ impl<'scope> Scope<'scope, '_> {
         f: impl FnOnce() -> T + Send + 'scope,
     ) -> ScopedJoinHandle<'scope, T> {
         let children = &*self.children;
-        let outcome = Arc::new(Outcome { children, state: Lock::new((None, None)) });
+        let id = children.next_id();
+        let outcome = Arc::new(Outcome { children, id, state: Lock::new((None, None)) });
         let theirs = Arc::clone(&outcome);
         let job: Job<'scope> =
             Box::new(move || theirs.set(panic::catch_unwind(AssertUnwindSafe(f))));
         // SAFETY: `scope` neither returns nor unwinds until each job that was added has been called
         // and has returned, and `'scope` lasts until then.
-        let id = children.add(unsafe { mem::transmute::<Job<'scope>, Job<'static>>(job) });
+        let job = unsafe { mem::transmute::<Job<'scope>, Job<'static>>(job) };
+        children.update(|family| family.unstarted.insert(id, job));
         let children = Arc::clone(&self.children);
         let start = move || children.run(|jobs| jobs.remove(&id));
         drop(match &self.runtime {
             Some(runtime) => runtime.go(start),
             None => go(start),
         });
-        ScopedJoinHandle { outcome, id }
+        ScopedJoinHandle { outcome }
     }
 }
 
 /// A way to get the output of a [`Scope`]'s child. Dropping it leaves the child running.
 pub struct ScopedJoinHandle<'scope, T> {
     outcome: Arc<Outcome<'scope, T>>,
-    id: u64,
 }
 
 impl<T> ScopedJoinHandle<'_, T> {
@@ -109,7 +112,7 @@ impl<T> ScopedJoinHandle<'_, T> {
     /// raised by the scope.
     pub fn join(self) -> Result<T, JoinError> {
         let _stay = StayPut::new();
-        self.outcome.children.run(|jobs| jobs.remove(&self.id));
+        self.outcome.children.run(|jobs| jobs.remove(&self.outcome.id));
         let result = park_until(Limit::Waive, |cx| {
             let mut state = self.outcome.state.lock();
             state.1 = Some(cx.waker().clone());
@@ -119,35 +122,46 @@ impl<T> ScopedJoinHandle<'_, T> {
                 WaitReason::Join,
             )
         });
-        result.map_err(JoinError::panicked)
+        result.map_err(|Panicked| {
+            let panics = &mut self.outcome.children.0.lock().panics;
+            let own = panics.iter().position(|&(id, _)| id == self.outcome.id);
+            JoinError::panicked(panics.remove(own.expect("only the handle takes it")).1)
+        })
     }
 }
 
 /// A child's result, and who waits for it.
 struct Outcome<'scope, T> {
     children: &'scope Children,
-    state: Lock<(Option<thread::Result<T>>, Option<Waker>)>,
+    id: u64,
+    state: Lock<(Option<Ending<T>>, Option<Waker>)>,
 }
+
+/// The scope has the payload, so that it is raised even if the handle is leaked.
+struct Panicked;
+
+type Ending<T> = Result<T, Panicked>;
 
 impl<T> Outcome<'_, T> {
     fn set(&self, result: thread::Result<T>) {
+        let result = result.map_err(|payload| self.note_panic(payload));
         let (_, joiner) = mem::replace(&mut *self.state.lock(), (Some(result), None));
         joiner.into_iter().for_each(Waker::wake);
+    }
+
+    fn note_panic(&self, payload: Box<dyn Any + Send>) -> Panicked {
+        self.children.0.lock().panics.push((self.id, payload));
+        Panicked
     }
 }
 
 impl<T> Drop for Outcome<'_, T> {
+    /// An output that panics as it is dropped counts as the child's panic.
     fn drop(&mut self) {
         let (result, _) = mem::take(&mut *self.state.lock());
-        let mut unjoined = result.and_then(|result| {
-            // An output that panics as it is dropped counts as the child's panic.
-            result.and_then(|output| panic::catch_unwind(AssertUnwindSafe(|| drop(output)))).err()
-        });
-        if unjoined.is_some() {
-            let first = &mut self.children.0.lock().panic;
-            *first = first.take().or_else(|| unjoined.take());
+        if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(|| drop(result))) {
+            self.note_panic(payload);
         }
-        unwind::contain(|| drop(unjoined));
     }
 }
 
@@ -160,16 +174,15 @@ struct Family {
     added: u64,
     running: usize,
     parent: Option<Waker>,
-    panic: Option<Box<dyn Any + Send>>,
+    /// Those that no `join` has returned, in order, each with its child's id.
+    panics: Vec<(u64, Box<dyn Any + Send>)>,
 }
 
 impl Children {
-    fn add(&self, job: Job<'static>) -> u64 {
-        self.update(|family| {
-            family.added += 1;
-            family.unstarted.insert(family.added, job);
-            family.added
-        })
+    fn next_id(&self) -> u64 {
+        let mut family = self.0.lock();
+        family.added += 1;
+        family.added
     }
 
     /// Runs the job that `choose` takes, if it takes one.

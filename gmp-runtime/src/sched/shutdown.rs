@@ -5,9 +5,9 @@
 
 use super::parker::Parker;
 use super::{Handle, blocking, lull};
-use crate::g::{Activity, Runnable, Sighting, Site};
+use crate::g::{self, Activity, Runnable, Sighting, Site};
 use crate::sys;
-use gmp_core::Nanos;
+use gmp_core::{NEVER, Nanos};
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::fmt;
@@ -17,6 +17,9 @@ use std::time::Duration;
 
 /// Past the timeout, how long Gs are given to show that they are still ending.
 const PATIENCE: Nanos = 100_000_000;
+
+/// After this long, a drop that still waits for a job says so.
+const LONG_JOB: Nanos = 10_000_000_000;
 
 /// What [`Runtime::shutdown`](crate::Runtime::shutdown) could not end.
 #[derive(Clone, Debug, Default)]
@@ -45,8 +48,17 @@ impl fmt::Display for ShutdownReport {
     }
 }
 
+/// What shutdown does about `spawn_blocking` jobs that have started.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Jobs {
+    /// The timeout applies to them as to any G.
+    Bound,
+    /// It waits for them for as long as they take.
+    Await,
+}
+
 impl Handle {
-    pub(crate) fn shut_down(&self, timeout: Duration) -> ShutdownReport {
+    pub(crate) fn shut_down(&self, timeout: Duration, jobs: Jobs) -> ShutdownReport {
         let (engine, shared) = (self.engine(), self.engine().shared());
         let deadline = sys::now().saturating_add(sys::to_nanos(timeout));
         // A G that shuts down its own runtime cannot wait for itself.
@@ -57,7 +69,10 @@ impl Handle {
             shared.begin_closing();
             shared.threads.sysmon.unpark();
             shared.close_sockets();
-            let left = self.await_gs(deadline, |live| live.len() <= own);
+            let mut left = self.await_gs(deadline, |live| live.len() <= own);
+            if jobs == Jobs::Await {
+                left = self.await_jobs(left);
+            }
             engine.stop();
             lull::unlist_runtime(self);
             shared.close_timers();
@@ -94,6 +109,26 @@ impl Handle {
             sleeper.park(now + pause.max(now - began));
             pause = (2 * pause).min(PATIENCE / 10);
         }
+    }
+
+    /// Returns the live Gs once no job is running among them, other than the caller.
+    fn await_jobs(&self, mut live: Vec<Sighting>) -> Vec<Sighting> {
+        let own = g::running_here().map(|(id, _)| id);
+        let is_job = |g: &Sighting| {
+            g.label.is_blocking_job() && g.activity == Activity::Running && Some(g.id) != own
+        };
+        let mut tell_at = sys::now() + LONG_JOB;
+        while let Some(job) = live.iter().find(|g| is_job(g)) {
+            if sys::now() >= tell_at {
+                let site = job.label.site();
+                sys::warn(format_args!(
+                    "dropping the runtime waits for the blocking job spawned at {site}"
+                ));
+                tell_at = NEVER;
+            }
+            live = self.await_gs(0, |live| !live.iter().any(is_job));
+        }
+        live
     }
 
     fn abort_all(&self) -> Vec<Sighting> {

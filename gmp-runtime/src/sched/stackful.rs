@@ -1,7 +1,8 @@
 //! Gs that have a stack of their own.
 
+use super::start::{Current, Start};
 use super::{Handle, Worker};
-use crate::g::{self, Fiber, GKind, JoinHandle, Kind, Site, Stack, ThreadState};
+use crate::g::{self, Fiber, GKind, JoinHandle, Kind, Site, Stack, ThreadState, boxed_if_large};
 use crate::sys;
 use std::panic::{self, Location};
 use std::pin::Pin;
@@ -97,8 +98,7 @@ const CACHED_STACKS: usize = 64;
 pub unsafe fn go_stackful<T: Send + 'static>(
     f: impl FnOnce() -> T + Send + 'static,
 ) -> JoinHandle<T> {
-    let site = Location::caller();
-    Handle::spawn_on_current::<_, KeepsStack>(Stackful::New(f, site), site)
+    start_stackful(Current, f, Location::caller())
 }
 
 impl Handle {
@@ -111,13 +111,21 @@ impl Handle {
         &self,
         f: impl FnOnce() -> T + Send + 'static,
     ) -> JoinHandle<T> {
-        let site = Location::caller();
-        self.spawn_as::<_, KeepsStack>(Stackful::New(f, site), site)
+        start_stackful(self, f, Location::caller())
     }
 }
 
+/// The caller has the promise that [`go_stackful`] asks for.
+pub(super) fn start_stackful<F, T>(on: impl Start, f: F, site: Site) -> JoinHandle<T>
+where
+    F: FnOnce() -> T + Send + 'static,
+    T: Send + 'static,
+{
+    boxed_if_large!(f: F, Box::new, on.start::<_, KeepsStack>(Stackful::New(f, site), site))
+}
+
 /// The stack is taken on the first run, so a queue of new Gs costs none.
-pub(super) enum Stackful<F, T> {
+enum Stackful<F, T> {
     New(F, Site),
     Started(Fiber<T>),
     Ended,
@@ -129,14 +137,15 @@ unsafe impl<F: Send, T: Send> Send for Stackful<F, T> {}
 
 impl<F, T> Unpin for Stackful<F, T> {}
 
-pub(super) struct KeepsStack;
+struct KeepsStack;
 
 impl<F, T> Kind<Stackful<F, T>> for KeepsStack {
     const KIND: GKind = GKind::Stackful;
 
     /// Its frames may be lent to other threads, and unwinding them could be caught.
-    fn can_drop(g: &Stackful<F, T>) -> bool {
-        !matches!(g, Stackful::Started(_))
+    unsafe fn can_drop(g: *const Stackful<F, T>) -> bool {
+        // SAFETY: as the caller promises. It is `Unpin`, so nothing borrows from it.
+        !matches!(unsafe { &*g }, Stackful::Started(_))
     }
 }
 

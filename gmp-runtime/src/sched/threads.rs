@@ -3,12 +3,13 @@
 use super::Settings;
 use super::parker::Parker;
 use crate::lock::Lock;
-use crate::sys::{self, OsThread, Slice};
+use crate::sys::{self, OsThread};
 use gmp_core::Nanos;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{AcqRel, Acquire};
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 use std::{io, mem};
 
 #[derive(Debug, Default)]
@@ -23,10 +24,30 @@ pub(crate) struct Threads {
     pub(super) asleep: AtomicUsize,
     /// Set when a hog is found, and cleared by the keeper.
     pub(super) wants_spares: AtomicBool,
+    /// When a hog was last found.
+    pub(super) last_hog: AtomicU64,
     pub(super) onlookers: Lock<Vec<Arc<Parker>>>,
     /// Threads that can wake no G.
     pub(super) harmless: Lock<Vec<OsThread>>,
-    handles: Lock<Vec<JoinHandle<()>>>,
+    handles: Lock<Vec<Started>>,
+}
+
+#[derive(Debug)]
+struct Started {
+    handle: JoinHandle<()>,
+    /// Its work is over, and it stays only for the processes that it has started.
+    lingers: Arc<AtomicBool>,
+}
+
+/// Keeps a thread that has done its work from ending while that would signal a child process.
+/// `before_waiting` is called if it has one.
+pub(crate) fn outlive_children(before_waiting: impl FnOnce()) {
+    if sys::has_live_children() {
+        before_waiting();
+        while sys::has_live_children() {
+            thread::sleep(Duration::from_secs(1));
+        }
+    }
 }
 
 impl Threads {
@@ -50,7 +71,7 @@ impl Threads {
         }
         self.alive.fetch_add(1, AcqRel);
         self.starting.fetch_add(1, AcqRel);
-        self.spawn(builder, settings, body).inspect_err(|_| {
+        self.spawn(builder, body).inspect_err(|_| {
             self.starting.fetch_sub(1, AcqRel);
             self.alive.fetch_sub(1, AcqRel);
         })
@@ -59,18 +80,16 @@ impl Threads {
     pub(super) fn spawn(
         &self,
         builder: thread::Builder,
-        settings: &Settings,
         body: impl FnOnce() + Send + 'static,
     ) -> io::Result<()> {
-        let short_slices = settings.short_slices;
+        let lingers = Arc::new(AtomicBool::new(false));
+        let theirs = Arc::clone(&lingers);
         let handle = builder.spawn(move || {
-            sys::tighten_timer_slack();
-            if short_slices {
-                OsThread::current().set_slice(Slice::Short);
-            }
+            sys::note_timer_slack();
             body();
+            outlive_children(|| theirs.store(true, Release));
         })?;
-        self.handles.lock().push(handle);
+        self.handles.lock().push(Started { handle, lingers });
         Ok(())
     }
 
@@ -83,7 +102,7 @@ impl Threads {
     pub(super) fn departed(&self, retiring: bool) {
         if retiring {
             let own = thread::current().id();
-            self.handles.lock().retain(|handle| handle.thread().id() != own);
+            self.handles.lock().retain(|started| started.handle.thread().id() != own);
         }
         self.alive.fetch_sub(1, AcqRel);
         self.keeper.unpark();
@@ -94,10 +113,11 @@ impl Threads {
         let (mut running, pause) = (Vec::new(), Parker::default());
         loop {
             running.append(&mut mem::take(&mut *self.handles.lock()));
-            for ended in running.extract_if(.., |handle| handle.is_finished()) {
+            for ended in running.extract_if(.., |started| started.handle.is_finished()) {
                 // A thread's own panics are contained, so there is no error to report.
-                let _ = ended.join();
+                let _ = ended.handle.join();
             }
+            running.retain(|started: &Started| !started.lingers.load(Acquire));
             // The keeper may have made one more before it ended.
             if running.len() + self.handles.lock().len() <= stuck || sys::now() >= deadline {
                 return;

@@ -44,10 +44,12 @@ pub trait Wait: IntoFuture + Sized {
             (stay, can_switch)
         });
         if can_switch {
-            stay.switch_until(future)
-        } else {
-            park_until(Limit::Enforce, |cx| future.as_mut().poll(cx))
+            return stay.switch_until(future);
         }
+        // Inside a task, tokio's futures spend its budget, which is renewed only when the task yields.
+        #[cfg(any(feature = "tokio", feature = "tokio-io"))]
+        let mut future = pin!(tokio::task::unconstrained(future.as_mut()));
+        park_until(Limit::Enforce, |cx| future.as_mut().poll(cx))
     }
 }
 
@@ -97,13 +99,25 @@ pub(super) fn park_until<R>(limit: Limit, mut poll: impl FnMut(&mut Context<'_>)
                 (Poll::Pending, Some(worker)) => worker.sleep(parker, limit),
                 (Poll::Pending, None) => {
                     lull::suspect_deadlock_anywhere();
-                    while !parker.park(NEVER) {}
+                    park(parker);
                 }
             }
         }
     });
     let _ = SPARE.try_with(|spare| spare.set(Some(bed)));
     output
+}
+
+/// Sleeps until a wake.
+fn park(parker: &Parker) {
+    // tokio puts some wakes off until its task yields, such as that of its `yield_now`. Inside one,
+    // the future is polled again without.
+    #[cfg(any(feature = "tokio", feature = "tokio-io"))]
+    if tokio::task::try_id().is_some() {
+        parker.park(sys::now() + 10_000_000);
+        return;
+    }
+    while !parker.park(NEVER) {}
 }
 
 impl Worker<'_> {
@@ -120,7 +134,9 @@ impl Worker<'_> {
         let _away = self.machine.doing.away(Away::Waiting);
         let old = self.release_proc();
         self.shared.suspect_deadlock();
-        while !woken && !parker.park(NEVER) {}
+        if !woken {
+            park(parker);
+        }
         if asleep.is_some() {
             self.shared.threads.asleep.fetch_sub(1, Relaxed);
         }

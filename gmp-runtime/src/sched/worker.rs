@@ -58,7 +58,7 @@ impl Worker<'_> {
             ran_stackful: Cell::new(false),
             next_yield: Cell::new(0),
         };
-        worker.machine.attach(OsThread::current(), !guest && shared.settings.short_slices);
+        worker.machine.attach(OsThread::current());
         worker.machine.tenure.leave(if guest { Status::GUEST } else { Status::default() });
         let address = ptr::from_ref(&worker).cast();
         let (mut f, mut result) = (Some(f), None);

@@ -3,6 +3,7 @@
 use super::acquire;
 use super::raw::counter::Counter;
 use crate::JoinHandle;
+use crate::g::boxed_if_large;
 use pin_project_lite::pin_project;
 use std::fmt;
 use std::pin::Pin;
@@ -43,7 +44,7 @@ impl WaitGroup {
     where
         F: Future<Output: Send + 'static> + Send + 'static,
     {
-        crate::spawn(self.counted(future))
+        boxed_if_large!(future: F, Box::pin, crate::spawn(self.counted(future)))
     }
 
     /// [`go`](crate::go), counted until `f` returns, panics or is dropped without having started.
@@ -52,8 +53,19 @@ impl WaitGroup {
     /// As [`Handle::current`](crate::Handle::current) does.
     #[track_caller]
     pub fn go<T: Send + 'static>(&self, f: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
-        let counted = self.counted(f);
-        crate::go(move || counted.call())
+        self.start_closure(f)
+    }
+
+    #[track_caller]
+    fn start_closure<F, T>(&self, f: F) -> JoinHandle<T>
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        boxed_if_large!(f: F, Box::new, {
+            let counted = self.counted(f);
+            crate::go(move || counted.call())
+        })
     }
 
     #[track_caller]

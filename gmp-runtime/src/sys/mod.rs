@@ -9,6 +9,7 @@ mod linux;
 #[cfg(any(gmp_portable, not(target_os = "linux")))]
 mod portable;
 mod posix;
+mod seccomp;
 mod threads;
 
 #[cfg(all(target_os = "linux", not(gmp_portable)))]
@@ -18,7 +19,9 @@ use portable as platform;
 
 pub(crate) use clock::*;
 pub(crate) use platform::{
-    CpuAlarm, Events, Selector, choose_ticks, futex, ticks, tighten_timer_slack, usable_cpus,
+    CpuAlarm, Events, Selector, choose_ticks, futex, note_timer_slack, shorten_slice, ticks,
+    usable_cpus,
 };
 pub(crate) use posix::*;
-pub(crate) use threads::{OsThread, Slice};
+pub(crate) use seccomp::assess_seccomp;
+pub(crate) use threads::{OsThread, Slice, has_live_children};

@@ -114,13 +114,13 @@ impl Timer {
                 (Some(old), Some(near)) if !near.shares_runtime_with(&old) => old,
                 (Some(old), Some(near)) if Arc::ptr_eq(near, &old) => old,
                 (_, Some(near)) => Arc::clone(near),
-                (old, None) => old.unwrap_or_else(default_timers),
+                (old, None) => old.unwrap_or_else(|| first_timers(&Handle::without_worker())),
             });
         let key = loop {
             match home.arm(self.deadline, waker) {
                 Ok(key) => break key,
                 // That runtime has shut down, which the default one never does.
-                Err(refused) => (home, waker) = (default_timers(), refused),
+                Err(refused) => (home, waker) = (first_timers(Handle::default_runtime()), refused),
             }
         };
         (self.home, self.armed) = (Some(home), Some(Armed { key, waker: id }));
@@ -141,8 +141,8 @@ fn nearest_timers<'a>(worker: &'a Worker<'_>) -> &'a Arc<Timers> {
 }
 
 #[cold]
-fn default_timers() -> Arc<Timers> {
-    Arc::clone(&Handle::default_runtime().engine().shared().timers[0])
+fn first_timers(runtime: &Handle) -> Arc<Timers> {
+    Arc::clone(&runtime.engine().shared().timers[0])
 }
 
 impl Drop for Timer {

@@ -24,7 +24,9 @@ impl Wakes {
 impl Drop for Wakes {
     #[inline(always)]
     fn drop(&mut self) {
-        self.first.take().map(wake);
+        if let Some(first) = self.first.take() {
+            wake(first);
+        }
         if !self.others.is_empty() {
             self.others.drain(..).for_each(wake);
         }

@@ -65,6 +65,7 @@ fn bad_settings_get_one_warning_that_lists_the_valid_ones() {
     assert_eq!(
         warnings,
         ["gmp: ignoring \"gc=1,stalls=soon\" in GMP_DEBUG; the valid settings are \
-          schedtrace=<milliseconds>, stalls=<milliseconds> and deadlock=<0 or 1>"]
+          schedtrace=<milliseconds>, stalls=<milliseconds>, deadlock=<0 or 1>, \
+          tracesize=<megabytes> and trustseccomp=<0 or 1>"]
     );
 }

@@ -1,4 +1,4 @@
-use crate::common::probes::Count;
+use crate::common::probes::{Count, panic_quietly};
 use crate::common::{fewer, in_g, on_every_backend, on_every_runtime};
 use crate::{stackful, this_thread};
 use gmp_runtime::prelude::*;
@@ -157,5 +157,14 @@ fn children_still_run_after_shutdown() {
         drop(rt);
         handle.block_on(async { scope(|s| drop(s.go(|| ran = true))) });
         assert!(ran);
+    });
+}
+
+#[test]
+fn a_panic_is_raised_though_its_handle_was_leaked() {
+    on_every_runtime(&[1, 2], |rt| {
+        let leak = || scope(|s| std::mem::forget(s.go(|| -> () { panic_quietly(7) })));
+        let payload = rt.go(leak).wait().unwrap_err().into_panic();
+        assert_eq!(payload.downcast_ref(), Some(&7));
     });
 }

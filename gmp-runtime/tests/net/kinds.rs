@@ -196,3 +196,23 @@ fn a_value_that_swaps_its_descriptor_harms_no_other_socket() {
         assert_served(address);
     });
 }
+
+#[test]
+fn shutting_a_datagram_socket_down_ends_its_receives_once_it_is_empty() {
+    on_every_runtime(&[1], |rt| {
+        rt.block_on(async {
+            let (near, far) = UnixDatagram::pair().unwrap();
+            let far = std::sync::Arc::new(far);
+            let (one, other) = (far.clone(), far.clone());
+            let receive = spawn_waiting(async move { one.recv(&mut [0]).await }).await;
+            let from = spawn_waiting(async move { other.recv_from(&mut [0]).await }).await;
+            far.shutdown(std::net::Shutdown::Read).unwrap();
+            assert_eq!((receive.await.unwrap().unwrap(), from.await.unwrap().unwrap().0), (0, 0));
+
+            far.send(b"last").await.unwrap();
+            near.shutdown(std::net::Shutdown::Read).unwrap();
+            assert_eq!(near.recv(&mut [0; 8]).await.unwrap(), 4);
+            assert_eq!(near.peek(&mut [0; 8]).await.unwrap(), 0);
+        });
+    });
+}

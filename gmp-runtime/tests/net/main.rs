@@ -3,6 +3,7 @@
 mod closing;
 #[path = "../common/mod.rs"]
 mod common;
+mod dialling;
 mod edges;
 mod kinds;
 mod process;

@@ -1,9 +1,10 @@
 //! What involves the whole process: its limits, its signals and its children.
 
 use crate::common::probes::descriptors_after_exec;
-use crate::common::{fewer, in_children, isolated, on_every_backend};
+use crate::common::{eventually, fewer, in_children, isolated, on_every_backend};
 use crate::support::*;
 use gmp_runtime::net::{TcpStream, UnixDatagram, UnixStream};
+use gmp_runtime::prelude::*;
 use gmp_runtime::{Builder, Preemption, Runtime, spawn, time};
 use libc::{c_int, c_void};
 use std::cell::Cell;
@@ -322,5 +323,36 @@ fn a_forked_child_with_a_new_runtime_leaves_the_parent_unharmed() {
             stream.write_all(b"x").await.unwrap();
             assert_eq!(reply.await.unwrap().unwrap(), b'x');
         });
+    });
+}
+
+/// The kernel ends such a wait late by a thousandth of its length, and by five if the thread is niced.
+#[test]
+#[cfg_attr(any(gmp_portable, gmp_qemu), ignore = "it reads the arguments of `epoll_pwait2`")]
+fn a_long_wait_in_epoll_leaves_room_for_the_kernels_slack() {
+    const SLEEP: u64 = 1_000_000;
+    let timeouts_of_pollers = || {
+        let calls = std::fs::read_dir("/proc/self/task").unwrap().filter_map(|task| {
+            let call = std::fs::read_to_string(task.ok()?.path().join("syscall")).ok()?;
+            let arguments = call.strip_prefix(&format!("{} ", libc::SYS_epoll_pwait2))?;
+            let address = u64::from_str_radix(&arguments.split(' ').nth(3)?[2..], 16).ok()?;
+            let mut seconds = [0; 8];
+            let memory = std::fs::File::open("/proc/self/mem").unwrap();
+            std::os::unix::fs::FileExt::read_exact_at(&memory, &mut seconds, address).ok()?;
+            Some(u64::from_ne_bytes(seconds))
+        });
+        Vec::from_iter(calls)
+    };
+    isolated(|builder| {
+        let (rt, (listener, _)) = (builder.procs(1).build().unwrap(), listener());
+        rt.spawn(
+            async move { listener.accept().timeout(std::time::Duration::from_secs(SLEEP)).await },
+        );
+        let mut timeout = None;
+        eventually(|| {
+            timeout = timeouts_of_pollers().into_iter().find(|it| (SLEEP / 2..=SLEEP).contains(it));
+            timeout.is_some()
+        });
+        assert!(timeout.unwrap() + timeout.unwrap() / 200 <= SLEEP, "{timeout:?}");
     });
 }

@@ -95,3 +95,28 @@ fn a_runtime_leaves_no_descriptor_or_kernel_timer() {
         assert_eq!(held(), before);
     });
 }
+
+#[test]
+#[cfg_attr(any(gmp_asan, gmp_qemu), ignore = "the process's resident size is not the pool's")]
+fn gs_that_outlive_a_burst_keep_only_their_own_pages() {
+    const BURST: usize = 200_000;
+    let resident = || {
+        let pages = fs::read_to_string("/proc/self/statm").unwrap();
+        pages.split(' ').nth(1).unwrap().parse::<usize>().unwrap()
+    };
+    let outlive = |_: &str| {
+        let (rt, before) = (Runtime::builder().procs(1).build().unwrap(), resident());
+        let mut burst = spawn_many(&rt, BURST, |_| holding([0_u8; 200]));
+        let peak = resident();
+        let survivors = Vec::from_iter(burst.extract_if(.., {
+            let mut number = 0..;
+            move |_| number.next().unwrap() % 1000 == 0
+        }));
+        burst.into_iter().for_each(|g| g.abort());
+        eventually(|| resident() < before + (peak - before) / 4);
+        assert!(!survivors.iter().any(|g| g.is_finished()));
+        shut_down_cleanly(rt);
+    };
+    let child = &crate::common::in_children(&["alone"], |_, _| {}, outlive)[0];
+    assert!(child.status.success(), "{child:?}");
+}

@@ -250,3 +250,44 @@ fn spawns_wakes_and_joins_may_race_with_shutdown() {
         });
     }
 }
+
+#[test]
+fn a_drop_waits_for_blocking_jobs_that_have_started_and_names_the_gs_that_it_leaves() {
+    let printed = crate::common::isolated(|builder| {
+        let (rt, gate, saves) =
+            (builder.procs(2).build().unwrap(), Gate::default(), Count::default());
+        let (stuck, saving) = (gate.clone(), saves.clone());
+        rt.spawn_blocking(move || {
+            saving.add();
+            // Longer than a drop waits for any other G, and the runtime's timers still work.
+            block_on(gmp_runtime::time::sleep(Duration::from_secs(1)));
+            saving.add();
+        });
+        eprintln!("expect {}:{}:", file!(), line!() + 1);
+        rt.go(move || stuck.pass());
+        saves.wait_for(1);
+        gate.arrivals.wait_for(1);
+        drop(rt);
+        assert_eq!(saves.get(), 2);
+    });
+    for log in printed {
+        let site = log.lines().find_map(|line| line.strip_prefix("expect ")).unwrap();
+        assert!(log.contains(&format!("Gs left behind: 1\n  1 spawned at {site}")), "{log}");
+    }
+}
+
+#[test]
+fn a_blocking_job_holds_up_neither_a_shutdown_with_a_limit_nor_its_own_drop() {
+    on_every_backend(|builder| {
+        let (rt, gate) = (builder.clone().procs(1).build().unwrap(), Gate::default());
+        let stuck = gate.clone();
+        rt.spawn_blocking(move || stuck.pass());
+        gate.arrivals.wait_for(1);
+        assert_eq!(rt.shutdown(Duration::ZERO).left_behind.len(), 1);
+        gate.open();
+
+        let rt = builder.procs(1).build().unwrap();
+        let handle = rt.handle().clone();
+        block_on(handle.spawn_blocking(move || drop(rt))).unwrap();
+    });
+}

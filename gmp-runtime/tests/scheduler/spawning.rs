@@ -129,3 +129,37 @@ fn public_types_can_cross_threads() {
     impl<T: Send> NotSend<u8> for T {}
     <JoinHandle<std::rc::Rc<u8>> as NotSend<_>>::check();
 }
+
+#[test]
+#[cfg_attr(gmp_asan, ignore = "the sanitizer makes frames several times larger")]
+fn a_g_can_start_a_large_future_or_closure_in_every_way() {
+    use gmp_runtime::{Handle, JoinHandle, go, named, spawn_blocking, sync::WaitGroup};
+    use std::hint::black_box;
+
+    // An eighth of a thread's stack, on which a debug build makes a copy for each move.
+    const SIZE: usize = 256 << 10;
+    async fn future() -> u8 {
+        let bytes = [1; SIZE];
+        gmp_runtime::yield_now().await;
+        black_box(&bytes)[SIZE - 1]
+    }
+    fn closure() -> impl FnOnce() -> u8 {
+        let bytes = [1; SIZE];
+        move || black_box(&bytes)[SIZE - 1]
+    }
+    let ways: [fn() -> JoinHandle<u8>; 8] = [
+        || gmp_runtime::spawn(future()),
+        || Handle::current().spawn(future()),
+        || named("large").spawn(future()),
+        || WaitGroup::new().spawn(future()),
+        || go(closure()),
+        || named("large").go(closure()),
+        || WaitGroup::new().go(closure()),
+        || spawn_blocking(closure()),
+    ];
+    on_every_runtime(&[1], |rt| {
+        for way in ways {
+            assert_eq!(crate::common::in_g(&rt, async move { way().await.unwrap() }), 1);
+        }
+    });
+}

@@ -61,6 +61,8 @@ fn a_second_signal_kills() {
         raise(named(first));
         stop.done().wait();
         let _again = Ctx::on_shutdown_signal().unwrap();
+        // Any sooner, and the two would count as one.
+        thread::sleep(std::time::Duration::from_millis(250));
         println!("survived the first");
         raise(named(second));
     });
@@ -68,6 +70,15 @@ fn a_second_signal_kills() {
         assert!(String::from_utf8_lossy(&child.stdout).contains("survived the first"), "{child:?}");
         assert_eq!(child.status.signal(), Some(signal));
     }
+}
+
+#[test]
+fn signals_that_arrive_together_count_as_one() {
+    assert_succeeds(&["TERM TERM", "INT TERM"], |case| {
+        let stop = Ctx::on_shutdown_signal().unwrap();
+        case.split(' ').map(named).for_each(raise);
+        stop.done().wait();
+    });
 }
 
 #[test]

@@ -1,17 +1,21 @@
 //! `GMP_TRACE`: a trace of each runtime's whole life.
 
 use super::session::Session;
-use crate::{Handle, sys};
+use crate::{Handle, env, sys};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::{env, io};
 
 /// Traces a new runtime if the environment asks for that. A failure is only a warning.
 pub(crate) fn start_from_environment(runtime: &Handle) {
-    if let Some(path) = env::var_os("GMP_TRACE").filter(|path| !path.is_empty())
-        && let Err(error) = start(runtime, Path::new(&path))
-    {
+    let Some(value) = env::setting("GMP_TRACE") else { return };
+    let path = match value.to_str().and_then(env::switch) {
+        Some(false) => return,
+        Some(true) => Path::new("gmp-trace.json"),
+        None => Path::new(&value),
+    };
+    if let Err(error) = start(runtime, path) {
         sys::warn(format_args!("GMP_TRACE: {error}"));
     }
 }

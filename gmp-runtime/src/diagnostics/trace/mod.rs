@@ -41,7 +41,7 @@ impl Handle {
     /// `chrome://tracing` open. It replaces what the file held.
     ///
     /// Each P has a track that shows which G ran when. `GMP_TRACE=path` in the environment traces
-    /// a runtime's whole life with no call to this.
+    /// a runtime's whole life with no call to this. The trace stops when its file reaches 250 MB.
     ///
     /// ```
     /// # let directory = tempfile::tempdir()?;
@@ -66,7 +66,7 @@ impl Trace {
     /// Stops recording, and waits until the file is complete.
     ///
     /// # Errors
-    /// The error, such as a full disk, that ended the trace early.
+    /// The error, such as a full disk or the limit on its size, that ended the trace early.
     pub fn finish(self) -> io::Result<TraceSummary> {
         blocking(|| self.0.stop(None));
         self.0.take_outcome().expect("the writer has ended, and only this takes its outcome")

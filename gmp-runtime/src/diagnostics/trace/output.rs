@@ -2,6 +2,7 @@
 
 use super::json;
 use super::timeline::Timeline;
+use crate::diagnostics::options::Options;
 use crate::sys;
 use gmp_core::Nanos;
 use std::fs::File;
@@ -13,18 +14,21 @@ pub(super) struct Output {
     file: File,
     /// How many bytes are final. A pipe or device has `None`, and gets its end only once.
     settled: Option<u64>,
+    /// The size at which a file stops growing.
+    limit: u64,
 }
 
 impl Output {
     pub fn create(path: &Path) -> io::Result<Self> {
         let file = File::options().write(true).create(true).truncate(false).open(path)?;
+        let limit = Options::of_process().trace_size.min(sys::longest_file());
         if !file.metadata()?.is_file() {
-            return Ok(Self { file, settled: None });
+            return Ok(Self { file, settled: None, limit });
         }
         if !sys::try_lock_file(&file) {
             return Err(io::Error::new(io::ErrorKind::ResourceBusy, "another trace is writing it"));
         }
-        let output = Self { file, settled: Some(0) };
+        let output = Self { file, settled: Some(0), limit };
         output.file.set_len(0)?;
         Ok(output)
     }
@@ -59,6 +63,13 @@ impl Output {
     }
 
     fn replace_from(&self, at: u64, text: &[u8]) -> io::Result<()> {
+        if at + text.len() as u64 > self.limit {
+            let problem = format!(
+                "it has reached its limit of {} bytes; `GMP_DEBUG=tracesize=<megabytes>` sets another",
+                self.limit
+            );
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, problem));
+        }
         self.file.write_all_at(text, at)?;
         self.file.set_len(at + text.len() as u64)
     }

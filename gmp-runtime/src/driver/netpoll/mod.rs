@@ -17,7 +17,10 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 use std::task::Waker;
+use std::time::Duration;
 use table::Table;
+
+const LONG_WAIT: Duration = Duration::from_millis(100);
 
 /// The states of the poller. Only an interrupt that finds it `BLOCKED` costs a system call.
 const AWAKE: u8 = 0;
@@ -109,7 +112,10 @@ impl Netpoll {
         // Release: an `interrupt` that finds us blocked finds the selector too.
         let blocks = self.poller.compare_exchange(AWAKE, BLOCKED, Release, Relaxed).is_ok();
         if blocks {
-            selector.wait(&mut events, sys::time_until(until));
+            // epoll may end a wait late by a thousandth of it, and by five if the thread is niced. So a
+            // long one ends early, and the caller comes back for the rest.
+            let shorten = |time: Duration| if time > LONG_WAIT { time - time / 128 } else { time };
+            selector.wait(&mut events, sys::time_until(until).map(shorten));
         }
         // A ring that comes too late for this ends the next wait, which silences it.
         let interrupted = self.poller.swap(AWAKE, Acquire) == INTERRUPTED;

@@ -1,6 +1,8 @@
 //! How many CPUs the process may use.
 
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 /// The least of the affinity mask and every cgroup quota above the process, rounded up.
@@ -11,9 +13,10 @@ pub(crate) fn usable_cpus() -> usize {
 
 /// The tightest quota, in the file system at `root`.
 fn cgroup_quota(root: &Path) -> Option<usize> {
-    let groups = fs::read_to_string(root.join("proc/self/cgroup")).ok()?;
-    let mounts = fs::read_to_string(root.join("proc/self/mountinfo")).ok()?;
-    let quotas = mounts.lines().filter_map(|mount| {
+    // The paths in these are bytes, in no particular encoding.
+    let groups = fs::read(root.join("proc/self/cgroup")).ok()?;
+    let mounts = fs::read(root.join("proc/self/mountinfo")).ok()?;
+    let quotas = split(&mounts, b'\n').filter_map(|mount| {
         let (top, own) = locate(mount, &groups)?;
         let top = root.join(top.strip_prefix("/").ok()?);
         own.ancestors().filter_map(|group| quota_of(&top.join(group))).min()
@@ -22,21 +25,37 @@ fn cgroup_quota(root: &Path) -> Option<usize> {
 }
 
 /// If `mount` is a cgroup hierarchy that limits CPU: where it is, and the process's group in it.
-fn locate(mount: &str, groups: &str) -> Option<(PathBuf, PathBuf)> {
-    let has_cpu = |list: &str| list.split(',').any(|name| name == "cpu");
-    let (place, kind) = mount.split_once(" - ")?;
-    let unified = match kind.split(' ').collect::<Vec<_>>()[..] {
-        ["cgroup2", ..] => true,
-        ["cgroup", _, options, ..] if has_cpu(options) => false,
+fn locate(mount: &[u8], groups: &[u8]) -> Option<(PathBuf, PathBuf)> {
+    let has_cpu = |list| split(list, b',').any(|name| name == b"cpu");
+    let kind = split(mount, b' ').skip_while(|&field| field != b"-");
+    let unified = match Vec::from_iter(kind)[..] {
+        [_, b"cgroup2", ..] => true,
+        [_, b"cgroup", _, options, ..] if has_cpu(options) => false,
         _ => return None,
     };
-    let own = groups.lines().find_map(|line| {
-        let (controllers, path) = line.split_once(':')?.1.split_once(':')?;
+    let own = split(groups, b'\n').find_map(|line| {
+        let mut fields = line.splitn(3, |&byte| byte == b':').skip(1);
+        let (controllers, path) = (fields.next()?, fields.next()?);
         (if unified { controllers.is_empty() } else { has_cpu(controllers) }).then_some(path)
     })?;
-    let mut paths = place.split(' ').skip(3).map(|path| PathBuf::from(path.replace(r"\040", " ")));
+    let mut paths = split(mount, b' ').skip(3).map(unescape);
     let (mounted_group, top) = (paths.next()?, paths.next()?);
-    Some((top, Path::new(own).strip_prefix(mounted_group).ok()?.to_owned()))
+    Some((top, Path::new(OsStr::from_bytes(own)).strip_prefix(mounted_group).ok()?.to_owned()))
+}
+
+fn split(bytes: &[u8], separator: u8) -> impl Iterator<Item = &[u8]> {
+    bytes.split(move |&byte| byte == separator)
+}
+
+/// In a mount's path, the kernel writes a space, tab, line end or backslash in octal, as `\040`.
+fn unescape(field: &[u8]) -> PathBuf {
+    let mut pieces = split(field, b'\\');
+    let mut path = pieces.next().unwrap_or_default().to_vec();
+    for (digits, rest) in pieces.filter_map(|piece| piece.split_at_checked(3)) {
+        path.push(digits.iter().fold(0, |byte, digit| byte << 3 | digit & 7));
+        path.extend(rest);
+    }
+    OsStr::from_bytes(&path).into()
 }
 
 fn quota_of(group: &Path) -> Option<usize> {
@@ -90,6 +109,25 @@ mod tests {
             ("cpu/app/cpu.cfs_period_us", "100000\n"),
         ];
         assert_eq!(quota("4:cpuset:/\n3:cpu,cpuacct:/pod/app\n", mounts, &limits), Some(2));
+    }
+
+    #[test]
+    fn paths_may_hold_any_bytes() {
+        let root = tempfile::tempdir().unwrap();
+        let files: [(&[u8], &[u8]); 3] = [
+            (b"proc/self/cgroup", b"0::/caf\xe9\n"),
+            (
+                b"proc/self/mountinfo",
+                b"1 0 0:1 / /\xff rw - ext4 x rw\n2 0 0:2 / /c\\040\\134\xe9 rw - cgroup2 x rw\n",
+            ),
+            (b"c \\\xe9/caf\xe9/cpu.max", b"300000 100000"),
+        ];
+        for (path, text) in files {
+            let path = root.path().join(OsStr::from_bytes(path));
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
+        }
+        assert_eq!(cgroup_quota(root.path()), Some(3));
     }
 
     #[test]

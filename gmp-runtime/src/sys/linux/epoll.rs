@@ -1,8 +1,10 @@
 //! Waiting on many descriptors: edge-triggered epoll.
 
 use super::timespec;
+use super::tuning::sleep_precisely;
 use crate::sys::posix::checked;
 use crate::sys::posix::poller::{BATCH, Creator, Event, is_readable};
+use crate::sys::seccomp::allows_optional_calls;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::sync::OnceLock;
@@ -116,7 +118,12 @@ impl Selector {
             Some(Duration::ZERO) => return self.poll(events),
             Some(timeout) => timeout,
         };
-        if self.alarm.get().is_none() && self.wait_nanos(events, timeout) {
+        if !allows_optional_calls() {
+            return self.wait_coarsely(events, timeout);
+        }
+        // epoll's slack is at least a thousandth of the timeout.
+        let wait = |timeout| self.wait_nanos(events, timeout);
+        if self.alarm.get().is_none() && sleep_precisely(timeout, timeout / 1000, wait) {
             return;
         }
         match self.alarm() {
@@ -126,11 +133,14 @@ impl Selector {
                 set_alarm(alarm, Duration::ZERO);
             }
             // With no descriptor to spare, timers are coarse until there is one.
-            Err(_) => {
-                let millis = timeout.as_nanos().div_ceil(1_000_000);
-                self.wait_millis(events, millis.try_into().unwrap_or(i32::MAX));
-            }
+            Err(_) => self.wait_coarsely(events, timeout),
         }
+    }
+
+    /// Ends up to a millisecond late.
+    fn wait_coarsely(&self, events: &mut Events, timeout: Duration) {
+        let millis = timeout.as_nanos().div_ceil(1_000_000);
+        self.wait_millis(events, millis.try_into().unwrap_or(i32::MAX));
     }
 
     fn wait_millis(&self, events: &mut Events, millis: i32) {

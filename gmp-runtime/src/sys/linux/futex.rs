@@ -1,6 +1,7 @@
 //! Sleeping on a word.
 
 use super::timespec;
+use super::tuning::sleep_precisely;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
@@ -8,8 +9,16 @@ use std::{io, ptr};
 
 /// Sleeps while `word` holds `expected`, for at most `timeout`. It may return early.
 pub(crate) fn wait(word: &AtomicU32, expected: u32, timeout: Option<Duration>) {
-    let timeout = timeout.map(timespec);
-    let timeout = timeout.as_ref().map_or(ptr::null(), ptr::from_ref);
+    match timeout {
+        Some(timeout) => sleep_precisely(timeout, Duration::ZERO, |it| {
+            sleep(word, expected, Some(&timespec(it)))
+        }),
+        None => sleep(word, expected, None),
+    }
+}
+
+fn sleep(word: &AtomicU32, expected: u32, timeout: Option<&libc::timespec>) {
+    let timeout = timeout.map_or(ptr::null(), ptr::from_ref);
     let operation = libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG;
     // SAFETY: the word and the timeout outlive the call, which only reads them.
     unsafe { libc::syscall(libc::SYS_futex, word.as_ptr(), operation, expected, timeout) };

@@ -1,5 +1,6 @@
 //! Advice on memory that only Linux takes.
 
+use crate::sys::seccomp::allows_optional_calls;
 use crate::sys::{Mapping, page_size};
 use libc::c_int;
 use std::io;
@@ -20,14 +21,19 @@ const MADV_GUARD_INSTALL: c_int = 102;
 impl Mapping {
     /// Commits every page in one call, which is cheaper than a fault for each. Old kernels refuse.
     pub fn prefault(&self) {
-        // SAFETY: the range is this mapping, and the advice changes none of its contents.
-        unsafe { libc::madvise(self.start().as_ptr().cast(), self.len, libc::MADV_POPULATE_WRITE) };
+        self.advise(libc::MADV_POPULATE_WRITE);
     }
 
     /// Keeps one touched byte from costing two megabytes.
     pub fn forbid_huge_pages(&self) {
-        // SAFETY: the range is this mapping, and the advice changes none of its contents.
-        unsafe { libc::madvise(self.start().as_ptr().cast(), self.len, libc::MADV_NOHUGEPAGE) };
+        self.advise(libc::MADV_NOHUGEPAGE);
+    }
+
+    fn advise(&self, advice: c_int) {
+        if allows_optional_calls() {
+            // SAFETY: the range is this mapping, and neither advice changes its contents.
+            unsafe { libc::madvise(self.start().as_ptr().cast(), self.len, advice) };
+        }
     }
 }
 
@@ -37,7 +43,9 @@ impl Mapping {
 /// The pages are in a `Mapping`, and hold nothing that is in use.
 pub(crate) unsafe fn mark_guard(start: NonNull<u8>, len: usize) -> bool {
     // SAFETY: as the caller promises.
-    markers_hold() && unsafe { libc::madvise(start.as_ptr().cast(), len, MADV_GUARD_INSTALL) == 0 }
+    allows_optional_calls()
+        && markers_hold()
+        && unsafe { libc::madvise(start.as_ptr().cast(), len, MADV_GUARD_INSTALL) == 0 }
 }
 
 /// Whether a marker really faults. An emulator may accept the advice and ignore it.

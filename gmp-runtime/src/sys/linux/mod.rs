@@ -15,7 +15,7 @@ pub(super) use futex::Latch;
 pub(super) use memory::{FAULT_SIGNALS, GUARD_LIMIT, mark_guard};
 pub(crate) use signal::CpuAlarm;
 pub(crate) use ticks::{choose_ticks, ticks};
-pub(crate) use tuning::tighten_timer_slack;
+pub(crate) use tuning::{note_timer_slack, shorten_slice};
 
 use std::time::Duration;
 

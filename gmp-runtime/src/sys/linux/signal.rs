@@ -5,7 +5,8 @@
 
 use super::timespec;
 use crate::sys::OsThread;
-use crate::sys::posix::handler::{Chained, install_chained, keeping_errno};
+use crate::sys::posix::handler::{Chained, Stack, install_chained, keeping_errno};
+use crate::sys::seccomp::allows_optional_calls;
 use libc::{c_int, c_void};
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -29,7 +30,11 @@ impl CpuAlarm {
     /// Makes an alarm that is not set, or `None` if the kernel refuses. `on_alarm` must be safe to
     /// call between any two instructions, and the same for every alarm.
     pub fn new(thread: OsThread, signal: c_int, on_alarm: OnAlarm) -> Option<Self> {
-        let install = || install_chained(signal, handle, 0, &HANDLED[signal as usize], on_alarm);
+        allows_optional_calls().then_some(())?;
+        // The interrupted code may have little of its own stack left.
+        let install = || {
+            install_chained(signal, handle, Stack::OwnIfAlone, &HANDLED[signal as usize], on_alarm)
+        };
         INSTALLED[signal as usize].get_or_init(install).then_some(())?;
         // SAFETY: all zeroes is a valid `sigevent`.
         let mut event: libc::sigevent = unsafe { mem::zeroed() };
@@ -57,14 +62,19 @@ impl CpuAlarm {
         let times = libc::itimerspec { it_value: timespec(first), it_interval: timespec(repeat) };
         let old = ptr::null_mut::<libc::itimerspec>();
         // SAFETY: `times` outlives the call.
-        unsafe { libc::syscall(libc::SYS_timer_settime, self.0, 0, &raw const times, old) == 0 }
+        allows_optional_calls()
+            && unsafe {
+                libc::syscall(libc::SYS_timer_settime, self.0, 0, &raw const times, old) == 0
+            }
     }
 }
 
 impl Drop for CpuAlarm {
     fn drop(&mut self) {
-        // SAFETY: this value owns the timer.
-        unsafe { libc::syscall(libc::SYS_timer_delete, self.0) };
+        if allows_optional_calls() {
+            // SAFETY: this value owns the timer.
+            unsafe { libc::syscall(libc::SYS_timer_delete, self.0) };
+        }
     }
 }
 

@@ -51,11 +51,9 @@ pub(super) unsafe fn mark_guard(_start: NonNull<u8>, _len: usize) -> bool {
 
 pub(crate) fn choose_ticks() {}
 
-pub(crate) fn tighten_timer_slack() {}
+pub(crate) fn note_timer_slack() {}
 
-impl OsThread {
-    pub fn set_slice(self, _: Slice) {}
-}
+pub(crate) fn shorten_slice(_: Slice) -> impl Sized {}
 
 impl Mapping {
     pub fn prefault(&self) {}

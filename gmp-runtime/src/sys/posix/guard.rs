@@ -1,7 +1,7 @@
 //! Guard pages under stacks, and the report when one is hit.
 
 use super::Mapping;
-use super::handler::{Chained, install_chained};
+use super::handler::{Chained, Stack, install_chained};
 use crate::sys::platform::{FAULT_SIGNALS, GUARD_LIMIT, mark_guard};
 use libc::{c_int, c_void};
 use std::cell::OnceCell;
@@ -9,7 +9,7 @@ use std::io;
 use std::ptr::{self, NonNull};
 use std::sync::{Once, OnceLock};
 
-/// Room for the kernel's frame, with the widest vector registers, and for the report.
+/// Room for the kernel's frame, with the widest vector registers, and for a handler.
 const SIGNAL_STACK: usize = 64 << 10;
 
 type OnFault = fn(usize);
@@ -33,18 +33,22 @@ pub(crate) unsafe fn install_guard(start: NonNull<u8>, len: usize) -> io::Result
     Err(io::Error::new(error.kind(), format!("cannot protect its guard: {error}; {GUARD_LIMIT}")))
 }
 
-/// Has `on_fault` called with the address of any bad access on this thread, on a stack of its own.
-/// If it returns, the fault goes to the handler that was there before.
+/// Has `on_fault` called with the address of any bad access, on the thread's stack for signals. If it
+/// returns, the fault goes to the handler that was there before.
 pub(crate) fn watch_faults(on_fault: OnFault) {
-    thread_local! {
-        static OWN_STACK: OnceCell<Option<SignalStack>> = const { OnceCell::new() };
-    }
     static INSTALL: Once = Once::new();
     INSTALL.call_once(|| {
         for (signal, previous) in FAULT_SIGNALS.into_iter().zip(&PREVIOUS) {
-            install_chained(signal, handle, libc::SA_ONSTACK, previous, on_fault);
+            install_chained(signal, handle, Stack::Own, previous, on_fault);
         }
     });
+}
+
+/// Gives this thread a stack for signals that is large enough for ours, which `std`'s may not be.
+pub(crate) fn make_signal_stack() {
+    thread_local! {
+        static OWN_STACK: OnceCell<Option<SignalStack>> = const { OnceCell::new() };
+    }
     OWN_STACK.with(|stack| {
         stack.get_or_init(SignalStack::install);
     });

@@ -2,6 +2,8 @@
 
 use libc::{c_int, c_void};
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::{mem, ptr};
 
 #[cfg(target_os = "linux")]
@@ -45,13 +47,28 @@ pub(in crate::sys) type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mu
 pub(in crate::sys) struct Chained<T> {
     pub ours: T,
     previous: libc::sigaction,
+    /// It was to be called only once, and has been.
+    is_spent: AtomicBool,
+}
+
+/// Where a handler of ours runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::sys) enum Stack {
+    /// On the thread's stack for signals.
+    Own,
+    /// There, unless the program has a handler that expects otherwise.
+    #[allow(dead_code, reason = "the portable path never suspends")]
+    OwnIfAlone,
+    /// Where the program's handler would.
+    Inherited,
 }
 
 /// Fills `place` and then installs `handler`, so that no signal of the program's is lost between.
+/// An earlier handler's mask and flags keep their effect, here or in [`Chained::forward`].
 pub(in crate::sys) fn install_chained<T>(
     signal: c_int,
     handler: Handler,
-    flags: c_int,
+    stack: Stack,
     place: &OnceLock<Chained<T>>,
     ours: T,
 ) -> bool {
@@ -61,15 +78,24 @@ pub(in crate::sys) fn install_chained<T>(
         if libc::sigaction(signal, ptr::null(), &mut action) != 0 {
             return false;
         }
-        place.get_or_init(|| Chained { ours, previous: action });
+        let chained =
+            place.get_or_init(|| Chained { ours, previous: action, is_spent: false.into() });
+        let is_alone = !chained.has_previous();
         action.sa_sigaction = handler as usize;
-        action.sa_flags &= libc::SA_ONSTACK;
-        action.sa_flags |= flags | libc::SA_SIGINFO | libc::SA_RESTART;
+        action.sa_flags &= if is_alone { 0 } else { libc::SA_ONSTACK | libc::SA_RESTART };
+        action.sa_flags |= libc::SA_SIGINFO | if is_alone { libc::SA_RESTART } else { 0 };
+        if stack == Stack::Own || (stack == Stack::OwnIfAlone && is_alone) {
+            action.sa_flags |= libc::SA_ONSTACK;
+        }
         libc::sigaction(signal, &action, ptr::null_mut()) == 0
     }
 }
 
 impl<T> Chained<T> {
+    fn has_previous(&self) -> bool {
+        !matches!(self.previous.sa_sigaction, libc::SIG_DFL | libc::SIG_IGN)
+    }
+
     /// Calls the handler that was replaced, and returns whether there was one.
     ///
     /// # Safety
@@ -80,13 +106,19 @@ impl<T> Chained<T> {
         info: *mut libc::siginfo_t,
         context: *mut c_void,
     ) -> bool {
-        let address = self.previous.sa_sigaction;
-        if matches!(address, libc::SIG_DFL | libc::SIG_IGN) {
+        let (address, has) =
+            (self.previous.sa_sigaction, |flag| self.previous.sa_flags & flag != 0);
+        if !self.has_previous() || (has(libc::SA_RESETHAND) && self.is_spent.swap(true, Relaxed)) {
             return false;
+        }
+        // SAFETY: the mask is the one that the kernel gave us.
+        let is_masked = unsafe { libc::sigismember(&self.previous.sa_mask, signal) } == 1;
+        if has(libc::SA_NODEFER) && !is_masked {
+            unblock_signal(signal);
         }
         // SAFETY: the handler has the signature that its flags give it.
         unsafe {
-            if self.previous.sa_flags & libc::SA_SIGINFO != 0 {
+            if has(libc::SA_SIGINFO) {
                 mem::transmute::<usize, Handler>(address)(signal, info, context);
             } else {
                 mem::transmute::<usize, extern "C" fn(c_int)>(address)(signal);

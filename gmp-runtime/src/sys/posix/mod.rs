@@ -9,10 +9,10 @@ mod shutdown;
 pub(crate) mod socket;
 mod stderr;
 
-pub(crate) use guard::{install_guard, watch_faults};
+pub(crate) use guard::{install_guard, make_signal_stack, watch_faults};
 pub(crate) use handler::{DEFAULT_SIGNAL, is_usable_signal, unblock_signal};
 pub(crate) use memory::{Mapping, page_size};
-pub(crate) use process::{at_exit, try_lock_file, unlock_file};
+pub(crate) use process::{at_exit, longest_file, try_lock_file, unlock_file};
 pub(crate) use shutdown::{await_shutdown_signal, catch_shutdown_signals};
 pub(crate) use stderr::{print_to_stderr, warn};
 

@@ -25,3 +25,11 @@ fn flock(file: &File, operation: libc::c_int) -> io::Result<libc::c_int> {
     // SAFETY: the descriptor is open, and the call touches no memory.
     super::checked(unsafe { libc::flock(file.as_raw_fd(), operation | libc::LOCK_NB) })
 }
+
+/// The size beyond which a write raises `SIGXFSZ`, which by default kills the process.
+pub(crate) fn longest_file() -> u64 {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: `limit` outlives the call, and is left as it is if that fails.
+    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
+    limit.rlim_cur
+}

@@ -1,13 +1,15 @@
 //! Catching SIGINT and SIGTERM.
 //!
-//! The handler counts the signal and opens a latch. It takes no lock and allocates nothing.
+//! The handler notes the time of the signal and opens a latch. It takes no lock and allocates nothing.
 
-use super::handler::{Chained, install_chained, keeping_errno, unblock_signal};
+use super::handler::{Chained, Stack, install_chained, keeping_errno, unblock_signal};
+use crate::sys::now;
 use crate::sys::platform::Latch;
+use gmp_core::{NEVER, Nanos};
 use libc::{c_int, c_void};
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::{io, process};
 
 const SIGNALS: [c_int; 2] = [libc::SIGINT, libc::SIGTERM];
@@ -17,11 +19,15 @@ static REPLACED: [OnceLock<Chained<()>>; 2] = [const { OnceLock::new() }; 2];
 /// The process that listens. A forked child inherits the handlers, but not the listening thread.
 static LISTENER: AtomicU32 = AtomicU32::new(0);
 
-static RECEIVED: AtomicU32 = AtomicU32::new(0);
+/// Signals that come within this long of the first count as one. `timeout` signals a program and then
+/// its group, and a wrapper such as `sudo` passes on the Ctrl-C that the program has also had.
+const TOGETHER: Nanos = 250_000_000;
+
+static FIRST_AT: AtomicU64 = AtomicU64::new(NEVER);
 
 static FIRST_SIGNAL: Latch = Latch::new();
 
-/// Makes the first signal end [`await_shutdown_signal`], and the second kill the process. Once it
+/// Makes the first signal end [`await_shutdown_signal`], and a later one kill the process. Once it
 /// has succeeded, calling it again in the same process does nothing. Calls must not overlap.
 ///
 /// `listen` must start the thread that waits. If it fails, signals act as they did before.
@@ -29,13 +35,17 @@ pub(crate) fn catch_shutdown_signals(listen: impl FnOnce() -> io::Result<()>) ->
     static INSTALLED: [OnceLock<()>; 2] = [const { OnceLock::new() }; 2];
 
     if LISTENER.load(SeqCst) != process::id() {
-        RECEIVED.store(0, SeqCst);
+        // The clock's first reading takes a lock, which the handler must not find held.
+        now();
+        FIRST_AT.store(NEVER, SeqCst);
         FIRST_SIGNAL.reset()?;
         listen()?;
         LISTENER.store(process::id(), SeqCst);
     }
     for (at, signal) in SIGNALS.into_iter().enumerate() {
-        if INSTALLED[at].get().is_none() && !install_chained(signal, handle, 0, &REPLACED[at], ()) {
+        if INSTALLED[at].get().is_none()
+            && !install_chained(signal, handle, Stack::Inherited, &REPLACED[at], ())
+        {
             return Err(io::Error::last_os_error());
         }
         INSTALLED[at].get_or_init(|| ());
@@ -55,9 +65,11 @@ extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_
         // SAFETY: the arguments are the kernel's.
         let forwarded = replaced.is_some_and(|it| unsafe { it.forward(signal, info, context) });
         if LISTENER.load(SeqCst) == process::id() {
-            match RECEIVED.fetch_add(1, SeqCst) {
-                0 => FIRST_SIGNAL.open(),
-                _ => die_of(signal),
+            let now = now();
+            match FIRST_AT.compare_exchange(NEVER, now, SeqCst, SeqCst) {
+                Ok(_) => FIRST_SIGNAL.open(),
+                Err(first) if now.saturating_sub(first) < TOGETHER => {}
+                Err(_) => die_of(signal),
             }
         } else if !forwarded {
             die_of(signal);

@@ -43,3 +43,8 @@ impl OsThread {
         }
     }
 }
+
+/// A thread's end does nothing to the processes that it has started.
+pub(crate) fn has_live_children() -> bool {
+    false
+}

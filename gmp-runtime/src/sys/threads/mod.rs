@@ -7,9 +7,9 @@ mod mach;
 mod procfs;
 
 #[cfg(target_os = "macos")]
-pub(crate) use mach::OsThread;
+pub(crate) use mach::{OsThread, has_live_children};
 #[cfg(target_os = "linux")]
-pub(crate) use procfs::OsThread;
+pub(crate) use procfs::{OsThread, has_live_children};
 
 /// The length of a thread's turns on a core, in nanoseconds. From Linux 6.12, a thread that wakes
 /// goes ahead of one with longer turns.
@@ -18,6 +18,4 @@ pub(crate) enum Slice {
     /// The least that the kernel grants.
     Shortest = 100_000,
     Short = 300_000,
-    /// The kernel's default.
-    Usual = 0,
 }

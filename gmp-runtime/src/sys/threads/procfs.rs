@@ -1,8 +1,9 @@
 //! Linux's threads, through `/proc` and their clocks. Only listing them allocates.
 
+use crate::sys::seccomp::allows_optional_calls;
 use std::fs::{self, File};
 use std::io::{Read, Write};
-use std::str;
+use std::{mem, str};
 
 /// A thread of this process. Whoever changes one must know it to be alive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,4 +57,16 @@ impl OsThread {
     pub(in crate::sys) fn cpu_clock(self) -> libc::clockid_t {
         !self.0 << 3 | 6
     }
+}
+
+/// Whether a process that the calling thread has started is still running. One that has asked for a
+/// signal at its parent's death gets it when that *thread* ends.
+pub(crate) fn has_live_children() -> bool {
+    if !allows_optional_calls() {
+        return fs::read("/proc/thread-self/children").is_ok_and(|children| !children.is_empty());
+    }
+    // Without `WEXITED`, a child that has ended does not count. This reaps nothing and never waits.
+    let which = libc::WSTOPPED | libc::__WALL | libc::__WNOTHREAD | libc::WNOWAIT | libc::WNOHANG;
+    // SAFETY: all zeroes is a valid `siginfo_t`, and it outlives the call.
+    unsafe { libc::waitid(libc::P_ALL, 0, &mut mem::zeroed(), which) == 0 }
 }
