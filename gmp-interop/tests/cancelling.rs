@@ -9,7 +9,9 @@ use futures_util::stream::{FuturesUnordered, StreamExt};
 use gmp_runtime::chan::{self, Receiver, Sender};
 use gmp_runtime::prelude::*;
 use gmp_runtime::{Ctx, Runtime, select, spawn, time};
-use std::future::pending;
+use std::future::{pending, poll_fn};
+use std::pin::pin;
+use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 async fn submit(tx: &Sender<usize>, job: usize) {
@@ -127,5 +129,46 @@ fn a_poll_that_follows_a_cancel_can_still_block_on_a_rendezvous() {
         ctx.cancel();
         let second = rt.spawn(async move { rx.recv().await });
         assert_eq!((work.finish(), second.wait().unwrap()), (Ok(()), Some(2)));
+    });
+}
+
+/// Polls `future` with a waker of its own, as a set does, but skips the polls that `skips` picks.
+async fn in_a_set<F: Future>(future: F, skips: impl Fn(usize) -> bool) -> F::Output {
+    let (mut future, mut polls) = (pin!(future), 0);
+    poll_fn(|_| {
+        polls += 1;
+        let cx = &mut Context::from_waker(Waker::noop());
+        if skips(polls) { Poll::Pending } else { future.as_mut().poll(cx) }
+    })
+    .await
+}
+
+#[test]
+fn our_wrappers_wait_for_a_set_that_is_late_to_poll_a_completed_send() {
+    with_timers_stopped(|| {
+        let (ctx, (tx, rx)) = (Ctx::root(), chan::bounded(0));
+        let late = |job| in_a_set(submit(&tx, job), |polls| polls == 2);
+        let mut until = Manual::waiting(late(1).until(&ctx));
+        let mut select = Manual::waiting(async {
+            select! { () = late(2) => true, _ = ctx.done() => false }
+        });
+        assert_eq!([rx.try_recv(), rx.try_recv()], [Ok(1), Ok(2)]);
+        ctx.cancel();
+        assert!(until.poll().is_pending() && select.poll().is_pending());
+        assert_eq!((until.poll(), select.poll()), (Poll::Ready(Ok(())), Poll::Ready(true)));
+    });
+}
+
+#[test]
+fn a_set_that_has_been_put_aside_does_not_keep_a_wrapper_from_giving_up() {
+    on_every_runtime(&[1], |rt| {
+        rt.block_on(async {
+            let (ctx, (tx, rx)) = (Ctx::root(), chan::bounded(0));
+            let mut work = pin!(in_a_set(submit(&tx, 1), |polls| polls > 1).until(&ctx));
+            assert!(futures_lite::future::poll_once(&mut work).await.is_none());
+            assert_eq!(rx.try_recv(), Ok(1));
+            ctx.cancel();
+            assert!(work.await.is_err());
+        });
     });
 }

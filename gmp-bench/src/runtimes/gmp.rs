@@ -29,6 +29,7 @@ impl Runtime for Gmp {
     type Stream = gmp_runtime::net::TcpStream;
     type Channel = Chan;
     type SharedChannel = Chan;
+    const HAS_RENDEZVOUS: bool = true;
     type Counter = Mutex<u64>;
 
     fn start(procs: usize, backend: Option<&str>, _: Drivers) -> Result<Self> {

@@ -60,6 +60,9 @@ pub trait Runtime: Sized + 'static {
     /// The quickest channel among many Gs.
     type SharedChannel: SharedChannel;
 
+    /// Whether a [`Runtime::Channel`] can have a capacity of 0.
+    const HAS_RENDEZVOUS: bool = false;
+
     /// A number behind the runtime's mutex.
     type Counter: Counter;
 

@@ -64,6 +64,7 @@ impl Runtime for Threads {
     type Stream = net::TcpStream;
     type Channel = Crossbeam;
     type SharedChannel = Crossbeam;
+    const HAS_RENDEZVOUS: bool = true;
     type Counter = Mutex<u64>;
 
     fn start(procs: usize, backend: Option<&str>, _: Drivers) -> Result<Self> {

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::thread;
+use std::time::Duration;
 
 /// The payload of a panic that a scene means to raise.
 pub struct Planned(pub Token);
@@ -122,6 +123,15 @@ pub async fn dawdle(rng: &mut Rng) {
         24..64 => yield_now().await,
         _ => {}
     }
+}
+
+/// A timeout of the kind that other crates make, which drops its future with no last poll.
+pub async fn foreign_timeout<T>(limit: Duration, future: impl Future<Output = T>) -> Option<T> {
+    let timer = async {
+        time::sleep(limit).await;
+        None
+    };
+    futures_lite::future::or(timer, async { Some(future.await) }).await
 }
 
 /// Calls a closure when it is dropped.

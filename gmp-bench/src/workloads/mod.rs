@@ -90,6 +90,7 @@ pub(crate) fn run_in_any_style<R: Runtime>(
         "fanout" => runtime.run_as_g(fanout::run::<R>(size, procs)),
         "echo" => runtime.run_as_g(echo::run::<R>(size))?,
         "pingpong" => runtime.run_as_g(channels::pingpong::<R>(size, 1)),
+        "rendezvous" if !R::HAS_RENDEZVOUS => return Ok(Some(Outcome::Unsupported)),
         "rendezvous" => runtime.run_as_g(channels::pingpong::<R>(size, 0)),
         "mpmc" => runtime.run_as_g(channels::mpmc::<R>(size)),
         "mutex" => runtime.run_as_g(mutex::run::<R>(size)),

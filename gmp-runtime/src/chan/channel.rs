@@ -393,7 +393,7 @@ fn offer<T>(
     let old = mem::take(&mut offer.claims);
     // It was refused during a wrapper's last poll, and is back within that poll. So the poll itself
     // waits for it, as `.wait()` does, and would never end if the wrapper went on refusing.
-    if !(stage == Some(Stage::Woken) && old.are_closed() && claims.are_closed()) {
+    if !(stage == Some(Stage::Woken) && old.are_of_one_closed_poll(claims)) {
         offer.claims = mem::take(claims);
     }
     (old, stale)

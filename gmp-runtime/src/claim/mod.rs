@@ -17,12 +17,15 @@
 //!    alone, and remembers the operation.
 //! 4. Before a wrapper polls another arm or gives up, it changes whom it admits. If an operation has
 //!    been completed meanwhile, it is told so, and polls that arm once more while it admits nobody.
+//! 5. That poll can miss an operation in a set of futures, such as `FuturesUnordered`, while another
+//!    thread is waking one of them. The wrapper then waits for that wake: see [`Claim::settle`].
 //!
 //! A wrapper with no rendezvous in it allocates nothing and takes no lock.
 
 mod enclosing;
 
 use crate::lock::Lock;
+use crate::time::Timer;
 use crate::waiters::discard;
 use enclosing::Frame;
 use std::cell::Cell;
@@ -30,6 +33,11 @@ use std::mem;
 use std::pin::Pin;
 use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+/// How long a wrapper waits for a set of futures to poll a completed operation. The set may have been
+/// put aside.
+const LONGEST_SETTLING: Duration = Duration::from_millis(50);
 
 /// Whose operations a peer may complete.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,12 +51,19 @@ struct Shared {
     admits: Admits,
     /// The operations that peers have completed. Each is gone once its future has learnt of that.
     completed: Vec<Weak<Operation>>,
+    /// The arm that those are in.
+    arm: usize,
+    /// It differs from one poll that admits nobody to the next.
+    closed_poll: u64,
+    settling: Option<Timer>,
 }
 
 /// A wrapper's part. Nothing exists until an operation needs it.
 #[derive(Debug, Default)]
 pub struct Claim {
     shared: Option<Arc<Lock<Shared>>>,
+    /// It has been told of a completed operation, and has admitted nobody since.
+    is_closed: bool,
     woke_receiver: bool,
 }
 
@@ -60,30 +75,64 @@ impl Claim {
     /// Calls `poll`, which polls `arm`.
     #[inline(always)]
     pub fn polling<R>(&mut self, arm: usize, poll: impl FnOnce() -> R) -> R {
-        self.frame(arm, false).enter(poll)
-    }
-
-    /// The same, for the poll that [`Completed`] asks for.
-    pub fn polling_again<R>(&mut self, Completed(arm): Completed, poll: impl FnOnce() -> R) -> R {
-        self.frame(arm, true).enter(poll)
-    }
-
-    #[inline(always)]
-    fn frame(&mut self, arm: usize, is_closed: bool) -> Frame<'_> {
-        let Self { shared, woke_receiver } = self;
-        Frame::new(Cell::from_mut(shared), arm, is_closed, Cell::from_mut(woke_receiver))
+        let Self { shared, is_closed, woke_receiver } = self;
+        Frame::new(Cell::from_mut(shared), arm, *is_closed, Cell::from_mut(woke_receiver))
+            .enter(poll)
     }
 
     /// Keeps peers from every arm but `arm`. If it fails, it keeps them from all.
     #[inline(always)]
-    pub fn admit_only(&self, arm: usize, waker: &Waker) -> Result<(), Completed> {
-        self.shared.as_ref().map_or(Ok(()), |shared| admit(shared, Admits::Arm(arm), waker))
+    pub fn admit_only(&mut self, arm: usize, waker: &Waker) -> Result<(), Completed> {
+        if self.shared.is_some() { self.admit(Admits::Arm(arm), waker) } else { Ok(()) }
     }
 
     /// Keeps peers from every arm, whether or not it fails.
     #[inline(always)]
-    pub fn close(&self, waker: &Waker) -> Result<(), Completed> {
-        self.shared.as_ref().map_or(Ok(()), |shared| admit(shared, Admits::Nobody, waker))
+    pub fn close(&mut self, waker: &Waker) -> Result<(), Completed> {
+        if self.shared.is_some() { self.admit(Admits::Nobody, waker) } else { Ok(()) }
+    }
+
+    #[inline(never)]
+    fn admit(&mut self, admits: Admits, own: &Waker) -> Result<(), Completed> {
+        let mut shared = self.shared.as_ref().expect("an operation has made it").lock();
+        let was_closed = mem::replace(&mut self.is_closed, shared.has_completed());
+        if !self.is_closed {
+            shared.admits = admits;
+            shared.completed.clear();
+            let _unneeded = shared.settling.take();
+            drop(shared);
+            return Ok(());
+        }
+        (shared.admits, shared.closed_poll) = (Admits::Nobody, shared.closed_poll + 1);
+        let (arm, completed) = (shared.arm, shared.completed.clone());
+        drop(shared);
+        if !was_closed {
+            // A set polls only the futures that were woken, and the peer's wake may be far off.
+            let operations = completed.iter().filter_map(Weak::upgrade);
+            operations.for_each(|it| it.waker_in_set(own).into_iter().for_each(Waker::wake_by_ref));
+        }
+        Err(Completed(arm))
+    }
+
+    /// Call this when the poll that [`Completed`] asks for is pending. Until it is ready, the wrapper
+    /// must neither give up nor poll another arm.
+    #[inline(never)]
+    pub fn settle(&mut self, cx: &Context<'_>) -> Poll<()> {
+        let lock = self.shared.as_ref().expect("an operation has made it");
+        let mut shared = lock.lock();
+        shared.closed_poll += 1;
+        let (completed, timer) = (mem::take(&mut shared.completed), shared.settling.take());
+        drop(shared);
+        let mut operations = completed.iter().filter_map(Weak::upgrade);
+        if operations.any(|operation| operation.waker_in_set(cx.waker()).is_some()) {
+            let mut timer = timer.unwrap_or_else(|| Timer::after(LONGEST_SETTLING));
+            if timer.poll_elapsed(cx).is_pending() {
+                let mut shared = lock.lock();
+                (shared.completed, shared.settling) = (completed, Some(timer));
+                return Poll::Pending;
+            }
+        }
+        Poll::Ready(())
     }
 
     /// Gives up on the future of a wrapper that has one arm. Returns its output if a peer had
@@ -93,11 +142,11 @@ impl Claim {
         &mut self,
         future: Pin<&mut F>,
         cx: &mut Context<'_>,
-    ) -> Option<F::Output> {
-        let completed = self.close(cx.waker()).err()?;
-        match self.polling_again(completed, || future.poll(cx)) {
-            Poll::Ready(output) => Some(output),
-            Poll::Pending => None,
+    ) -> Poll<Option<F::Output>> {
+        let Err(Completed(arm)) = self.close(cx.waker()) else { return Poll::Ready(None) };
+        match self.polling(arm, || future.poll(cx)) {
+            Poll::Ready(output) => Poll::Ready(Some(output)),
+            Poll::Pending => self.settle(cx).map(|()| None),
         }
     }
 
@@ -106,7 +155,7 @@ impl Claim {
     pub fn open(&self) {
         if let Some(shared) = &self.shared {
             let mut shared = shared.lock();
-            if shared.completed_arm().is_none() {
+            if !shared.has_completed() {
                 shared.admits = Admits::AnyArm;
             }
         }
@@ -120,23 +169,19 @@ impl Claim {
 }
 
 impl Shared {
-    fn completed_arm(&self) -> Option<usize> {
-        let Admits::Arm(arm) = self.admits else { return None };
-        self.completed.iter().any(|operation| operation.strong_count() > 0).then_some(arm)
+    fn new(arm: usize) -> Self {
+        Self {
+            admits: Admits::Arm(arm),
+            completed: Vec::new(),
+            arm,
+            closed_poll: 0,
+            settling: None,
+        }
     }
-}
 
-#[inline(never)]
-fn admit(shared: &Lock<Shared>, admits: Admits, own: &Waker) -> Result<(), Completed> {
-    let mut shared = shared.lock();
-    let (arm, completed) = (shared.completed_arm(), mem::take(&mut shared.completed));
-    shared.admits = if arm.is_some() { Admits::Nobody } else { admits };
-    drop(shared);
-    // A set of futures polls only those that were woken, and the peer's wake may still be on its way.
-    for operation in completed.iter().filter_map(Weak::upgrade) {
-        operation.waker.iter().filter(|waker| !waker.will_wake(own)).for_each(Waker::wake_by_ref);
+    fn has_completed(&self) -> bool {
+        self.completed.iter().any(|operation| operation.strong_count() > 0)
     }
-    arm.map_or(Ok(()), |arm| Err(Completed(arm)))
 }
 
 /// An operation's part: the wrappers in which it was last polled.
@@ -146,9 +191,16 @@ pub(crate) struct Claims(Option<Arc<Operation>>);
 struct Operation {
     /// Each with the arm that the operation is in. They are locked in this order, which is by address.
     wrappers: Vec<(Arc<Lock<Shared>>, usize)>,
-    /// One of them admitted nobody at the time.
-    is_closed: bool,
+    /// Which poll that was, if one of them admitted nobody during it.
+    closed_poll: Option<u64>,
     waker: Option<Waker>,
+}
+
+impl Operation {
+    /// Its waker, unless that is the wrapper's `own`.
+    fn waker_in_set(&self, own: &Waker) -> Option<&Waker> {
+        self.waker.as_ref().filter(|waker| !waker.will_wake(own))
+    }
 }
 
 impl Drop for Operation {
@@ -161,17 +213,19 @@ impl Claims {
     /// Those of the wrappers that are polling on this thread. The operation has been given `waker`.
     #[inline]
     pub fn enclosing(waker: &Waker) -> Self {
-        let (mut wrappers, mut is_closed) = (Vec::new(), false);
+        let (mut wrappers, mut closed_poll) = (Vec::new(), None);
         enclosing::for_each(|frame| {
-            let new = || Shared { admits: Admits::Arm(frame.arm), completed: Vec::new() };
-            let shared = frame.shared.take().unwrap_or_else(|| Arc::new(Lock::new(new())));
+            let new = || Arc::new(Lock::new(Shared::new(frame.arm)));
+            let shared = frame.shared.take().unwrap_or_else(new);
+            if frame.is_closed {
+                closed_poll = Some(shared.lock().closed_poll);
+            }
             wrappers.push((Arc::clone(&shared), frame.arm));
             frame.shared.set(Some(shared));
-            is_closed |= frame.is_closed;
         });
         Self((!wrappers.is_empty()).then(|| {
             wrappers.sort_unstable_by_key(|(shared, _)| Arc::as_ptr(shared));
-            Arc::new(Operation { wrappers, is_closed, waker: Some(waker.clone()) })
+            Arc::new(Operation { wrappers, closed_poll, waker: Some(waker.clone()) })
         }))
     }
 
@@ -181,9 +235,10 @@ impl Claims {
         enclosing::for_each(|frame| frame.woke_receiver.set(true));
     }
 
-    /// Whether the operation was polled by a wrapper that admitted nobody.
-    pub fn are_closed(&self) -> bool {
-        self.0.as_ref().is_some_and(|operation| operation.is_closed)
+    /// Whether both are from one poll, of a wrapper that admitted nobody.
+    pub fn are_of_one_closed_poll(&self, other: &Self) -> bool {
+        let [own, other] = [self, other].map(|claims| claims.0.as_ref()?.closed_poll);
+        own.is_some() && own == other
     }
 
     /// Whether the two are in different arms of one select, and so must not meet.
@@ -212,7 +267,7 @@ fn take(operation: &Arc<Operation>) -> bool {
         locked.push((shared, *arm));
     }
     for (mut shared, arm) in locked {
-        shared.admits = Admits::Arm(arm);
+        (shared.admits, shared.arm) = (Admits::Arm(arm), arm);
         if shared.completed.len() == shared.completed.capacity() {
             shared.completed.retain(|operation| operation.strong_count() > 0);
         }

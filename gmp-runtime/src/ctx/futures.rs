@@ -131,6 +131,6 @@ impl<F: Future> Future for WithCtx<F> {
                 Poll::Pending => ready!(giving_up(this.done.poll_cancelled(cx), cx.waker())),
             },
         };
-        Poll::Ready(this.claim.give_up(this.future, cx).ok_or(cancelled))
+        this.claim.give_up(this.future, cx).map(|output| output.ok_or(cancelled))
     }
 }

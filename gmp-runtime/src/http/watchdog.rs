@@ -104,6 +104,8 @@ pub(super) struct Watchdog {
     undelivered: Option<usize>,
     /// The bytes read and written at the last look.
     bytes: [u64; 2],
+    /// The bytes written when `progress` last changed.
+    written_at_progress: u64,
     last_heard: Nanos,
     /// When a slow client would have read all that has been written.
     all_read_at: Nanos,
@@ -127,6 +129,7 @@ impl Watchdog {
             progress: 0,
             undelivered: None,
             bytes: [0; 2],
+            written_at_progress: 0,
             last_heard: now,
             all_read_at: now,
             has_had_request: false,
@@ -182,6 +185,7 @@ impl Watchdog {
         }
         if (wait, progress) != (self.wait, self.progress) {
             (self.wait, self.progress, self.since, self.undelivered) = (wait, progress, now, None);
+            self.written_at_progress = written;
         }
         if read != self.bytes[0] {
             self.last_heard = now;
@@ -283,7 +287,9 @@ impl Watchdog {
     /// A stalled stream cannot be ended alone. So the first stops new streams, and the connection is
     /// closed once only stalled ones are left. Returns when the next would stall.
     fn check_streams(&mut self, now: Nanos) -> Result<Nanos, Verdict> {
-        let undelivered = self.monitor.undelivered();
+        // What followed the last of the bodies' bytes, such as the answer to a ping, is no progress.
+        let after_bodies = (self.bytes[1] - self.written_at_progress) as usize;
+        let undelivered = self.monitor.undelivered().saturating_sub(after_bodies);
         if self.undelivered.replace(undelivered).is_some_and(|before| undelivered < before) {
             self.since = now;
         }

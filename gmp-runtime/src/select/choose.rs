@@ -82,8 +82,13 @@ impl<A: Arms, const N: usize> Select<A, N> {
             let arm = draw(&mut order[group]);
             if let Err(completed) = self.claim.admit_only(arm, cx.waker()) {
                 (self.pause, may_pause) = (None, false);
-                if let chosen @ Some(_) = self.poll_again(completed, Some(arm), cx) {
-                    return chosen;
+                match self.poll_again(completed, cx) {
+                    Poll::Ready(None) => {
+                        let admitted = self.claim.admit_only(arm, cx.waker());
+                        debug_assert!(admitted.is_ok(), "nobody was admitted meanwhile");
+                    }
+                    Poll::Ready(chosen) => return chosen,
+                    Poll::Pending => return None,
                 }
             }
             if self.pause.as_ref().is_some_and(|pause| pause.0 != arm) && self.is_held_back(arm, cx)
@@ -101,23 +106,17 @@ impl<A: Arms, const N: usize> Select<A, N> {
         None
     }
 
-    /// Polls an arm in which a peer has completed an operation. If the arm has more to do, the claim
-    /// is left ready for `next`.
+    /// Polls an arm in which a peer has completed an operation. Gives `None` if the arm has more to do.
     #[inline(never)]
     fn poll_again(
         &mut self,
-        completed: Completed,
-        next: Option<usize>,
+        Completed(arm): Completed,
         cx: &mut Context<'_>,
-    ) -> Option<A::Output> {
-        let arm = completed.0;
-        let chosen =
-            self.claim.polling_again(completed, || self.arms.step(arm, Step::PollAgain, cx));
-        if let (None, Some(next)) = (&chosen, next) {
-            let admitted = self.claim.admit_only(next, cx.waker());
-            debug_assert!(admitted.is_ok(), "nobody was admitted meanwhile");
+    ) -> Poll<Option<A::Output>> {
+        match self.claim.polling(arm, || self.arms.step(arm, Step::PollAgain, cx)) {
+            None => self.claim.settle(cx).map(|()| None),
+            chosen => Poll::Ready(chosen),
         }
-        chosen
     }
 
     /// Whether the pause keeps an arm from being polled. An operation that has been woken goes on,
@@ -149,8 +148,14 @@ impl<A: Arms, const N: usize> Select<A, N> {
                 _ => Step::Attempt(&mut versions),
             };
             let chosen = self.arms.step(arm, step, cx).or_else(|| {
-                let completed = self.claim.close(cx.waker()).err()?;
-                self.poll_again(completed, None, cx)
+                // A select with `default` cannot wait, and the wake is a few instructions away.
+                loop {
+                    let completed = self.claim.close(cx.waker()).err()?;
+                    if let Poll::Ready(chosen) = self.poll_again(completed, cx) {
+                        break chosen;
+                    }
+                    std::thread::yield_now();
+                }
             });
             if let Some(chosen) = chosen {
                 return Ok(chosen);

@@ -74,7 +74,7 @@ impl<F: Future> Future for WithTimeout<F> {
             return Poll::Ready(Ok(output));
         }
         ready!(this.timer.poll_elapsed(cx));
-        giving_up(Poll::Ready(this.claim.give_up(this.future, cx).ok_or(TimedOut)), cx.waker())
+        giving_up(this.claim.give_up(this.future, cx).map(|it| it.ok_or(TimedOut)), cx.waker())
     }
 }
 

@@ -66,14 +66,12 @@ fn a_filter_that_kills_for_every_optional_call_leaves_a_working_runtime() {
             }
             near.write_all(b"!").await.unwrap();
             far.read_exact(&mut [0]).await.unwrap();
-            // SAFETY: the closure touches no thread-local.
-            unsafe { gmp_runtime::go_stackful(|| time::sleep(Duration::ZERO).wait()) }
-                .await
-                .unwrap();
             Vec::from_iter((0..10_000).map(|_| gmp_runtime::spawn(async {})))
         };
         in_g(&rt, use_everything());
         beside_hogs(&rt, || in_g(&rt, use_everything()));
         eventually(|| rt.stats().threads <= 2);
+        // SAFETY: the closure touches no thread-local.
+        unsafe { rt.go_stackful(|| time::sleep(Duration::from_millis(1)).wait()) }.wait().unwrap();
     });
 }

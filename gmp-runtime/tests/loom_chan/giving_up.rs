@@ -16,7 +16,10 @@ fn give_up_at_once<F: Future>(future: F) -> Option<F::Output> {
     let cx = &mut Context::from_waker(Waker::noop());
     match claim.polling(0, || future.as_mut().poll(cx)) {
         Poll::Ready(output) => Some(output),
-        Poll::Pending => claim.give_up(future, cx),
+        Poll::Pending => match claim.give_up(future, cx) {
+            Poll::Ready(output) => output,
+            Poll::Pending => unreachable!("no set of futures is in between"),
+        },
     }
 }
 

@@ -227,6 +227,8 @@ fn assert_works_without_epoll_pwait2(errno: i32) {
         if !(errno == libc::ENOSYS && lacks_epoll_pwait2()) {
             forbid_epoll_pwait2(errno);
         }
+        // SAFETY: this process has no other thread that reads the environment.
+        unsafe { env::set_var("GMP_DEBUG", "trustseccomp=1") };
         let inherited = descriptors_after_exec();
         let (rt, address) = serving(builder.procs(2));
         // At first there is no descriptor for the fallback's own timer either.

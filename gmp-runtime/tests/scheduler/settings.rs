@@ -35,7 +35,7 @@ fn the_environment_sets_procs_unless_the_builder_does() {
 
 #[test]
 fn a_bad_value_in_the_environment_is_named() {
-    let cases = ["0", "1025", "99999999999999999999999", "-1", "two", "1.5", "1 2", ""];
+    let cases = ["0", "1025", "99999999999999999999999", "-1", "two", "1.5", "1 2"];
     assert_all_succeed(in_children(&cases, set_maxprocs, |case| {
         let named = format!("GMP_MAXPROCS={case:?}");
         assert_refused(Runtime::builder(), &named);

@@ -2,100 +2,189 @@
 
 use crate::ledger::Token;
 use crate::plan::{pick, up_to};
-use crate::world::{World, dawdle};
+use crate::world::{World, dawdle, foreign_timeout};
 use fastrand::Rng;
+use futures_lite::future::poll_once;
 use gmp_runtime::chan::{self, Receiver, Sender, TrySendError};
+use gmp_runtime::prelude::*;
 use gmp_runtime::{select, time};
+use std::collections::BTreeMap;
+use std::pin::pin;
+use std::sync::{Arc, Mutex};
 
-fn channel(rng: &mut Rng) -> (Sender<Token>, Receiver<Token>) {
+const MOST_SENDERS: usize = 4;
+
+fn channel<T>(rng: &mut Rng) -> (Sender<T>, Receiver<T>) {
     pick(rng, &[Some(0), Some(0), Some(1), Some(8), None])
         .map_or_else(chan::unbounded, chan::bounded)
 }
 
-/// Over two channels, by every way to send and receive, what is received is what was sent.
+/// A token, after the number of its sender.
+type Message = (usize, Token);
+
+/// What a sender was told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Told {
+    Sent,
+    NotSent,
+    /// Another crate's wrapper dropped a rendezvous send, which a receiver may have just taken.
+    Nothing,
+}
+
+/// For each token, what its sender was told and how often it was received.
+#[derive(Clone, Default)]
+struct Accounts(Arc<Mutex<BTreeMap<usize, Account>>>);
+
+#[derive(Debug, Default)]
+struct Account {
+    told: Option<Told>,
+    received: usize,
+}
+
+impl Accounts {
+    fn note(&self, number: usize, change: impl FnOnce(&mut Account)) {
+        change(self.0.lock().unwrap().entry(number).or_default());
+    }
+
+    fn check(&self) {
+        for (number, account) in self.0.lock().unwrap().iter() {
+            let is_right = matches!(
+                (account.told, account.received),
+                (Some(Told::Sent), 1) | (Some(Told::NotSent), 0) | (Some(Told::Nothing), 0 | 1)
+            );
+            assert!(is_right, "value {number} was lost or duplicated: {account:?}");
+        }
+    }
+}
+
+/// Over two channels, by every way to send, receive and give up, a value is received once if its
+/// sender was told so, and otherwise not at all. Each sender's values keep their order.
 pub async fn many_to_many(world: World, mut rng: Rng) {
     let ((left_tx, left_rx), (right_tx, right_rx)) = (channel(&mut rng), channel(&mut rng));
-    let (mut senders, mut receivers) = (Vec::new(), Vec::new());
-    for _ in 0..rng.u8(1..5) {
-        let script = send([left_tx.clone(), right_tx.clone()], rng.fork());
-        senders.push(world.start(&mut rng, script));
+    let (accounts, mut actors) = (Accounts::default(), Vec::new());
+    for sender in 0..rng.usize(1..=MOST_SENDERS) {
+        let script =
+            send(sender, [left_tx.clone(), right_tx.clone()], accounts.clone(), rng.fork());
+        actors.push(world.start(&mut rng, script));
     }
     for _ in 0..rng.u8(1..5) {
-        let script = receive([left_rx.clone(), right_rx.clone()], rng.fork());
-        receivers.push(world.start(&mut rng, script));
+        let script = receive([left_rx.clone(), right_rx.clone()], accounts.clone(), rng.fork());
+        actors.push(world.start(&mut rng, script));
     }
     drop((left_tx, left_rx, right_tx, right_rx));
-    if let (Some(sent), Some(received)) =
-        (world.join_all(senders).await, world.join_all(receivers).await)
-    {
-        assert_eq!(sent, received, "the sums of the values sent and received");
+    if world.join_all(actors).await.is_some() {
+        accounts.check();
     }
 }
 
-async fn send(ends: [Sender<Token>; 2], mut rng: Rng) -> usize {
-    let mut sum = 0;
-    for _ in 0..rng.u8(..60) {
+async fn send(
+    sender: usize,
+    ends: [Sender<Message>; 2],
+    accounts: Accounts,
+    mut rng: Rng,
+) -> usize {
+    for _ in 0..rng.u8(..80) {
         let token = Token::new();
-        let (number, mut slot) = (token.number(), Some(token));
-        while let Some(token) = slot.take() {
-            let (end, limit) = (&ends[rng.usize(..2)], up_to(&mut rng, 300));
-            let is_open = match rng.u8(..4) {
-                0 => end.send(token).await.is_ok(),
-                1 => match end.try_send(token) {
-                    Err(TrySendError::Full(token)) => slot.replace(token).is_none(),
-                    sent => sent.is_ok(),
-                },
-                2 => {
-                    slot = Some(token);
-                    !matches!(end.send_from(&mut slot).timeout(limit).await, Ok(Err(_)))
-                }
-                _ => {
-                    slot = Some(token);
-                    select! {
-                        sent = end.send_from(&mut slot) => sent.is_ok(),
-                        _ = time::sleep(limit) => true,
-                    }
-                }
-            };
-            if !is_open {
-                return sum;
-            }
-            dawdle(&mut rng).await;
-        }
-        sum += number;
+        let number = token.number();
+        let end = &ends[rng.usize(..2)];
+        let Some(told) = send_once(end, (sender, token), &mut rng).await else { break };
+        accounts.note(number, |account| account.told = Some(told));
+        dawdle(&mut rng).await;
     }
-    sum
+    0
 }
 
-async fn receive(ends: [Receiver<Token>; 2], mut rng: Rng) -> usize {
-    let (mut sum, mut open) = (0, [true; 2]);
+/// `None` if the channel is closed.
+async fn send_once(end: &Sender<Message>, message: Message, rng: &mut Rng) -> Option<Told> {
+    let limit = up_to(rng, 300);
+    // Behind this, no wrapper can tell that its future is a send.
+    let hidden = async |message| end.send(message).await.ok();
+    let is_sent = match rng.u8(..8) {
+        0 | 1 => hidden(message).await.map(|()| true)?,
+        2 => match end.try_send(message) {
+            Err(TrySendError::Full(_)) => false,
+            sent => sent.ok().map(|()| true)?,
+        },
+        3 => {
+            hidden(message).timeout(limit).await.map_or(Some(false), |sent| sent.map(|()| true))?
+        }
+        4 => select! {
+            sent = hidden(message) => sent.map(|()| true)?,
+            _ = time::sleep(limit) => false,
+        },
+        5 => select! {
+            sent = end.send(message) => sent.ok().map(|()| true)?,
+            _ = time::sleep(limit) => false,
+        },
+        6 => {
+            let mut slot = Some(message);
+            foreign_timeout(limit, end.send_from(&mut slot)).await.transpose().ok()?;
+            slot.is_none()
+        }
+        _ => match foreign_timeout(limit, hidden(message)).await {
+            Some(sent) => sent.map(|()| true)?,
+            None if end.capacity() == Some(0) => return Some(Told::Nothing),
+            None => false,
+        },
+    };
+    Some(if is_sent { Told::Sent } else { Told::NotSent })
+}
+
+async fn receive(ends: [Receiver<Message>; 2], accounts: Accounts, mut rng: Rng) -> usize {
+    let (mut open, mut newest) = ([true; 2], [[None; MOST_SENDERS]; 2]);
     while open != [false; 2] {
-        let (side, limit) = (rng.usize(..2), up_to(&mut rng, 300));
-        let outcome = match rng.u8(..6) {
-            0 => ends[side].try_recv().ok().map(|token| (side, Some(token))),
-            1 => ends[side].recv().timeout(limit).await.ok().map(|token| (side, token)),
-            // This drops a receive that may already have been handed a value.
-            2 => select! {
-                token = async { ends[side].recv().await } => Some((side, token)),
-                _ = time::sleep(limit) => None,
-            },
-            3 => select! {
-                token = ends[side].recv() => Some((side, token)),
-                default => None,
-            },
-            _ => select! {
-                token = ends[0].recv(), if open[0] => Some((0, token)),
-                token = ends[1].recv(), if open[1] => Some((1, token)),
-            },
-        };
-        match outcome {
-            Some((_, Some(token))) => sum += token.number(),
+        match receive_once(&ends, open, &mut rng).await {
+            Some((side, Some((sender, token)))) => {
+                let number = Some(token.number());
+                assert!(newest[side][sender] < number, "a sender's values changed places");
+                newest[side][sender] = number;
+                accounts.note(token.number(), |account| account.received += 1);
+            }
             Some((side, None)) => open[side] = false,
             None => {}
         }
         dawdle(&mut rng).await;
     }
-    sum
+    0
+}
+
+/// Which channel gave what, unless the receive was given up on.
+async fn receive_once(
+    ends: &[Receiver<Message>; 2],
+    open: [bool; 2],
+    rng: &mut Rng,
+) -> Option<(usize, Option<Message>)> {
+    let (side, limit) = (rng.usize(..2), up_to(rng, 300));
+    let hidden = async || (side, ends[side].recv().await);
+    let from_either = async || {
+        select! {
+            message = ends[0].recv(), if open[0] => Some((0, message)),
+            message = ends[1].recv(), if open[1] => Some((1, message)),
+        }
+    };
+    match rng.u8(..) {
+        // It is rare, since the turn of a receive that is not polled takes a while to pass on.
+        0 => {
+            let mut put_aside = pin!(hidden());
+            match poll_once(&mut put_aside).await {
+                None => from_either().await,
+                received => received,
+            }
+        }
+        1..32 => ends[side].try_recv().ok().map(|message| (side, Some(message))),
+        32..64 => hidden().timeout(limit).await.ok(),
+        64..96 => foreign_timeout(limit, hidden()).await,
+        96..128 => foreign_timeout(limit, from_either()).await.flatten(),
+        128..160 => select! {
+            received = hidden() => Some(received),
+            _ = time::sleep(limit) => None,
+        },
+        160..192 => select! {
+            message = ends[side].recv() => Some((side, message)),
+            default => None,
+        },
+        _ => from_either().await,
+    }
 }
 
 /// One value goes round a ring with no timeouts, so a single lost wake-up is a hang.

@@ -2,10 +2,12 @@
 
 use crate::ledger::Token;
 use crate::plan::up_to;
-use crate::world::{OnDrop, World, dawdle};
+use crate::world::{OnDrop, World, dawdle, foreign_timeout};
 use fastrand::Rng;
+use futures_lite::future::poll_once;
 use gmp_runtime::prelude::*;
 use gmp_runtime::sync::{Mutex, RwLock, Semaphore, WaitGroup};
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -34,7 +36,12 @@ pub async fn exclusion(world: World, mut rng: Rng) {
         world.start(&mut rng, async move {
             for _ in 0..own.u8(..40) {
                 let (turn, limit) = (take_turn(&locks, which, own.fork()), up_to(&mut own, 500));
-                if own.u8(..3) == 0 { _ = turn.timeout(limit).await } else { turn.await }
+                match own.u8(..) {
+                    0 => wait_behind_one_put_aside(&locks, which, turn).await,
+                    1..50 => _ = turn.timeout(limit).await,
+                    50..100 => _ = foreign_timeout(limit, turn).await,
+                    _ => turn.await,
+                }
             }
             0
         })
@@ -43,6 +50,19 @@ pub async fn exclusion(world: World, mut rng: Rng) {
     world.join_all(contenders).await;
     assert!(locks.mutex.try_lock().is_some() && locks.rwlock.try_write().is_some());
     assert_eq!(locks.semaphore.available_permits(), PERMITS);
+}
+
+/// A waiter that is kept but no longer polled must not hold up `turn`.
+async fn wait_behind_one_put_aside(locks: &Locks, which: usize, turn: impl Future<Output = ()>) {
+    let mut put_aside = pin!(async {
+        match which {
+            0 => drop(locks.mutex.lock().await),
+            1 => drop(locks.rwlock.write().await),
+            _ => drop(locks.semaphore.acquire_many(PERMITS).await),
+        }
+    });
+    poll_once(&mut put_aside).await;
+    turn.await;
 }
 
 async fn take_turn(locks: &Locks, which: usize, mut rng: Rng) {
