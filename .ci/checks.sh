@@ -23,6 +23,23 @@ check_oldest_rust() {
         --package gmp-core --package gmp-queues --package gmp-runtime
 }
 
+# The libraries are copied without their tests' dependencies, which would raise the versions.
+check_oldest_crates() {
+    from_rustup nightly || cannot_run "rustup could not supply the nightly toolchain"
+    local musl=x86_64-unknown-linux-musl copy=target/oldest-crates/source
+    locked rustup timeout 300 rustup target add --toolchain nightly $musl ||
+        cannot_run "rustup could not supply the target $musl"
+    rm -rf $copy && mkdir -p $copy
+    cp --archive Cargo.toml gmp-core gmp-queues gmp-runtime $copy
+    cd $copy
+    sed --in-place 's/^members = .*/members = ["gmp-*"]/' Cargo.toml
+    sed --in-place '/dev-dependencies\]$/,/^$/d' gmp-*/Cargo.toml
+    cargo generate-lockfile -Z direct-minimal-versions
+    local check=(cargo check --locked --workspace --all-features --target-dir ../build)
+    "${check[@]}" --target $musl
+    RUSTFLAGS="--cfg gmp_portable" "${check[@]}"
+}
+
 check_go() {
     local version unformatted
     version=$(sed -n 's/^go //p' gmp-bench/go/go.mod)
