@@ -172,3 +172,17 @@ fn a_set_that_has_been_put_aside_does_not_keep_a_wrapper_from_giving_up() {
         });
     });
 }
+
+#[test]
+fn try_send_reaches_a_receiver_that_outlives_a_timeout_in_a_set() {
+    with_timers_stopped(|| {
+        let (tx, rx) = chan::bounded(0);
+        let mut set = FuturesUnordered::from_iter([next_job(&rx)]);
+        assert!(set.next().timeout(Duration::ZERO).wait().is_err());
+        let mut next = Manual::waiting(set.next());
+        while tx.try_send(1).is_err() {
+            assert!(next.is_woken() && next.poll().is_pending());
+        }
+        assert_eq!(next.finish(), Some(Some(1)));
+    });
+}

@@ -13,7 +13,7 @@
 //! assert_eq!(rx.iter().sum::<u32>(), 55);
 //! ```
 //!
-//! Values arrive in the order in which they were sent, and waiters are served oldest first. The
+//! Values arrive in the order in which their sends end, and waiters are served oldest first. The
 //! operations are plain futures, so they work on any thread and under any executor.
 //! [`select!`](crate::select) waits for the first of several.
 //!
@@ -24,8 +24,8 @@
 //!
 //! The one exception is a send on a channel of capacity 0, whose receiver takes the value while the
 //! send sleeps. gmp's `timeout`, `until` and `select!` always report that, however deep in their
-//! future the send is. Other code that drops such a send may drop one that has been delivered.
-//! [`Sender::send_from`] tells which it was.
+//! future the send is. Other code that drops such a send, or a set of futures that holds one, may drop
+//! one that has been delivered. [`Sender::send_from`] tells which it was.
 //!
 //! # Types
 //! Only values that are `Send` can cross threads:

@@ -201,9 +201,13 @@ impl<T> State<'_, T> {
         }
         for side in [Side::Recv, Side::Stream] {
             let list = self.lists.of(side);
-            if let Some(receiver) = list.find_asleep(Claims::take) {
-                list.wake(receiver, Stage::HasTurn, wakes);
-                return self.push(slot);
+            while let Some(receiver) = list.find_asleep(|_| true) {
+                if list.data_mut(receiver).take() {
+                    list.wake(receiver, Stage::HasTurn, wakes);
+                    return self.push(slot);
+                }
+                // As for an offer: it may outlive the wrapper that refuses.
+                list.wake(receiver, Stage::Woken, wakes);
             }
         }
         false

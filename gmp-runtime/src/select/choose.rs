@@ -127,7 +127,10 @@ impl<A: Arms, const N: usize> Select<A, N> {
             self.arms.status(arm),
             Status::Future | Status::Channel { looks_idle: false, is_waiting: false, .. }
         ) {
-            self.pause.take_if(|pause| pause.1.poll_elapsed(cx).is_ready());
+            if self.pause.take_if(|pause| pause.1.poll_elapsed(cx).is_ready()).is_some() {
+                // This poll may have passed over other arms, and no timer is left to bring another.
+                cx.waker().wake_by_ref();
+            }
             return self.pause.is_some();
         }
         false
@@ -148,7 +151,7 @@ impl<A: Arms, const N: usize> Select<A, N> {
                 _ => Step::Attempt(&mut versions),
             };
             let chosen = self.arms.step(arm, step, cx).or_else(|| {
-                // A select with `default` cannot wait, and the wake is a few instructions away.
+                // A select with `default` cannot wait, and another thread is in the middle of the wake.
                 loop {
                     let completed = self.claim.close(cx.waker()).err()?;
                     if let Poll::Ready(chosen) = self.poll_again(completed, cx) {

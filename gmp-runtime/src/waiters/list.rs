@@ -165,6 +165,10 @@ impl<D> WaitList<D> {
     pub fn leave(&mut self, ticket: Ticket) -> (D, Option<Waker>) {
         let Waiter { data, units, waker, stage, .. } = self.waiters.remove(ticket);
         self.count_out(stage, units);
+        if stage == Stage::Asleep {
+            // It may have given up because of a dead waiter, whose turn must go on ageing.
+            self.note_refusal();
+        }
         (data, waker)
     }
 

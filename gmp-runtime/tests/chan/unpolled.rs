@@ -1,11 +1,13 @@
 //! Operations that are kept but no longer polled.
 
-use crate::common::{fewer, watched};
+use crate::common::{eventually, fewer, watched};
 use crate::support::*;
-use gmp_runtime::chan;
 use gmp_runtime::prelude::*;
-use gmp_runtime::select_wait;
-use std::future::ready;
+use gmp_runtime::{Ctx, chan, select, select_wait};
+use std::future::{pending, poll_fn, ready};
+use std::pin::Pin;
+use std::thread;
+use std::time::Duration;
 
 #[test]
 fn a_value_gets_past_any_number_of_receives_that_are_not_polled() {
@@ -67,6 +69,36 @@ fn a_select_goes_on_if_the_receiver_that_it_woke_never_comes() {
             let (tx, rx) = chan::bounded(0);
             let _dead = Manual::waiting(rx.recv());
             assert!(select_wait! { _ = tx.send(1) => false, () = ready(()) => true });
+        }
+    });
+}
+
+#[test]
+fn a_select_that_stops_waiting_for_a_receiver_in_the_middle_of_a_poll_misses_no_arm() {
+    watched("this thread", || {
+        // The arms are visited in random order, and one order in six is the hard one.
+        for _ in 0..40 {
+            let (ctx, (tx, rx)) = (Ctx::root(), chan::bounded(0));
+            let _dead = Manual::waiting(rx.recv());
+            let mut send = tx.send(1);
+            let slow_send = poll_fn(|cx| {
+                if ctx.check().is_err() {
+                    // Only time can end the select's wait for the receiver.
+                    thread::sleep(Duration::from_millis(11));
+                }
+                Pin::new(&mut send).poll(cx)
+            });
+            let mut select = Manual::waiting(async {
+                select! {
+                    _ = slow_send => unreachable!(),
+                    () = pending() => unreachable!(),
+                    () = ctx.done() => {}
+                }
+            });
+            ctx.cancel();
+            while select.poll().is_pending() {
+                eventually(|| select.is_woken());
+            }
         }
     });
 }

@@ -70,6 +70,8 @@ fn a_split_lock_excludes_those_who_share_its_lock() {
             assert!(!Shield::is_up());
         };
         let split = Rc::new((SplitLock::new((), ()), Guarded::default()));
+        // An atomic from a `const fn` comes to exist for loom at its first use.
+        drop(split.0.lock());
         race(&split, &[shared, whole], whole);
         assert_eq!(split.1.turns.get(), 3);
     });

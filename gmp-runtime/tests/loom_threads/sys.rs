@@ -92,6 +92,7 @@ pub struct Event {
     pub readable: bool,
     pub writable: bool,
     pub irregular: bool,
+    pub read_closed: bool,
 }
 
 impl Events {

@@ -80,3 +80,14 @@ fn callers_that_never_wait_get_past_waiters_that_are_not_polled() {
         assert!(writer.poll().is_ready() && starving.poll().is_ready());
     });
 }
+
+#[test]
+fn callers_that_give_up_at_once_get_past_a_waiter_that_is_not_polled() {
+    watched("this thread", || {
+        let semaphore = Semaphore::new(1);
+        let held = semaphore.try_acquire();
+        let _dead = Manual::waiting(semaphore.acquire());
+        drop(held);
+        eventually(|| Manual::new(semaphore.acquire()).poll().is_ready());
+    });
+}
