@@ -17,7 +17,7 @@ const DROP_TIMEOUT: Duration = Duration::from_millis(500);
 /// [`dump`](Handle::dump).
 ///
 /// Dropping it is [`shutdown`](Self::shutdown) with half a second, but it also waits for every
-/// [`spawn_blocking`](Handle::spawn_blocking) job that has started, however long that takes. It
+/// [`spawn_blocking`](Handle::spawn_blocking) job, however long that takes. It
 /// prints the spawn site of any other G that it leaves running.
 ///
 /// ```
@@ -94,11 +94,14 @@ impl Runtime {
         self.has_shut_down = true;
         #[cfg(feature = "tokio")]
         let deadline = sys::now().saturating_add(sys::to_nanos(timeout));
-        let report = self.handle.shut_down(timeout, jobs);
-        // Only now, since the Gs' destructors may use it.
+        let report = self.handle.shut_down(timeout, jobs, || {
+            // The Gs' destructors may use tokio, and a job may be waiting for one of its tasks to end.
+            #[cfg(feature = "tokio")]
+            self.tokio.iter_mut().for_each(|tokio| tokio.stop_tasks());
+        });
         #[cfg(feature = "tokio")]
         if let Some(tokio) = self.tokio.take() {
-            tokio.shut_down(deadline, jobs);
+            tokio.await_jobs(deadline, jobs);
         }
         report
     }

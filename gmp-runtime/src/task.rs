@@ -83,7 +83,7 @@ where
 
 /// Runs `f` inside [`blocking`](crate::blocking), as a G of its own.
 ///
-/// Any G may block. Declaring it frees the P sooner. Once `f` has started, dropping its
+/// Any G may block. Declaring it frees the P sooner. Dropping its
 /// [`Runtime`](crate::Runtime) waits for it.
 ///
 /// ```

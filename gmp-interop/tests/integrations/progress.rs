@@ -241,3 +241,45 @@ fn an_http2_client_is_told_before_it_is_closed() {
         },
     );
 }
+
+#[test]
+fn the_time_for_which_a_handler_blocks_is_not_the_clients() {
+    const STALL: Duration = Duration::from_secs(1);
+    let gate = Gate::default();
+    let blocker = gate.clone();
+    let upload = async move |body: Body| {
+        gmp_runtime::yield_now().await;
+        blocker.pass();
+        thread::sleep(2 * STALL);
+        body.collect().await.map_or(0, |body| body.to_bytes().len()).to_string()
+    };
+    on_a_runtime(|rt| {
+        let routes = Router::new().route("/upload", post(upload));
+        let site = Site::start(rt, |server| server.stall_timeout(STALL), None, routes);
+        let mut client =
+            site.send(b"POST /upload HTTP/1.1\r\nhost: test\r\ncontent-length: 2\r\n\r\n");
+        gate.arrivals.wait_for(1);
+        client.write_all(b"ab").unwrap();
+        gate.open();
+        assert_eq!(body(&mut client), "2");
+    });
+}
+
+#[test]
+fn a_silent_http2_client_that_has_its_whole_response_does_not_outlast_the_grace() {
+    on_a_large_site(
+        |server| server.shutdown_grace(Duration::from_secs(10)),
+        |site, _| {
+            let window = 0x4000_0000_u32.to_be_bytes();
+            let settings = frame(4, 0, 0, &[&[0, 4], &window[..]].concat());
+            let request = http2_request(1, "GET", "/large");
+            let mut client =
+                site.send(&[PREFACE, &settings, &frame(8, 0, 0, &window), &request].concat());
+            // Each frame of data has the default size.
+            let mut frames =
+                std::iter::from_fn(|| next_frame(&mut client)).filter(|it| *it == (0, 1));
+            assert!(frames.nth(LARGE / (16 << 10) - 1).is_some());
+            site.finish().unwrap();
+        },
+    );
+}

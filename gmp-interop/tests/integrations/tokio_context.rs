@@ -148,6 +148,48 @@ fn a_wait_inside_a_tokio_task_outlasts_tokios_budget() {
             gmp_runtime::run(lock_often());
         });
         tokio.block_on(task).unwrap();
+        let tokio = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        tokio.block_on(async { lock_often().wait() });
+    });
+}
+
+#[test]
+fn a_drop_ends_tokios_tasks_before_it_waits_for_a_job_that_waits_for_them() {
+    watched("a runtime with tokio", || {
+        let rt = Runtime::builder().procs(1).enable_tokio().build().unwrap();
+        let ((tx, rx), steps) = (std::sync::mpsc::channel::<()>(), Count::default());
+        in_g(&rt, async { drop(tokio::spawn(holding(tx))) });
+        let step = steps.clone();
+        rt.spawn_blocking(move || (step.add(), rx.recv(), step.add()));
+        steps.wait_for(1);
+        drop(rt);
+        assert_eq!(steps.get(), 2);
+    });
+}
+
+#[test]
+fn a_drop_waits_for_a_blocking_job_on_a_thread_that_was_one_of_tokios_workers() {
+    watched("a runtime with tokio", || {
+        let rt = Runtime::builder().procs(1).enable_tokio().build().unwrap();
+        let (moved, steps) = (Count::default(), Count::default());
+        in_g(&rt, async {
+            let leave = async move {
+                let (witness, seen) = (moved.clone(), moved);
+                tokio::spawn(async move { witness.add() });
+                tokio::task::block_in_place(|| seen.wait_for(1));
+            };
+            tokio::spawn(leave).await.unwrap();
+        });
+        // One of these finds the old worker idle.
+        for round in 1..=8 {
+            let step = steps.clone();
+            let time = Duration::from_millis(1400 - 100 * round as u64);
+            let save = move || (step.add(), std::thread::sleep(time), step.add());
+            in_g(&rt, async { drop(tokio::task::spawn_blocking(save)) });
+            steps.wait_for(round);
+        }
+        drop(rt);
+        assert_eq!(steps.get(), 16);
     });
 }
 

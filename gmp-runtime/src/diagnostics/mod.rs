@@ -37,8 +37,8 @@ pub(crate) fn deadlock_report_by_default() -> bool {
     Options::of_process().deadlock
 }
 
-/// Whether the environment says that the seccomp filter kills for none of the optional calls.
-pub(crate) fn trusts_seccomp() -> bool {
+/// Whether the seccomp filter kills for none of the optional calls, if the environment says.
+pub(crate) fn trusts_seccomp() -> Option<bool> {
     Options::of_process().trust_seccomp
 }
 

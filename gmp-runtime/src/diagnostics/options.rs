@@ -15,7 +15,7 @@ pub(super) struct Options {
     pub deadlock: bool,
     /// In bytes.
     pub trace_size: u64,
-    pub trust_seccomp: bool,
+    pub trust_seccomp: Option<bool>,
 }
 
 impl Options {
@@ -60,7 +60,7 @@ impl Options {
                 self.trace_size =
                     value.parse::<NonZero<u64>>().ok()?.get().saturating_mul(1_000_000)
             }
-            "trustseccomp" => self.trust_seccomp = env::switch(value)?,
+            "trustseccomp" => self.trust_seccomp = Some(env::switch(value)?),
             _ => return None,
         }
         Some(())
@@ -71,7 +71,7 @@ impl Default for Options {
     fn default() -> Self {
         // Perfetto opens a trace of this size in a browser.
         let trace_size = 250_000_000;
-        Self { schedtrace: None, stalls: None, deadlock: true, trace_size, trust_seccomp: false }
+        Self { schedtrace: None, stalls: None, deadlock: true, trace_size, trust_seccomp: None }
     }
 }
 

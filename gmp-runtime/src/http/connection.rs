@@ -10,10 +10,10 @@ use crate::net::Monitor;
 use crate::prelude::*;
 use hyper_util::server::conn::auto::Builder;
 use std::future::poll_fn;
-use std::io;
 use std::pin::{Pin, pin};
 use std::task::Poll;
 use std::time::Duration;
+use std::{io, mem};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 /// For hyper's timeouts, which it adds to the time unchecked.
@@ -59,11 +59,16 @@ pub(super) async fn serve<T, B>(
     let mut connection = pin!(builder.serve_connection_with_upgrades(io, service));
     let (mut draining, mut last_call) = (shutdown.draining.done(), shutdown.last_call.done());
     poll_fn(|cx| {
+        let mut is_first_poll = true;
         loop {
             if connection.as_mut().poll(cx).is_ready() {
                 return Poll::Ready(());
             }
             watchdog.observe(cx);
+            // A handler may have blocked in that poll, after hyper last tried the socket.
+            if mem::take(&mut is_first_poll) && watchdog.is_due() {
+                continue;
+            }
             let stop = if watchdog.has_had_request() { &mut draining } else { &mut last_call };
             let is_stopping = Pin::new(stop).poll(cx).is_ready();
             match watchdog.judge(is_stopping, cx) {

@@ -52,7 +52,6 @@ where
 pub struct Server<L: Listener> {
     listener: L,
     limits: Limits,
-    shutdown_grace: Duration,
     nodelay: bool,
     annotate: Option<Box<dyn Fn(L::Addr) -> Annotate + Send + Sync>>,
 }
@@ -72,9 +71,9 @@ impl<L: Listener> Server<L> {
             limits: Limits {
                 header_timeout: Duration::from_secs(30),
                 stall_timeout: Duration::from_secs(60),
+                shutdown_grace: Duration::from_secs(30),
                 half_close: false,
             },
-            shutdown_grace: Duration::from_secs(30),
             nodelay: true,
             annotate: None,
         }
@@ -95,8 +94,9 @@ impl<L: Listener> Server<L> {
     /// How long a client may send no more of a request's body, or take no more of a response, before
     /// its connection is closed. The default is 60 seconds, and [`Duration::MAX`] means no limit.
     ///
-    /// It limits neither a handler, nor a transfer that makes progress, however slow. A client that has
-    /// already taken 512 KiB has twice as long, since one that limits its rate may read in bursts.
+    /// It limits neither a handler nor the whole of a transfer. A reader's progress shows only when its
+    /// kernel takes more, which may be after 200 kB. A client that has already taken 512 KiB has twice
+    /// as long, since one that limits its rate may read in bursts.
     pub fn stall_timeout(mut self, stall_timeout: Duration) -> Self {
         self.limits.stall_timeout = stall_timeout;
         self
@@ -105,8 +105,9 @@ impl<L: Listener> Server<L> {
     /// How long shutdown waits for requests in flight. The default is 30 seconds, and
     /// [`Duration::MAX`] means no limit. A connection that has yet to send its first request has
     /// a tenth of it in which to do so.
-    pub fn shutdown_grace(self, shutdown_grace: Duration) -> Self {
-        Self { shutdown_grace, ..self }
+    pub fn shutdown_grace(mut self, shutdown_grace: Duration) -> Self {
+        self.limits.shutdown_grace = shutdown_grace;
+        self
     }
 
     /// Whether an HTTP/1 client that has ended its writing is still waited for. It is off by default.
@@ -184,7 +185,7 @@ impl<L: Listener> Server<L> {
         S: Service<B>,
         B: Body<Data: Send, Error: Into<Box<dyn Error + Send + Sync>>> + Send + 'static,
     {
-        let Self { listener, limits, shutdown_grace, nodelay, annotate } = self;
+        let Self { listener, limits, nodelay, annotate } = self;
         let ctx = ctx.clone();
         async move {
             limits.check()?;
@@ -218,7 +219,7 @@ impl<L: Listener> Server<L> {
                 shutdown.spawn_connection(connection);
             };
             drop(listener);
-            outcome.and(shutdown.drain(shutdown_grace).await)
+            outcome.and(shutdown.drain(limits.shutdown_grace).await)
         }
     }
 }
@@ -228,7 +229,6 @@ impl<L: Listener + fmt::Debug> fmt::Debug for Server<L> {
         f.debug_struct("Server")
             .field("listener", &self.listener)
             .field("limits", &self.limits)
-            .field("shutdown_grace", &self.shutdown_grace)
             .finish_non_exhaustive()
     }
 }

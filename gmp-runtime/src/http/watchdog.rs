@@ -45,6 +45,7 @@ const LONGEST_READING_TIME: Nanos = 8_000_000 * READING_TIME_PER_BYTE;
 pub(super) struct Limits {
     pub header_timeout: Duration,
     pub stall_timeout: Duration,
+    pub shutdown_grace: Duration,
     pub half_close: bool,
 }
 
@@ -109,6 +110,8 @@ pub(super) struct Watchdog {
     last_heard: Nanos,
     /// When a slow client would have read all that has been written.
     all_read_at: Nanos,
+    /// The latest that `all_read_at` may be: before the grace ends, once the server is stopping.
+    reading_ends: Nanos,
     has_had_request: bool,
     /// When the connection was told to finish.
     finishing_since: Option<Nanos>,
@@ -132,6 +135,7 @@ impl Watchdog {
             written_at_progress: 0,
             last_heard: now,
             all_read_at: now,
+            reading_ends: NEVER,
             has_had_request: false,
             finishing_since: None,
         }
@@ -141,15 +145,26 @@ impl Watchdog {
         self.has_had_request
     }
 
+    /// Whether `judge` might give up now.
+    pub fn is_due(&self) -> bool {
+        self.next_look <= self.observed_at
+    }
+
     /// Call this after `observe`. With `GoOn`, it has arranged the next wake.
     pub fn judge(&mut self, server_is_stopping: bool, cx: &Context<'_>) -> Verdict {
         let mut now = self.observed_at;
+        if server_is_stopping && self.reading_ends == NEVER {
+            self.reading_ends =
+                now.saturating_add(sys::to_nanos(self.limits.shutdown_grace) / 10 * 9);
+            self.all_read_at = self.all_read_at.min(self.reading_ends);
+            self.next_look = now;
+        }
         if server_is_stopping && self.finishing_since.is_none() {
             return self.give_up(now, true);
         }
         loop {
             let is_due = self.next_look <= now;
-            let next_look = match self.next_look(now, is_due) {
+            let next_look = match self.look(now, is_due) {
                 Ok(next_look) => next_look,
                 Err(verdict) => return verdict,
             };
@@ -193,13 +208,13 @@ impl Watchdog {
         let reading_time = (written - self.bytes[1]).saturating_mul(READING_TIME_PER_BYTE);
         let all_read_at = self.all_read_at.max(now).saturating_add(reading_time);
         if reading_time > 0 {
-            self.all_read_at = all_read_at.min(now + LONGEST_READING_TIME);
+            self.all_read_at = all_read_at.min(now + LONGEST_READING_TIME).min(self.reading_ends);
         }
         self.bytes = [read, written];
     }
 
     /// When to look next, or else the verdict. The kernel is asked only when a look `is_due`.
-    fn next_look(&mut self, now: Nanos, is_due: bool) -> Result<Nanos, Verdict> {
+    fn look(&mut self, now: Nanos, is_due: bool) -> Result<Nanos, Verdict> {
         let [header, stall] =
             [self.limits.header_timeout, self.limits.stall_timeout].map(sys::to_nanos);
         let next_sample = now.saturating_add((stall / SAMPLES).min(LONGEST_SAMPLE_INTERVAL));
@@ -246,7 +261,7 @@ impl Watchdog {
         }
         let was_undelivered = self.undelivered.is_some_and(|left| left > 0);
         match self.sample_delivery(now)? {
-            0 if was_undelivered => self.next_look(now, false),
+            0 if was_undelivered => self.look(now, false),
             0 => Err(self.give_up(now, false)),
             _ => Ok(next_sample),
         }

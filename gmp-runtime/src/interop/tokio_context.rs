@@ -1,13 +1,11 @@
 //! A tokio context on every thread that runs Gs.
 
-use crate::sched::{Jobs, Ownership, Settings, Worker, outlive_children};
-use crate::{Builder, Handle, blocking, sys};
-use gmp_core::{NEVER, Nanos};
-use std::collections::HashSet;
+use super::own_tokio::OwnTokio;
+use crate::sched::{Jobs, Ownership, Settings};
+use crate::{Builder, Handle};
+use gmp_core::Nanos;
 use std::io;
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
-use std::thread::{self, ThreadId};
-use std::time::Duration;
+use std::sync::Arc;
 use tokio::runtime;
 
 impl Builder {
@@ -62,10 +60,7 @@ impl TokioChoice {
     pub fn start(self, procs: usize) -> io::Result<Tokio> {
         let (handle, own) = match self {
             Self::Given(handle) => (handle, None),
-            Self::Own => {
-                let own = Own::start(procs)?;
-                (own.runtime.as_ref().expect("it has just started").handle().clone(), Some(own))
-            }
+            Self::Own => OwnTokio::start(procs).map(|(handle, own)| (handle, Some(own)))?,
         };
         Ok(Tokio { handle, own, ownership: None })
     }
@@ -74,56 +69,8 @@ impl TokioChoice {
 #[derive(Debug)]
 pub(crate) struct Tokio {
     handle: runtime::Handle,
-    own: Option<Own>,
+    own: Option<OwnTokio>,
     ownership: Option<Ownership>,
-}
-
-/// A tokio runtime that we have started.
-#[derive(Debug)]
-struct Own {
-    runtime: Option<runtime::Runtime>,
-    /// Those of its threads that are not workers, and so run blocking jobs.
-    job_threads: Arc<Mutex<HashSet<ThreadId>>>,
-}
-
-impl Own {
-    fn start(workers: usize) -> io::Result<Self> {
-        let (job_threads, (started, starts)) =
-            (Arc::<Mutex<HashSet<_>>>::default(), mpsc::channel());
-        let (arriving, leaving) = (Arc::clone(&job_threads), Arc::clone(&job_threads));
-        let runtime = runtime::Builder::new_multi_thread()
-            .worker_threads(workers)
-            .thread_name("gmp-tokio")
-            .on_thread_start(move || {
-                arriving
-                    .lock()
-                    .unwrap_or_else(PoisonError::into_inner)
-                    .insert(thread::current().id());
-                let _ = started.send(());
-            })
-            .on_thread_stop(move || {
-                leaving
-                    .lock()
-                    .unwrap_or_else(PoisonError::into_inner)
-                    .remove(&thread::current().id());
-                outlive_children(|| {});
-            })
-            .enable_all()
-            .build()?;
-        // Nothing has been spawned yet, so the first threads are the workers.
-        (0..workers).try_for_each(|_| starts.recv_timeout(Duration::from_secs(10))).ok();
-        job_threads.lock().unwrap_or_else(PoisonError::into_inner).clear();
-        Ok(Self { runtime: Some(runtime), job_threads })
-    }
-}
-
-impl Drop for Own {
-    /// tokio's own drop would wait for a task that never yields, and panics inside another runtime.
-    fn drop(&mut self) {
-        if let Some(runtime) = self.runtime.take() {
-            runtime.shutdown_background();
-        }
-    }
 }
 
 impl Tokio {
@@ -141,27 +88,12 @@ impl Tokio {
         self.ownership = Some(Ownership::new(&self.handle, runtime));
     }
 
-    /// Stops a tokio runtime that we have started, and waits for its blocking jobs.
-    pub fn shut_down(mut self, deadline: Nanos, jobs: Jobs) {
-        let Some(own) = self.own.take() else { return };
-        let threads = Arc::clone(&own.job_threads);
-        drop(own);
-        let may_block = Worker::with_current(|worker| worker.is_some())
-            || runtime::Handle::try_current().is_err();
-        let deadline = if jobs == Jobs::Await && may_block { NEVER } else { deadline };
-        let running = || {
-            let threads = threads.lock().unwrap_or_else(PoisonError::into_inner);
-            threads.iter().filter(|&&thread| thread != thread::current().id()).count()
-        };
-        blocking(|| {
-            while running() > 0 && sys::now() < deadline {
-                thread::sleep(Duration::from_millis(1));
-            }
-        });
-        if let (Jobs::Await, count @ 1..) = (jobs, running()) {
-            sys::warn(format_args!(
-                "a runtime was dropped while {count} of tokio's blocking jobs still ran"
-            ));
-        }
+    /// A given tokio runtime is left alone, here and in `await_jobs`.
+    pub fn stop_tasks(&mut self) {
+        self.own.iter_mut().for_each(OwnTokio::stop_tasks);
+    }
+
+    pub fn await_jobs(self, deadline: Nanos, jobs: Jobs) {
+        self.own.iter().for_each(|own| own.await_jobs(deadline, jobs));
     }
 }

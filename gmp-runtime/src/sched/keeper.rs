@@ -49,7 +49,7 @@ pub(crate) fn start<Q: RunQueue<Runnable>>(procs: usize, settings: Settings) -> 
             Ok(handle)
         }
         Err(error) => {
-            handle.shut_down(Duration::ZERO, Jobs::Bound);
+            handle.shut_down(Duration::ZERO, Jobs::Bound, || {});
             Err(io::Error::new(error.kind(), format!("cannot start a thread: {error}")))
         }
     }

@@ -13,6 +13,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::mem::{self, ManuallyDrop};
 use std::panic::Location;
+use std::thread;
 use std::time::Duration;
 
 /// Past the timeout, how long Gs are given to show that they are still ending.
@@ -48,17 +49,23 @@ impl fmt::Display for ShutdownReport {
     }
 }
 
-/// What shutdown does about `spawn_blocking` jobs that have started.
+/// What shutdown does about `spawn_blocking` jobs.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Jobs {
     /// The timeout applies to them as to any G.
     Bound,
-    /// It waits for them for as long as they take.
+    /// It lets those that are queued start, and waits for them for as long as they take.
     Await,
 }
 
 impl Handle {
-    pub(crate) fn shut_down(&self, timeout: Duration, jobs: Jobs) -> ShutdownReport {
+    /// `after_gs` is called once the Gs have had their time, and before any wait for jobs.
+    pub(crate) fn shut_down(
+        &self,
+        timeout: Duration,
+        jobs: Jobs,
+        after_gs: impl FnOnce(),
+    ) -> ShutdownReport {
         let (engine, shared) = (self.engine(), self.engine().shared());
         let deadline = sys::now().saturating_add(sys::to_nanos(timeout));
         // A G that shuts down its own runtime cannot wait for itself.
@@ -66,10 +73,14 @@ impl Handle {
             usize::from(worker.is_some_and(|worker| worker.is_machine()))
         });
         blocking(|| {
+            if jobs == Jobs::Await {
+                self.let_jobs_start(deadline);
+            }
             shared.begin_closing();
             shared.threads.sysmon.unpark();
             shared.close_sockets();
             let mut left = self.await_gs(deadline, |live| live.len() <= own);
+            after_gs();
             if jobs == Jobs::Await {
                 left = self.await_jobs(left);
             }
@@ -108,6 +119,24 @@ impl Handle {
             // A scan keeps the pool busy, and the Gs that are ending need it too.
             sleeper.park(now + pause.max(now - began));
             pause = (2 * pause).min(PATIENCE / 10);
+        }
+    }
+
+    /// An abort would cancel the jobs that are queued now.
+    fn let_jobs_start(&self, deadline: Nanos) {
+        let is_queued =
+            |g: &Sighting| g.label.is_blocking_job() && g.activity == Activity::Runnable;
+        let (home, mut queued) = (self.engine().home(), Vec::new());
+        home.scan(|gs| queued.extend(gs.iter().filter(|g| is_queued(g)).map(|g| g.id)));
+        while !queued.is_empty() && sys::now() < deadline {
+            thread::sleep(Duration::from_micros(100));
+            queued.retain(|&id| home.sight(id).is_some_and(|g| is_queued(&g)));
+        }
+        if !queued.is_empty() {
+            let count = queued.len();
+            sys::warn(format_args!(
+                "a runtime was dropped before {count} blocking jobs had a thread"
+            ));
         }
     }
 

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, Wake};
 use std::thread;
+use tokio::runtime::RuntimeFlavor;
 
 /// A thread that runs out of budget yields at most this often, since that costs two thread switches.
 const YIELD_INTERVAL: Nanos = 1_000_000;
@@ -47,7 +48,6 @@ pub trait Wait: IntoFuture + Sized {
             return stay.switch_until(future);
         }
         // Inside a task, tokio's futures spend its budget, which is renewed only when the task yields.
-        #[cfg(any(feature = "tokio", feature = "tokio-io"))]
         let mut future = pin!(tokio::task::unconstrained(future.as_mut()));
         park_until(Limit::Enforce, |cx| future.as_mut().poll(cx))
     }
@@ -99,7 +99,7 @@ pub(super) fn park_until<R>(limit: Limit, mut poll: impl FnMut(&mut Context<'_>)
                 (Poll::Pending, Some(worker)) => worker.sleep(parker, limit),
                 (Poll::Pending, None) => {
                     lull::suspect_deadlock_anywhere();
-                    park(parker);
+                    park(parker, false);
                 }
             }
         }
@@ -109,11 +109,14 @@ pub(super) fn park_until<R>(limit: Limit, mut poll: impl FnMut(&mut Context<'_>)
 }
 
 /// Sleeps until a wake.
-fn park(parker: &Parker) {
-    // tokio puts some wakes off until its task yields, such as that of its `yield_now`. Inside one,
-    // the future is polled again without.
-    #[cfg(any(feature = "tokio", feature = "tokio-io"))]
-    if tokio::task::try_id().is_some() {
+fn park(parker: &Parker, is_machine: bool) {
+    // tokio puts some wakes off until its caller yields, such as that of its `yield_now`. Under its
+    // scheduler, the future is polled again without.
+    let is_single_threaded =
+        |it: tokio::runtime::Handle| it.runtime_flavor() == RuntimeFlavor::CurrentThread;
+    if tokio::task::try_id().is_some()
+        || (!is_machine && tokio::runtime::Handle::try_current().is_ok_and(is_single_threaded))
+    {
         parker.park(sys::now() + 10_000_000);
         return;
     }
@@ -135,7 +138,7 @@ impl Worker<'_> {
         let old = self.release_proc();
         self.shared.suspect_deadlock();
         if !woken {
-            park(parker);
+            park(parker, self.is_machine());
         }
         if asleep.is_some() {
             self.shared.threads.asleep.fetch_sub(1, Relaxed);

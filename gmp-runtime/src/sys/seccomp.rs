@@ -17,13 +17,13 @@ const RESTRICTED: u8 = 2;
 
 static STATE: AtomicU8 = AtomicU8::new(UNFILTERED);
 
-/// Looks at the calling thread's filters, as a runtime starts. The user may vouch for them.
-pub(crate) fn assess_seccomp(is_vouched_for: bool) {
+/// Looks at the calling thread's filters, as a runtime starts. The user's word on them comes first.
+pub(crate) fn assess_seccomp(is_trusted: Option<bool>) {
     let status = |process| fs::read(format!("/proc/{process}/status")).unwrap_or_default();
     let own = status("thread-self");
-    if is_vouched_for {
+    if is_trusted == Some(true) {
         STATE.store(TRUSTED, Relaxed);
-    } else if field(&own, "Seccomp:") == Some(2) {
+    } else if is_trusted.is_none() && field(&own, "Seccomp:") == Some(2) {
         let is_containers =
             [own, status("1")].iter().all(|it| field(it, "Seccomp_filters:") == Some(1));
         STATE.fetch_max(if is_containers { TRUSTED } else { RESTRICTED }, Relaxed);

@@ -10,6 +10,19 @@ use std::task::{Poll, Waker};
 use std::thread;
 use std::time::Duration;
 
+#[test]
+fn a_drop_runs_a_blocking_job_that_was_spawned_just_before() {
+    on_every_backend(|builder| {
+        let saves = Count::default();
+        for round in 1..=fewer(100) {
+            let (rt, save) = (builder.clone().procs(1).build().unwrap(), saves.clone());
+            rt.block_on(async { drop(gmp_runtime::spawn_blocking(move || save.add())) });
+            drop(rt);
+            assert_eq!(saves.get(), round);
+        }
+    });
+}
+
 /// Spawns waiting Gs whose destructors call `action`, and returns the count of their drops.
 fn with_destructors(
     rt: &Handle,

@@ -22,6 +22,7 @@ const EXPECTED: &[&str] = &[
     "rustc-hash",
     "scopeguard",
     "socket2",
+    "tokio",
 ];
 
 const TARGETS: [&str; 2] = ["x86_64-unknown-linux-gnu", "aarch64-apple-darwin"];
@@ -54,7 +55,7 @@ mod tests {
 
     #[test]
     fn a_crate_that_is_not_listed_is_named() {
-        let tree = "gmp-core v0.1.0 (gmp-core)\n\nlibc v0.2.1\ntokio v1.0.0\ntokio v1.0.0 (*)\n";
-        assert_eq!(unexpected_in(tree), BTreeSet::from(["tokio"]));
+        let tree = "gmp-core v0.1.0 (gmp-core)\n\nlibc v0.2.1\nhyper v1.0.0\nhyper v1.0.0 (*)\n";
+        assert_eq!(unexpected_in(tree), BTreeSet::from(["hyper"]));
     }
 }

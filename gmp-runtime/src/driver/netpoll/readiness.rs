@@ -124,8 +124,12 @@ impl Readiness {
     pub fn poll_read_closed(&self, place: &mut Place, waker: &Waker) -> Poll<()> {
         loop {
             let tick = self.tick(place.direction);
-            if tick.0 & (READ_CLOSED | CLOSED | SHUT_DOWN) != 0 {
+            if tick.0 & READ_CLOSED != 0 {
                 return Poll::Ready(());
+            }
+            // The connection may live on under another descriptor, of which this hears nothing.
+            if tick.0 & (CLOSED | SHUT_DOWN) != 0 {
+                return Poll::Pending;
             }
             if self.park(place, tick, waker) {
                 return Poll::Pending;
