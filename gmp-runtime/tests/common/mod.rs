@@ -111,9 +111,14 @@ pub fn in_children(
 /// Runs `test` on each backend in a process of its own, which must succeed. Returns what each
 /// printed to standard error.
 pub fn isolated(test: impl FnOnce(Builder)) -> Vec<String> {
+    isolated_with(&[], test)
+}
+
+/// The same, with more variables in the environment.
+pub fn isolated_with(variables: &[(&str, &str)], test: impl FnOnce(Builder)) -> Vec<String> {
     let names = Vec::from_iter(backends_to_test().into_iter().map(|(name, _)| name));
     let body = |case: &str| test(backends().into_iter().find(|(name, _)| *name == case).unwrap().1);
-    let outputs = in_children(&names, |_, _| {}, body);
+    let outputs = in_children(&names, |_, child| _ = child.envs(variables.iter().copied()), body);
     let check = |(name, output): (&str, Output)| {
         let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
         assert!(output.status.success(), "on {name}: {}\n{stderr}", output.status);

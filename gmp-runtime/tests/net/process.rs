@@ -1,7 +1,7 @@
 //! What involves the whole process: its limits, its signals and its children.
 
 use crate::common::probes::descriptors_after_exec;
-use crate::common::{eventually, fewer, in_children, isolated, on_every_backend};
+use crate::common::{eventually, fewer, in_children, isolated, isolated_with, on_every_backend};
 use crate::support::*;
 use gmp_runtime::net::{TcpStream, UnixDatagram, UnixStream};
 use gmp_runtime::prelude::*;
@@ -222,13 +222,11 @@ fn lacks_epoll_pwait2() -> bool {
 }
 
 fn assert_works_without_epoll_pwait2(errno: i32) {
-    isolated(|builder| {
+    isolated_with(&[("GMP_DEBUG", "trustseccomp=1")], |builder| {
         // qemu-user has no seccomp.
         if !(errno == libc::ENOSYS && lacks_epoll_pwait2()) {
             forbid_epoll_pwait2(errno);
         }
-        // SAFETY: this process has no other thread that reads the environment.
-        unsafe { env::set_var("GMP_DEBUG", "trustseccomp=1") };
         let inherited = descriptors_after_exec();
         let (rt, address) = serving(builder.procs(2));
         // At first there is no descriptor for the fallback's own timer either.
