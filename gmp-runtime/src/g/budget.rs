@@ -40,12 +40,16 @@ pub(crate) fn spend(cx: &Context<'_>) -> Poll<()> {
 /// [`spend`], and then `next` with the thread's state, which is dear to look up twice.
 #[inline(always)]
 pub(crate) fn spend_and<R>(cx: &Context<'_>, next: impl FnOnce(&ThreadState) -> R) -> Poll<R> {
-    let waker = cx.waker();
+    #[cold]
+    #[inline(never)]
+    fn requeue(cx: &Context<'_>) {
+        cx.waker().wake_by_ref();
+    }
     ThreadState::with(|thread| {
         let Budget { owner, left } = &thread.budget;
-        if owner.get() == waker.data() {
+        if owner.get() == cx.waker().data() {
             let Some(fewer) = left.get().checked_sub(1) else {
-                waker.wake_by_ref();
+                requeue(cx);
                 return Poll::Pending;
             };
             left.set(fewer);

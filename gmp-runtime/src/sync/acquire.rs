@@ -25,9 +25,11 @@ pub(super) trait Want: Unpin {
     fn grant(&self) -> Self::Grant;
 }
 
+/// With the ticket first, the fast path needs one register for both it and the whole.
+#[repr(C)]
 pub(super) struct Acquire<W: Want> {
-    want: W,
     ticket: Option<Ticket>,
+    want: W,
 }
 
 impl<W: Want> Acquire<W> {
