@@ -20,7 +20,7 @@ impl Start for Current {
     {
         Worker::with_current(|worker| match worker {
             Some(worker) => worker.spawn::<F, K>(future, site),
-            None => start_from_outside::<F, K>(&Handle::without_worker(), future, site),
+            None => start_without_worker::<F, K>(future, site),
         })
     }
 }
@@ -36,6 +36,15 @@ impl Start for &Handle {
             None => start_from_outside::<F, K>(self, future, site),
         })
     }
+}
+
+/// Apart, so that the usual spawn is small enough to be inlined.
+#[inline(never)]
+fn start_without_worker<F, K: Kind<F>>(future: F, site: Site) -> JoinHandle<F::Output>
+where
+    F: Future<Output: Send + 'static> + Send + 'static,
+{
+    start_from_outside::<F, K>(&Handle::without_worker(), future, site)
 }
 
 fn start_from_outside<F, K: Kind<F>>(
