@@ -23,6 +23,7 @@ const DATA: u8 = 0;
 const HEADERS: u8 = 1;
 const RST_STREAM: u8 = 3;
 const SETTINGS: u8 = 4;
+const GOAWAY: u8 = 7;
 const WINDOW_UPDATE: u8 = 8;
 const CONTINUATION: u8 = 9;
 
@@ -47,6 +48,8 @@ struct Frame {
     stream: u32,
     /// How much of its payload is still to come.
     left: usize,
+    /// The rest of its payload is of no interest.
+    is_understood: bool,
 }
 
 /// A place in one direction's bytes.
@@ -74,6 +77,8 @@ pub(super) struct Streams {
     cursors: [Cursor; 2],
     open: FxHashMap<u32, Stream>,
     newest: u32,
+    /// After its GOAWAY, the server ignores later streams than this, and never ends them.
+    last_allowed: u32,
     /// How much each side may still send on the connection.
     windows: [i64; 2],
     /// And on a new stream.
@@ -89,6 +94,7 @@ impl Streams {
             cursors: Default::default(),
             open: FxHashMap::default(),
             newest: 0,
+            last_allowed: u32::MAX,
             windows: [FIRST_WINDOW; 2],
             initial_windows: [FIRST_WINDOW; 2],
             data_bytes: 0,
@@ -108,7 +114,13 @@ impl Streams {
                 None => match self.cursors[side].collect::<9>(&mut bytes) {
                     Some([a, b, c, kind, flags, stream @ ..]) => {
                         let left = u32::from_be_bytes([0, a, b, c]) as usize;
-                        Frame { kind, flags, stream: without_top_bit(stream), left }
+                        Frame {
+                            kind,
+                            flags,
+                            stream: without_top_bit(stream),
+                            left,
+                            is_understood: false,
+                        }
                     }
                     None => return,
                 },
@@ -122,7 +134,7 @@ impl Streams {
     }
 
     /// Takes some of the frame's payload from `bytes`, and returns the frame as it is then.
-    fn follow_payload(&mut self, side: usize, frame: Frame, bytes: &mut &[u8]) -> Frame {
+    fn follow_payload(&mut self, side: usize, mut frame: Frame, bytes: &mut &[u8]) -> Frame {
         let (mut payload, rest) = bytes.split_at(frame.left.min(bytes.len()));
         let (len, peer) = (payload.len(), 1 - side);
         let stream = self.open.get_mut(&frame.stream);
@@ -142,6 +154,12 @@ impl Streams {
                     None => (frame.stream == 0).then_some(&mut self.windows),
                 };
                 windows.into_iter().for_each(|windows| windows[peer] += i64::from(increment));
+            }
+            GOAWAY if side == SERVER && !frame.is_understood => {
+                if let Some(last) = self.cursors[side].collect(&mut payload).map(without_top_bit) {
+                    (self.last_allowed, frame.is_understood) = (last, true);
+                    self.open.retain(|&stream, _| stream <= last);
+                }
             }
             SETTINGS => {
                 while let Some::<[u8; 6]>([a, b, size @ ..]) =
@@ -170,7 +188,8 @@ impl Streams {
                     return;
                 }
                 ends_stream = self.cursors[side].headers_end_stream;
-                if side == CLIENT && frame.stream > self.newest && self.open.len() < MOST_FOLLOWED {
+                let is_new = frame.stream > self.newest && frame.stream <= self.last_allowed;
+                if side == CLIENT && is_new && self.open.len() < MOST_FOLLOWED {
                     self.newest = frame.stream;
                     self.open.insert(frame.stream, Stream::default());
                 }
@@ -257,6 +276,13 @@ mod tests {
         assert_eq!(waits(false, &[begun, rest]), [false]);
         assert_eq!(waits(false, &[begun, rest, (Server, HEADERS, WHOLE, 1, b"c")]), []);
         assert_eq!(waits(false, &[begun, rest, (Client, RST_STREAM, 0, 1, &[0; 4])]), []);
+    }
+
+    #[test]
+    fn streams_that_a_goaway_leaves_out_are_not_open() {
+        let get = |stream| (Client, HEADERS, WHOLE, stream, &b""[..]);
+        let goaway = (Server, GOAWAY, 0, 0, &[0, 0, 0, 1, 0, 0, 0, 0][..]);
+        assert_eq!(waits(false, &[get(1), get(3), goaway, get(5)]), [false]);
     }
 
     #[test]
