@@ -98,36 +98,40 @@ async fn send(
 async fn send_once(end: &Sender<Message>, message: Message, rng: &mut Rng) -> Option<Told> {
     let limit = up_to(rng, 300);
     // Behind this, no wrapper can tell that its future is a send.
-    let hidden = async |message| end.send(message).await.ok();
-    let is_sent = match rng.u8(..8) {
-        0 | 1 => hidden(message).await.map(|()| true)?,
-        2 => match end.try_send(message) {
-            Err(TrySendError::Full(_)) => false,
-            sent => sent.ok().map(|()| true)?,
+    let hidden = async |message| end.send(message).await.is_ok();
+    let mut slot = Some(message);
+    let mut take = || slot.take().expect("each way takes it once");
+    // `None` if it was given up on, and otherwise whether the channel was open.
+    let outcome = match rng.u8(..9) {
+        0 => Some(hidden(take()).await),
+        1 => match end.try_send(take()) {
+            Err(TrySendError::Full(_)) => None,
+            sent => Some(sent.is_ok()),
         },
-        3 => {
-            hidden(message).timeout(limit).await.map_or(Some(false), |sent| sent.map(|()| true))?
-        }
+        2 => hidden(take()).timeout(limit).await.ok(),
+        3 => end.send_from(&mut slot).timeout(limit).await.ok().map(|sent| sent.is_ok()),
         4 => select! {
-            sent = hidden(message) => sent.map(|()| true)?,
-            _ = time::sleep(limit) => false,
+            is_open = hidden(take()) => Some(is_open),
+            _ = time::sleep(limit) => None,
         },
         5 => select! {
-            sent = end.send(message) => sent.ok().map(|()| true)?,
-            _ = time::sleep(limit) => false,
+            sent = end.send(take()) => Some(sent.is_ok()),
+            _ = time::sleep(limit) => None,
         },
-        6 => {
-            let mut slot = Some(message);
-            foreign_timeout(limit, end.send_from(&mut slot)).await.transpose().ok()?;
-            slot.is_none()
+        6 => select! {
+            sent = end.send_from(&mut slot) => Some(sent.is_ok()),
+            _ = time::sleep(limit) => None,
+        },
+        7 => {
+            let sent = foreign_timeout(limit, end.send_from(&mut slot)).await;
+            sent.map(|sent| sent.is_ok()).or(slot.is_none().then_some(true))
         }
-        _ => match foreign_timeout(limit, hidden(message)).await {
-            Some(sent) => sent.map(|()| true)?,
+        _ => match foreign_timeout(limit, hidden(take())).await {
             None if end.capacity() == Some(0) => return Some(Told::Nothing),
-            None => false,
+            outcome => outcome,
         },
     };
-    Some(if is_sent { Told::Sent } else { Told::NotSent })
+    outcome.map_or(Some(Told::NotSent), |is_open| is_open.then_some(Told::Sent))
 }
 
 async fn receive(ends: [Receiver<Message>; 2], accounts: Accounts, mut rng: Rng) -> usize {
@@ -172,7 +176,8 @@ async fn receive_once(
             }
         }
         1..32 => ends[side].try_recv().ok().map(|message| (side, Some(message))),
-        32..64 => hidden().timeout(limit).await.ok(),
+        32..48 => ends[side].recv().timeout(limit).await.ok().map(|message| (side, message)),
+        48..64 => hidden().timeout(limit).await.ok(),
         64..96 => foreign_timeout(limit, hidden()).await,
         96..128 => foreign_timeout(limit, from_either()).await.flatten(),
         128..160 => select! {
