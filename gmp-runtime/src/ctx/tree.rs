@@ -114,7 +114,13 @@ impl Drop for Node {
     fn drop(&mut self) {
         let mut link = self.parent.take();
         while let Some((parent, ticket)) = link {
-            parent.children.lock().remove(ticket);
+            let mut children = parent.children.lock();
+            children.remove(ticket);
+            if children.is_empty() {
+                // A program may have very many contexts, so none keeps room for children that are gone.
+                *children = KeyedQueue::new();
+            }
+            drop(children);
             link = Arc::into_inner(parent).and_then(|mut parent| parent.parent.take());
         }
     }
@@ -131,6 +137,7 @@ mod tests {
         assert_eq!(root.children.lock().iter().count(), 1000);
         drop(grandchildren);
         assert!(root.children.lock().is_empty());
+        assert_eq!(root.children.lock().capacity(), 0);
         assert_eq!(Arc::strong_count(&root), 1);
     }
 }

@@ -43,6 +43,12 @@ impl<T> KeyedQueue<T> {
         self.first.is_none() && self.later.is_empty()
     }
 
+    /// How many entries it has allocated room for.
+    #[cfg(all(test, not(gmp_loom)))]
+    pub fn capacity(&self) -> usize {
+        self.later.capacity()
+    }
+
     /// The entry with the first ticket.
     #[inline(always)]
     pub fn first_mut(&mut self) -> Option<&mut T> {
