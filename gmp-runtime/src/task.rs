@@ -83,8 +83,8 @@ where
 
 /// Runs `f` inside [`blocking`](crate::blocking), as a G of its own.
 ///
-/// Any G may block. Declaring it frees the P sooner. Dropping its
-/// [`Runtime`](crate::Runtime) waits for it.
+/// Any G may block. Declaring it frees the P sooner. Dropping the [`Runtime`](crate::Runtime)
+/// waits for `f`.
 ///
 /// ```
 /// # gmp_runtime::run(async {

@@ -69,7 +69,6 @@ impl Options {
 
 impl Default for Options {
     fn default() -> Self {
-        // Perfetto opens a trace of this size in a browser.
         let trace_size = 250_000_000;
         Self { schedtrace: None, stalls: None, deadlock: true, trace_size, trust_seccomp: None }
     }

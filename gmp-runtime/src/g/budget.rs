@@ -37,7 +37,7 @@ pub(crate) fn spend(cx: &Context<'_>) -> Poll<()> {
     spend_and(cx, |_| ())
 }
 
-/// [`spend`], and then `next` with the thread's state, which is dear to look up twice.
+/// [`spend`], and then `next` with the thread's state, to save looking that up twice.
 #[inline(always)]
 pub(crate) fn spend_and<R>(cx: &Context<'_>, next: impl FnOnce(&ThreadState) -> R) -> Poll<R> {
     #[cold]

@@ -63,7 +63,7 @@ pub(super) enum Progress {
 pub(crate) trait Kind<F> {
     const KIND: GKind;
 
-    /// Whether dropping the runtime waits for it, once it has started.
+    /// Whether dropping the runtime waits for it.
     const IS_BLOCKING_JOB: bool = false;
 
     /// Whether it may be dropped unfinished. If not, it ignores an abort and is leaked at shutdown.

@@ -121,7 +121,7 @@ fn poll_apart<F: Future>(future: Pin<&mut F>, waker: &Waker) -> Poll<F::Output> 
     future.poll(&mut Context::from_waker(waker))
 }
 
-/// Has an overflow reported. It must come before the first `resume`.
+/// Installs the handler that reports an overflow. It must come before the first `resume`.
 pub(crate) fn watch_for_overflow() {
     sys::watch_faults(|address| {
         let stack = ThreadState::with(|thread| thread.stack.get());

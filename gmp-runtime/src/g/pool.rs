@@ -183,7 +183,7 @@ pub(super) struct Pool {
     /// For each class, a stack of the chunks that may have free cells.
     open: [Vec<usize>; CLASSES],
     large: BTreeMap<Memory, Layout>,
-    /// The sum of the chunks'.
+    /// The sum of each chunk's `surplus`.
     surplus: usize,
     lent: usize,
 }

@@ -49,7 +49,7 @@ struct Frame {
     /// How much of its payload is still to come.
     left: usize,
     /// The rest of its payload is of no interest.
-    is_understood: bool,
+    ignores_rest: bool,
 }
 
 /// A place in one direction's bytes.
@@ -119,7 +119,7 @@ impl Streams {
                             flags,
                             stream: without_top_bit(stream),
                             left,
-                            is_understood: false,
+                            ignores_rest: false,
                         }
                     }
                     None => return,
@@ -155,9 +155,9 @@ impl Streams {
                 };
                 windows.into_iter().for_each(|windows| windows[peer] += i64::from(increment));
             }
-            GOAWAY if side == SERVER && !frame.is_understood => {
+            GOAWAY if side == SERVER && !frame.ignores_rest => {
                 if let Some(last) = self.cursors[side].collect(&mut payload).map(without_top_bit) {
-                    (self.last_allowed, frame.is_understood) = (last, true);
+                    (self.last_allowed, frame.ignores_rest) = (last, true);
                     self.open.retain(|&stream, _| stream <= last);
                 }
             }

@@ -103,8 +103,9 @@ pub(super) struct Watchdog {
     progress: u64,
     /// What the kernel held at the last sample of this wait.
     undelivered: Option<usize>,
-    /// The bytes read and written at the last look.
-    bytes: [u64; 2],
+    /// The traffic's two counts when it was last observed.
+    bytes_read: u64,
+    bytes_written: u64,
     /// The bytes written when `progress` last changed.
     written_at_progress: u64,
     last_heard: Nanos,
@@ -131,7 +132,8 @@ impl Watchdog {
             since: now,
             progress: 0,
             undelivered: None,
-            bytes: [0; 2],
+            bytes_read: 0,
+            bytes_written: 0,
             written_at_progress: 0,
             last_heard: now,
             all_read_at: now,
@@ -202,15 +204,15 @@ impl Watchdog {
             (self.wait, self.progress, self.since, self.undelivered) = (wait, progress, now, None);
             self.written_at_progress = written;
         }
-        if read != self.bytes[0] {
+        if read != self.bytes_read {
             self.last_heard = now;
         }
-        let reading_time = (written - self.bytes[1]).saturating_mul(READING_TIME_PER_BYTE);
+        let reading_time = (written - self.bytes_written).saturating_mul(READING_TIME_PER_BYTE);
         let all_read_at = self.all_read_at.max(now).saturating_add(reading_time);
         if reading_time > 0 {
             self.all_read_at = all_read_at.min(now + LONGEST_READING_TIME).min(self.reading_ends);
         }
-        self.bytes = [read, written];
+        (self.bytes_read, self.bytes_written) = (read, written);
     }
 
     /// When to look next, or else the verdict. The kernel is asked only when a look `is_due`.
@@ -270,7 +272,7 @@ impl Watchdog {
     /// How long the present wait may make no progress.
     fn stall_timeout(&self) -> Nanos {
         let has_had_burst =
-            |left: usize| left > 0 && self.bytes[1].saturating_sub(left as u64) > BURST;
+            |left: usize| left > 0 && self.bytes_written.saturating_sub(left as u64) > BURST;
         let times = 1 + Nanos::from(self.undelivered.is_some_and(has_had_burst));
         sys::to_nanos(self.limits.stall_timeout).saturating_mul(times)
     }
@@ -303,7 +305,7 @@ impl Watchdog {
     /// closed once only stalled ones are left. Returns when the next would stall.
     fn check_streams(&mut self, now: Nanos) -> Result<Nanos, Verdict> {
         // What followed the last of the bodies' bytes, such as the answer to a ping, is no progress.
-        let after_bodies = (self.bytes[1] - self.written_at_progress) as usize;
+        let after_bodies = (self.bytes_written - self.written_at_progress) as usize;
         let undelivered = self.monitor.undelivered().saturating_sub(after_bodies);
         if self.undelivered.replace(undelivered).is_some_and(|before| undelivered < before) {
             self.since = now;

@@ -65,7 +65,7 @@ impl<T: AsFd> Source<T> {
     }
 
     pub fn into_inner(mut self) -> T {
-        self.let_go();
+        self.stop_polling();
         self.home.take();
         self.io.take().expect("only `into_inner` takes it")
     }
@@ -197,7 +197,7 @@ impl<T: AsFd> Source<T> {
         Ok(())
     }
 
-    fn let_go(&mut self) {
+    fn stop_polling(&mut self) {
         if std::mem::take(&mut self.is_monitored) { self.close(|_| {}) } else { self.deregister() }
     }
 
@@ -244,6 +244,6 @@ impl<T: AsFd> Source<T> {
 
 impl<T: AsFd> Drop for Source<T> {
     fn drop(&mut self) {
-        self.let_go();
+        self.stop_polling();
     }
 }

@@ -48,7 +48,7 @@ impl TcpListener {
 
     pub(super) fn accept_now(listener: &net::TcpListener) -> io::Result<(TcpStream, SocketAddr)> {
         let (socket, peer) =
-            sys::socket::accept(listener.as_fd()).map_err(sys::socket::retry_if_one_clients)?;
+            sys::socket::accept(listener.as_fd()).map_err(sys::socket::skip_failed_connection)?;
         let not_ip = || io::Error::new(ErrorKind::InvalidInput, "the listener is not a TCP socket");
         Ok((TcpStream::from_nonblocking(socket), peer.as_socket().ok_or_else(not_ip)?))
     }

@@ -82,7 +82,7 @@ impl UnixListener {
     }
 
     pub(super) fn accept_now(listener: &net::UnixListener) -> io::Result<(UnixStream, SocketAddr)> {
-        let (stream, peer) = listener.accept().map_err(sys::socket::retry_if_one_clients)?;
+        let (stream, peer) = listener.accept().map_err(sys::socket::skip_failed_connection)?;
         Ok((UnixStream::from_std(stream)?, peer))
     }
 }

@@ -18,7 +18,7 @@ impl Handle {
     }
 
     /// The runtime that this thread works for, as one of its threads or inside its `block_on`. In a
-    /// task of a tokio runtime that one was built with, it is that one.
+    /// tokio task, it is the runtime that was built with that tokio runtime.
     pub fn try_current() -> Option<Self> {
         Worker::with_current(|worker| worker.map(|worker| worker.handle.clone()))
             .or_else(owner_of_task)

@@ -30,8 +30,7 @@ impl Handle {
         boxed_if_large!(future: F, Box::pin, self.start::<_, Plain>(future, Location::caller()))
     }
 
-    /// Runs `f` inside [`blocking`], as a G of its own. Once it has started, dropping the runtime
-    /// waits for it.
+    /// Runs `f` inside [`blocking`], as a G of its own. Dropping the runtime waits for it.
     #[track_caller]
     pub fn spawn_blocking<T: Send + 'static>(
         &self,

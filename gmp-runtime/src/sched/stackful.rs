@@ -115,7 +115,7 @@ impl Handle {
     }
 }
 
-/// The caller has the promise that [`go_stackful`] asks for.
+/// Only the `unsafe` functions that ask for the promise of [`go_stackful`] may call this.
 pub(super) fn start_stackful<F, T>(on: impl Start, f: F, site: Site) -> JoinHandle<T>
 where
     F: FnOnce() -> T + Send + 'static,

@@ -38,7 +38,7 @@ impl Start for &Handle {
     }
 }
 
-/// Apart, so that the usual spawn is small enough to be inlined.
+/// A function of its own, so that the usual spawn is small enough to be inlined.
 #[inline(never)]
 fn start_without_worker<F, K: Kind<F>>(future: F, site: Site) -> JoinHandle<F::Output>
 where

@@ -111,7 +111,7 @@ pub(super) fn park_until<R>(limit: Limit, mut poll: impl FnMut(&mut Context<'_>)
 /// Sleeps until a wake.
 fn park(parker: &Parker, is_machine: bool) {
     // tokio puts some wakes off until its caller yields, such as that of its `yield_now`. Under its
-    // scheduler, the future is polled again without.
+    // scheduler, the future is polled again every 10 ms, with or without a wake.
     let is_single_threaded =
         |it: tokio::runtime::Handle| it.runtime_flavor() == RuntimeFlavor::CurrentThread;
     if tokio::task::try_id().is_some()

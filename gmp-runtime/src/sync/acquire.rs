@@ -96,7 +96,7 @@ impl Want for Share<'_> {
 
     #[inline]
     fn try_now(&self) -> bool {
-        self.pool.acquire_if_unwanted(self.count)
+        self.pool.acquire_fast(self.count)
     }
 
     fn get_or_wait(&mut self, ticket: &mut Option<Ticket>, waker: &Waker) -> bool {

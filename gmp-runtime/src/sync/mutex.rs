@@ -117,7 +117,7 @@ impl<'a, T: ?Sized> Want for Turn<'a, T> {
 
     #[inline]
     fn try_now(&self) -> bool {
-        self.mutex.raw.lock_if_unreserved()
+        self.mutex.raw.lock_fast()
     }
 
     fn get_or_wait(&mut self, ticket: &mut Option<Ticket>, waker: &Waker) -> bool {

@@ -33,11 +33,7 @@ impl Guarded {
     }
 
     fn take_turn(&self) {
-        if self.mutex.lock_if_unreserved() {
-            self.end_turn()
-        } else {
-            self.take_turn_as(Waiter::new())
-        }
+        if self.mutex.lock_fast() { self.end_turn() } else { self.take_turn_as(Waiter::new()) }
     }
 
     fn take_turn_as(&self, waiter: Waiter) {

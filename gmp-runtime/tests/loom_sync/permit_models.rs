@@ -28,7 +28,7 @@ impl Guarded {
     }
 
     fn access(&self, count: usize) {
-        if self.pool.acquire_if_unwanted(count) || self.pool.try_acquire(count) {
+        if self.pool.acquire_fast(count) || self.pool.try_acquire(count) {
             self.end_access(count);
         } else {
             self.access_as(count, Waiter::new());

@@ -32,7 +32,7 @@ pub(crate) struct RawMutex {
 impl RawMutex {
     /// The fast path. It gives the state that it found if it fails.
     #[inline]
-    fn lock_unless_reserved(&self) -> Result<usize, usize> {
+    fn lock_or_get_state(&self) -> Result<usize, usize> {
         let lock = |state| (state & (LOCKED | RESERVED) == 0).then_some(state | LOCKED);
         // Acquire, here and wherever `LOCKED` is set: pairs with `unlock`.
         self.state.fetch_update(Acquire, Relaxed, lock)
@@ -40,14 +40,14 @@ impl RawMutex {
 
     /// For a caller that waits if it fails.
     #[inline]
-    pub fn lock_if_unreserved(&self) -> bool {
-        self.lock_unless_reserved().is_ok()
+    pub fn lock_fast(&self) -> bool {
+        self.lock_or_get_state().is_ok()
     }
 
     /// For a caller that does not wait.
     #[inline]
     pub fn try_lock(&self) -> bool {
-        match self.lock_unless_reserved() {
+        match self.lock_or_get_state() {
             Ok(_) => true,
             Err(state) => state & LOCKED == 0 && self.try_lock_reserved(),
         }
@@ -97,7 +97,7 @@ impl RawMutex {
         }
         // One that has competed and lost has set `WAKE` itself.
         if won || !is_first {
-            self.see_to_first(&mut waiters, RESERVED);
+            self.ensure_first_is_woken(&mut waiters, RESERVED);
         }
         won
     }
@@ -107,12 +107,12 @@ impl RawMutex {
         let mut waiters = self.waiters.open();
         let was_first = may_compete(&mut waiters, Some(ticket));
         waiters.leave(Some(ticket));
-        self.see_to_first(&mut waiters, if was_first { 0 } else { RESERVED });
+        self.ensure_first_is_woken(&mut waiters, if was_first { 0 } else { RESERVED });
     }
 
     /// Sees that the first waiter will be woken, unless one has a turn. Of the state's other flags,
     /// it keeps those in `kept`.
-    fn see_to_first(&self, waiters: &mut Open<'_>, kept: usize) {
+    fn ensure_first_is_woken(&self, waiters: &mut Open<'_>, kept: usize) {
         if waiters.list.reserved() > 0 {
             return;
         }

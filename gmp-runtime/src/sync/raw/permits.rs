@@ -38,21 +38,21 @@ impl Permits {
 
     /// The fast path. It gives the state that it found if it fails.
     #[inline]
-    fn take_unless_queued(&self, count: usize) -> Result<usize, usize> {
+    fn acquire_or_get_state(&self, count: usize) -> Result<usize, usize> {
         // Acquire, here and wherever permits are taken: pairs with their release.
         self.state.fetch_update(Acquire, Relaxed, |state| taken(state, count))
     }
 
     /// For a caller that waits if it fails.
     #[inline]
-    pub fn acquire_if_unwanted(&self, count: usize) -> bool {
-        self.take_unless_queued(count).is_ok()
+    pub fn acquire_fast(&self, count: usize) -> bool {
+        self.acquire_or_get_state(count).is_ok()
     }
 
     /// For a caller that does not wait.
     #[inline]
     pub fn try_acquire(&self, count: usize) -> bool {
-        match self.take_unless_queued(count) {
+        match self.acquire_or_get_state(count) {
             Ok(_) => true,
             Err(state) => state & MAX_PERMITS >= count && self.try_acquire_beside_waiters(count),
         }

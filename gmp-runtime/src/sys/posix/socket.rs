@@ -34,9 +34,9 @@ pub(crate) fn keep_alive(socket: &impl AsFd) {
     }
 }
 
-/// Makes `Interrupted` of an error from `accept` that concerns one connection and not the listener.
+/// Turns an error from `accept` that concerns one connection into `Interrupted`, so that it is retried.
 /// Linux reports there what the network did to a connection that was waiting.
-pub(crate) fn retry_if_one_clients(error: io::Error) -> io::Error {
+pub(crate) fn skip_failed_connection(error: io::Error) -> io::Error {
     use libc::{ECONNABORTED, ECONNRESET, EHOSTDOWN, EHOSTUNREACH, ENETDOWN, ENETUNREACH, EPROTO};
     match error.raw_os_error() {
         Some(
