@@ -44,7 +44,8 @@ impl<T> KeyedQueue<T> {
     }
 
     /// How many entries it has allocated room for.
-    #[cfg(all(test, not(gmp_loom)))]
+    #[cfg(test)]
+    #[cfg_attr(gmp_loom, allow(dead_code, reason = "not every loom suite has the contexts"))]
     pub fn capacity(&self) -> usize {
         self.later.capacity()
     }
