@@ -5,7 +5,7 @@ mod common;
 use std::cell::LazyCell;
 
 use gmp_bench::catalogue::Suite;
-use gmp_bench::runtimes::Runtime;
+use gmp_bench::contender::Runtime;
 use gmp_bench::runtimes::gmp::{BACKENDS, Gmp};
 use gmp_bench::workloads;
 

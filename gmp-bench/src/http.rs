@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use crate::contender::AsyncRuntime;
 use crate::measure::Outcome;
-use crate::runtimes::AsyncRuntime;
 
 /// The body of every reply.
 pub const GREETING: &str = "Hello, World!";

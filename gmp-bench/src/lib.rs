@@ -4,16 +4,23 @@
 //! metrics; `cargo xtask bench-matrix` runs them in turn, and the criterion suites call the same
 //! workloads.
 
-pub mod catalogue;
-pub mod http;
-pub mod measure;
-pub mod queues;
-pub mod runtimes;
-pub mod sample;
+// Layers: a module uses only those in the groups below its own.
 #[cfg(feature = "sim")]
 pub mod sim;
-mod threads;
+
+pub mod runtimes;
+
+pub mod http;
+pub mod queues;
 pub mod workloads;
+
+pub mod contender;
+pub mod sample;
+
+pub mod catalogue;
+pub mod measure;
+
+mod threads;
 
 /// The manual's code runs as doctests. They are here because a published crate cannot include
 /// files from outside its own directory.

@@ -1,6 +1,7 @@
 //! The policy's settings.
 
-use crate::Nanos;
+use crate::tuning;
+use crate::units::Nanos;
 
 /// The most Ps that one scheduler can have.
 pub const MAX_PROCS: usize = 1024;
@@ -12,7 +13,7 @@ pub const MAX_PROCS: usize = 1024;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Preemption {
-    /// Twice `procs` threads run on. Any more are suspended, and all take turns at those places.
+    /// Twice `procs` threads run on. Any more are suspended, and all take turns to run.
     #[default]
     Adaptive,
     /// Every such thread runs on, under the kernel's scheduler. No signal is ever sent, and
@@ -43,11 +44,10 @@ pub struct Config {
 impl Default for Config {
     fn default() -> Self {
         Self {
-            time_slice: 10_000_000, // Go's
+            time_slice: tuning::TIME_SLICE,
             preemption: Preemption::default(),
-            keep_alive: 10_000_000_000,
-            // With the pauses between them, about as long as a parked thread takes to wake.
-            spin_passes: 8,
+            keep_alive: tuning::KEEP_ALIVE,
+            spin_passes: tuning::SPIN_PASSES,
             seed: 0,
         }
     }

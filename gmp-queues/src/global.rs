@@ -1,5 +1,6 @@
 //! The queue that all Ps share.
 
+use gmp_core::tuning::{GLOBAL_KEPT_SLOTS, GLOBAL_SPARSE};
 use std::collections::VecDeque;
 use std::fmt;
 use std::sync::PoisonError;
@@ -8,13 +9,6 @@ use crossbeam_utils::CachePadded;
 use gmp_core::GlobalQueue;
 
 use crate::sync::{Acquire, AtomicUsize, Mutex, MutexGuard, Release};
-
-/// Room for this many items is never given back: 32 KiB of pointers, or 32 overflows of a ring.
-const KEPT_CAPACITY: usize = 4096;
-
-/// The queue shrinks when fewer than one in this many slots are in use, and is then half full.
-/// The gap keeps a length that swings about from reallocating.
-const SPARSE: usize = 8;
 
 /// An unbounded first-in-first-out queue under a mutex, with a length that needs no lock.
 ///
@@ -76,8 +70,8 @@ impl<T> GlobalQueue<T> for Global<T> {
         let oldest = |_| items.pop_front().expect("no more are taken than there are");
         batch.extend((0..count(len).min(len)).map(oldest));
         let left = items.len();
-        if items.capacity() > KEPT_CAPACITY && left < items.capacity() / SPARSE {
-            items.shrink_to(KEPT_CAPACITY.max(2 * left));
+        if items.capacity() > GLOBAL_KEPT_SLOTS && left < items.capacity() / GLOBAL_SPARSE {
+            items.shrink_to(GLOBAL_KEPT_SLOTS.max(2 * left));
         }
         self.unlock(items);
     }
@@ -118,6 +112,6 @@ mod tests {
         capacities.dedup();
         assert!(batch.into_iter().eq(0..1_000_000));
         assert!(capacities.len() <= 6, "{capacities:?}");
-        assert_eq!(capacities.last(), Some(&KEPT_CAPACITY));
+        assert_eq!(capacities.last(), Some(&GLOBAL_KEPT_SLOTS));
     }
 }

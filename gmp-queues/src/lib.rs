@@ -31,7 +31,8 @@ mod global;
 mod global_only;
 mod ring;
 mod slot;
-mod sync;
+#[doc(hidden)]
+pub mod sync;
 mod thin_ptr;
 
 pub use gmp_core::{Discipline, GlobalQueue, NextSlot, Owner, RunQueue, Steal, Stealer};

@@ -1,25 +1,24 @@
-//! The one switch between `std` and loom. Under loom the queues also shrink, so that short models
-//! reach overflow, growth and wrap-around.
+//! The one switch between `std` and loom, for all three libraries. Code that a model runs takes its
+//! atomics from here. It is not public API.
 
-pub(crate) use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
+#![allow(missing_docs, reason = "each name means what it does in `std` or loom")]
 
-#[cfg(not(gmp_loom))]
-pub(crate) use native::*;
+pub use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 
 #[cfg(gmp_loom)]
-pub(crate) use model::*;
+pub use model::*;
+#[cfg(not(gmp_loom))]
+pub use native::*;
 
 #[cfg(not(gmp_loom))]
 mod native {
-    pub(crate) use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize, fence};
-    pub(crate) use std::sync::{Mutex, MutexGuard};
-    pub(crate) use std::thread_local;
-
-    /// The slots of a bounded queue, as in Go.
-    pub(crate) const RING_SLOTS: usize = 256;
-
-    /// The smallest Chase-Lev buffer: a load that fits a ring never makes it resize.
-    pub(crate) const MIN_BUFFER_SLOTS: usize = RING_SLOTS;
+    pub use gmp_core::tuning::{RING_SLOTS, RING_SLOTS as MIN_BUFFER_SLOTS};
+    pub use std::sync::atomic::{
+        AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicU64, AtomicU64 as MixedAtomicU64,
+        AtomicUsize, fence,
+    };
+    pub use std::sync::{Mutex, MutexGuard, OnceLock};
+    pub use std::thread_local;
 
     /// Declares a static that is built on first use.
     macro_rules! lazy_static {
@@ -29,42 +28,129 @@ mod native {
     }
     pub(crate) use lazy_static;
 
+    /// Passes a `const fn` through.
+    #[doc(hidden)]
+    #[macro_export]
+    macro_rules! __const_fn {
+        ($function:item) => {
+            $function
+        };
+    }
+    pub use __const_fn as const_fn;
+
     /// Does nothing outside loom.
     #[derive(Debug, Default)]
-    pub(crate) struct Canary(());
+    pub struct Canary(());
 
     impl Canary {
         #[inline]
-        pub(crate) fn touch(&self) {}
+        pub fn read(&self) {}
+
+        #[inline]
+        pub fn write(&self) {}
     }
 }
 
 #[cfg(gmp_loom)]
 mod model {
-    pub(crate) use loom::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize, fence};
-    pub(crate) use loom::sync::{Mutex, MutexGuard};
-    pub(crate) use loom::{lazy_static, thread_local};
+    use std::sync::atomic::Ordering::{self, Acquire, Release};
 
-    pub(crate) const RING_SLOTS: usize = 4;
-    pub(crate) const MIN_BUFFER_SLOTS: usize = 2;
+    pub(crate) use loom::lazy_static;
+    pub use loom::sync::atomic::{
+        AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, fence,
+    };
+    pub use loom::sync::{Mutex, MutexGuard};
 
-    /// Fails the model unless every touch happens before the drop. Loom does not watch the
-    /// allocator, so this is how it sees memory freed too early.
+    // Small, so that short models reach overflow, growth and wrap-around.
+    pub const RING_SLOTS: usize = 4;
+    pub const MIN_BUFFER_SLOTS: usize = 2;
+
+    /// Loom's, which does not know `const` blocks.
+    #[doc(hidden)]
+    #[macro_export]
+    macro_rules! __thread_local {
+        (static $name:ident: $type:ty = const $value:block;) => {
+            ::loom::thread_local!(static $name: $type = $value;);
+        };
+        ($($other:tt)*) => { ::loom::thread_local!($($other)*); };
+    }
+    pub use __thread_local as thread_local;
+
+    /// Drops the `const`, since loom's types cannot be made at compile time.
+    #[doc(hidden)]
+    #[macro_export]
+    macro_rules! __const_fn {
+        ($visibility:vis const $($function:tt)*) => { $visibility $($function)* };
+    }
+    pub use __const_fn as const_fn;
+
+    /// Stands for plain memory beside it, which loom does not watch. The model fails if a `write`,
+    /// or the drop, races with any other use.
     #[derive(Debug, Default)]
-    pub(crate) struct Canary(loom::cell::UnsafeCell<()>);
+    pub struct Canary(loom::cell::UnsafeCell<()>);
 
     // SAFETY: the cell holds no data.
     unsafe impl Sync for Canary {}
 
     impl Canary {
-        pub(crate) fn touch(&self) {
+        pub fn read(&self) {
             self.0.with(|_| ());
+        }
+
+        pub fn write(&self) {
+            self.0.with_mut(|_| ());
         }
     }
 
     impl Drop for Canary {
         fn drop(&mut self) {
-            self.0.with_mut(|_| ());
+            self.write();
+        }
+    }
+
+    /// For a word on which plain stores race with read-modify-writes. Loom leaves those unordered,
+    /// so the storing thread could go on to read a value that it had overwritten.
+    #[derive(Debug)]
+    pub struct MixedAtomicU64(AtomicU64);
+
+    impl MixedAtomicU64 {
+        pub fn new(value: u64) -> Self {
+            Self(AtomicU64::new(value))
+        }
+
+        pub fn store(&self, value: u64, order: Ordering) {
+            self.0.swap(value, order);
+        }
+    }
+
+    impl std::ops::Deref for MixedAtomicU64 {
+        type Target = AtomicU64;
+
+        fn deref(&self) -> &AtomicU64 {
+            &self.0
+        }
+    }
+
+    /// A thread may find it empty until something orders that thread after the filling. The caller
+    /// keeps two from filling it at once.
+    #[derive(Debug)]
+    pub struct OnceLock<T>(std::sync::OnceLock<T>, AtomicBool);
+
+    impl<T> OnceLock<T> {
+        pub fn get(&self) -> Option<&T> {
+            self.1.load(Acquire).then(|| self.0.get())?
+        }
+
+        pub fn get_or_init(&self, make: impl FnOnce() -> T) -> &T {
+            let value = self.0.get_or_init(make);
+            self.1.store(true, Release);
+            value
+        }
+    }
+
+    impl<T> Default for OnceLock<T> {
+        fn default() -> Self {
+            Self(Default::default(), Default::default())
         }
     }
 }

@@ -29,50 +29,66 @@
 //! | `tokio` | `Builder::enable_tokio`, for crates that need tokio's reactor, such as reqwest |
 //! | `fifo-ring`, `lifo`, `chase-lev`, `global-only` | another default [run queue](queues) |
 
-// Imports point one way: each group uses only itself and the groups after it.
-mod builder;
+// Under loom, each suite of models builds the modules that it runs.
+#![cfg(not(gmp_loom))]
+
+// Layers: a module uses only those in the groups below its own.
 #[cfg(feature = "hyper")]
 pub mod http;
-mod interop;
 mod runtime;
 
-pub mod chan;
-mod claim;
-mod ctx;
 pub mod net;
 pub mod prelude;
 mod select;
 pub mod sync;
-mod task;
+
+pub mod chan;
+
+mod ctx;
 pub mod time;
 
+mod claim;
+
+mod spawn;
+mod timer;
+
+mod current;
+
+mod startup;
+
 pub mod diagnostics;
-pub mod queues;
+
 mod sched;
-mod stats;
 
 mod driver;
+mod events;
+pub mod queues;
+mod stack;
+
 mod g;
 mod waiters;
 
-mod env;
-mod lock;
+mod util;
+
+mod context;
 mod sys;
 
-pub use builder::Builder;
 pub use ctx::{CancelCause, Cancelled, Ctx, Done, Until, WithCtx};
+pub use diagnostics::stats::Stats;
 pub use diagnostics::trace::{Trace, TraceSummary};
+pub use events::{Latency, ProcStats};
 pub use g::{JoinError, JoinHandle};
 pub use gmp_core::Preemption;
-pub use runtime::Runtime;
-pub use sched::{
-    Handle, Named, Scope, ScopedJoinHandle, ShutdownReport, blocking, go, go_stackful, named, scope,
+pub use runtime::{Builder, Handle, Runtime};
+pub use sched::{ShutdownReport, blocking};
+pub use spawn::{
+    Named, Scope, ScopedJoinHandle, block_on, go, go_stackful, named, run, scope, spawn,
+    spawn_blocking, yield_now,
 };
-pub use stats::{Latency, ProcStats, Stats};
-pub use task::{block_on, run, spawn, spawn_blocking, yield_now};
 
 /// What [`select!`] expands to. It is not public API.
 #[doc(hidden)]
 pub mod __select {
+    pub use crate::sched::Wait;
     pub use crate::select::{AnyFuture, Choice, NoArms, Probe, Select};
 }

@@ -10,9 +10,12 @@ use gmp_runtime::prelude::Timeout;
 use gmp_runtime::sync::Mutex;
 use gmp_runtime::{JoinHandle, queues, time};
 
-use super::primitives::{Channel, Counter, Select, SharedChannel, add_one, own_primitives};
+use super::expect_joined;
 use super::waiting::{Closure, Stackful, Waiting};
-use super::{AsyncRuntime, Drivers, Runtime, Style, expect_joined};
+use crate::contender::primitives::{
+    Channel, Counter, Select, SharedChannel, add_one, own_primitives,
+};
+use crate::contender::{AsyncRuntime, Drivers, Runtime, Style};
 use crate::measure::{Metrics, Outcome};
 use crate::sample::unknown;
 use crate::workloads::{run_in_any_style, tracing};

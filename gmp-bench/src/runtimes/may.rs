@@ -14,9 +14,10 @@ use anyhow::{Result, ensure};
 use may::coroutine::{self, JoinHandle};
 use may::sync::{Blocker, Mutex, mpmc, spsc};
 
-use super::primitives::{Channel, Counter, SharedChannel, add_one};
-use super::{Drivers, Runtime, run_straight};
+use super::run_straight;
 use crate::catalogue::Suite;
+use crate::contender::primitives::{Channel, Counter, SharedChannel, add_one};
+use crate::contender::{Drivers, Runtime};
 use crate::measure::Outcome;
 use crate::{sample, workloads};
 

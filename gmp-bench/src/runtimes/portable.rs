@@ -3,7 +3,7 @@
 use async_channel::{Receiver, SendError, Sender};
 use futures_lite::future::race;
 
-use super::primitives::{Channel, Counter, Select, SharedChannel, add_one};
+use crate::contender::primitives::{Channel, Counter, Select, SharedChannel, add_one};
 
 /// The `async-channel` crate.
 #[derive(Debug)]

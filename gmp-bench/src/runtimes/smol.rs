@@ -9,7 +9,7 @@ use async_io::{Async, Timer};
 use futures_lite::{AsyncReadExt, AsyncWriteExt, future};
 
 use super::portable::AsyncChannel;
-use super::{AsyncRuntime, Drivers, Runtime};
+use crate::contender::{AsyncRuntime, Drivers, Runtime};
 
 /// The static form keeps no list of its tasks, which saves a lock at each spawn and exit.
 static EXECUTOR: StaticExecutor = StaticExecutor::new();

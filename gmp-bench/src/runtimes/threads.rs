@@ -9,9 +9,10 @@ use anyhow::{Context, Result, ensure};
 use crossbeam_channel::{Receiver, SendError, Sender};
 use futures_lite::future;
 
-use super::primitives::{Channel, Counter, SharedChannel, add_one};
-use super::{Drivers, Runtime, run_straight};
+use super::run_straight;
 use crate::catalogue::Suite;
+use crate::contender::primitives::{Channel, Counter, SharedChannel, add_one};
+use crate::contender::{Drivers, Runtime};
 use crate::measure::Outcome;
 use crate::{sample, workloads};
 

@@ -10,9 +10,10 @@ use tokio::runtime::Builder;
 use tokio::sync::Mutex;
 use tokio::sync::mpsc::{self, Receiver, Sender};
 
+use super::expect_joined;
 use super::portable::AsyncChannel;
-use super::primitives::{Channel, Counter, Select, add_one, own_primitives};
-use super::{AsyncRuntime, Drivers, Runtime, expect_joined};
+use crate::contender::primitives::{Channel, Counter, Select, add_one, own_primitives};
+use crate::contender::{AsyncRuntime, Drivers, Runtime};
 
 /// tokio with only the driver that the workload needs. A backend is one of its unstable options.
 /// `C` is its channel for one receiver, and `M` its mutex.

@@ -12,8 +12,9 @@ use gmp_runtime::prelude::Wait;
 use gmp_runtime::sync::Mutex;
 
 use super::gmp::{Chan, Gmp};
-use super::primitives::{Channel, Counter, SharedChannel, add_one};
-use super::{Drivers, Runtime, run_straight};
+use super::run_straight;
+use crate::contender::primitives::{Channel, Counter, SharedChannel, add_one};
+use crate::contender::{Drivers, Runtime};
 
 /// A kind of G that runs a closure.
 pub(super) trait Kind: 'static {

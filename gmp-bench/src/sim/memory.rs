@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use std::ptr;
 use std::sync::atomic::Ordering;
 
-use gmp_core::{AtomicWord, Lock, NEVER, Nanos};
+use gmp_core::{AtomicWord, Exclusive, NEVER, Nanos};
 use rustc_hash::FxHashMap;
 
 use super::engine::{self, ThreadId};
@@ -46,22 +46,22 @@ pub(super) struct Waits {
 
 thread_local! {
     static LINES: RefCell<FxHashMap<usize, Line>> = RefCell::default();
-    /// The policy has one lock of its own, the roster's, and keeps it out of the host's reach.
-    static ROSTER: RefCell<(bool, Waits)> = RefCell::default();
+    /// The policy has one lock of its own, that of the idle lists, and keeps it out of the host's reach.
+    static IDLE_LOCK: RefCell<(bool, Waits)> = RefCell::default();
 }
 
 /// Empties every cache, for a new run.
 pub(super) fn reset() {
     LINES.take();
-    ROSTER.take();
+    IDLE_LOCK.take();
 }
 
-pub(super) fn roster_is_locked() -> bool {
-    ROSTER.with_borrow(|roster| roster.0)
+pub(super) fn idle_lists_are_locked() -> bool {
+    IDLE_LOCK.with_borrow(|lock| lock.0)
 }
 
-pub(super) fn roster_waits() -> Waits {
-    ROSTER.with_borrow(|roster| roster.1)
+pub(super) fn idle_lock_waits() -> Waits {
+    IDLE_LOCK.with_borrow(|lock| lock.1)
 }
 
 /// Waits until the running thread has the line of `place`. The access itself comes next.
@@ -129,10 +129,6 @@ impl AtomicWord for Word {
     fn fetch_add(&self, value: u64, _: Ordering) -> u64 {
         touch(self, Access::Update);
         self.0.replace(self.0.get().wrapping_add(value))
-    }
-
-    fn fetch_sub(&self, value: u64, order: Ordering) -> u64 {
-        self.fetch_add(value.wrapping_neg(), order)
     }
 
     fn compare_and_set(&self, current: u64, new: u64, _: Ordering) -> bool {
@@ -207,18 +203,18 @@ pub(super) struct Guarded<T> {
     value: OwnLine<RefCell<T>>,
 }
 
-impl<T> Lock<T> for Guarded<T> {
+impl<T> Exclusive<T> for Guarded<T> {
     fn new(value: T) -> Self {
         Self { mutex: Mutex::default(), value: OwnLine(RefCell::new(value)) }
     }
 
     fn with<R>(&self, f: impl FnOnce(&mut T) -> R) -> R {
-        let waited = |time| ROSTER.with_borrow_mut(|roster| roster.1.add(time));
+        let waited = |time| IDLE_LOCK.with_borrow_mut(|lock| lock.1.add(time));
         self.mutex.hold(waited, || {
             touch(&self.value, Access::Store);
-            ROSTER.with_borrow_mut(|roster| roster.0 = true);
+            IDLE_LOCK.with_borrow_mut(|lock| lock.0 = true);
             let result = f(&mut self.value.0.borrow_mut());
-            ROSTER.with_borrow_mut(|roster| roster.0 = false);
+            IDLE_LOCK.with_borrow_mut(|lock| lock.0 = false);
             result
         })
     }

@@ -8,8 +8,8 @@ use gmp_core::{Discipline, GlobalQueue, NextSlot, Owner, RunQueue, Steal, Steale
 use gmp_queues::{ChaseLev, Global, Slot};
 
 use super::engine;
-use super::host::G;
 use super::memory::{Access, Mutex, OwnLine, Waits, touch};
+use super::task::G;
 
 const GS_PER_LINE: u64 = 8;
 

@@ -16,8 +16,8 @@ use serde::Serialize;
 use super::program::{Op, Program, Script};
 use super::report::{name, table};
 use super::{Setup, Workload};
+use crate::contender::{Drivers, Runtime};
 use crate::runtimes::gmp::Gmp;
-use crate::runtimes::{Drivers, Runtime};
 use crate::workloads::fanout::compute;
 
 /// Real runs of each row, on one runtime. Only the first finds it cold.

@@ -62,7 +62,7 @@ impl Report {
             writeln!(
                 out,
                 "backend\tPs\tms\tspeed-up\tof linear\tidle\tsearching\tsteals\twake-ups\t\
-                 global waits\troster waits\tlongest wait ms\t"
+                 global waits\tidle-list waits\tlongest wait ms\t"
             )?;
             for Row { backend, procs, speedup, figures, .. } in rows {
                 writeln!(
@@ -76,7 +76,7 @@ impl Report {
                     figures.steals,
                     figures.thread_wakeups,
                     figures.global_lock_waits,
-                    figures.roster_lock_waits,
+                    figures.idle_lock_waits,
                     figures.longest_wait_ns as f64 / 1e6,
                 )?;
             }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use gmp_core::{Event, Nanos};
 use serde_json::{Value, json};
 
-use super::books::{Entry, What};
+use super::recorder::{Entry, What};
 
 /// All that the Ps did in one run.
 #[derive(Clone, Debug, PartialEq, Eq)]

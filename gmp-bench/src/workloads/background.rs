@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use crate::contender::AsyncRuntime;
 use crate::measure::{Metrics, Outcome};
-use crate::runtimes::AsyncRuntime;
 use crate::threads::{self, Switches};
 
 const LONG_SLEEP: Duration = Duration::from_secs(60);

@@ -7,9 +7,9 @@ use futures_lite::future;
 
 use super::fanout::compute;
 use super::sum_joined;
+use crate::contender::Runtime;
+use crate::contender::primitives::{Channel, Select, SharedChannel};
 use crate::measure::{Metrics, Stopwatch, lateness_of};
-use crate::runtimes::Runtime;
-use crate::runtimes::primitives::{Channel, Select, SharedChannel};
 
 const CAPACITY: usize = 128;
 const SENDERS: u64 = 4;

@@ -4,8 +4,8 @@ use std::io;
 use std::net::{Ipv4Addr, TcpListener};
 
 use super::sum_joined;
+use crate::contender::Runtime;
 use crate::measure::{Metrics, Stopwatch};
-use crate::runtimes::Runtime;
 
 const CONNECTIONS: u64 = 64;
 const MESSAGE_BYTES: usize = 64;

@@ -4,8 +4,8 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use super::sum_joined;
+use crate::contender::Runtime;
 use crate::measure::{Metrics, Stopwatch};
-use crate::runtimes::Runtime;
 
 /// A round takes about 2 ns, so jobs run from about 10 µs to about 2 ms.
 const FEWEST_ROUNDS: f64 = 5_000.0;

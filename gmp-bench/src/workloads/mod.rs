@@ -22,8 +22,8 @@ mod yielding;
 
 use anyhow::{Context, Result};
 
+use crate::contender::{AsyncRuntime, Drivers, Runtime, Style};
 use crate::measure::Outcome;
-use crate::runtimes::{AsyncRuntime, Drivers, Runtime, Style};
 use stall::Neighbour;
 
 /// The row's name before the colon, and its parameter after it.

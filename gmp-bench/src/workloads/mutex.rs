@@ -1,8 +1,8 @@
 //! Gs that contend for one lock.
 
+use crate::contender::Runtime;
+use crate::contender::primitives::Counter;
 use crate::measure::{Metrics, Stopwatch};
-use crate::runtimes::Runtime;
-use crate::runtimes::primitives::Counter;
 
 const LOCKERS: u64 = 8;
 

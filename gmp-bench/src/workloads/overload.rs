@@ -8,8 +8,8 @@ use anyhow::Result;
 
 use super::fanout::compute;
 use super::sum_joined;
+use crate::contender::Runtime;
 use crate::measure::Metrics;
-use crate::runtimes::Runtime;
 use crate::threads;
 
 /// About 50 ms.

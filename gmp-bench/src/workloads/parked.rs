@@ -3,9 +3,9 @@
 use anyhow::Result;
 
 use super::latch::Latch;
+use crate::contender::Runtime;
+use crate::contender::primitives::{Channel, SharedChannel};
 use crate::measure::{Metrics, footprint};
-use crate::runtimes::Runtime;
-use crate::runtimes::primitives::{Channel, SharedChannel};
 
 const CAPACITY: usize = 128;
 

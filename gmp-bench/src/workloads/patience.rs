@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use crate::runtimes::Runtime;
+use crate::contender::Runtime;
 
 /// Tells the Gs that hold their threads to let go.
 #[derive(Clone, Default)]

@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use super::parked::Room;
+use crate::contender::AsyncRuntime;
 use crate::measure::Metrics;
-use crate::runtimes::AsyncRuntime;
 
 const FACTOR: u64 = 10;
 

@@ -2,8 +2,8 @@
 
 use anyhow::{Result, ensure};
 
+use crate::contender::Runtime;
 use crate::measure::{Metrics, Stopwatch};
-use crate::runtimes::Runtime;
 
 const CHILDREN: u64 = 10;
 

@@ -4,8 +4,8 @@ use futures_lite::future;
 
 use super::latch::Latch;
 use super::sum_joined;
+use crate::contender::Runtime;
 use crate::measure::{Metrics, Stopwatch};
-use crate::runtimes::Runtime;
 
 const BATCH: u64 = 10_000;
 

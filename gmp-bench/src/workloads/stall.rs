@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use super::patience::{self, Stop};
 use super::sum_joined;
+use crate::contender::AsyncRuntime;
 use crate::measure::{Metrics, Outcome, lateness_of};
-use crate::runtimes::AsyncRuntime;
 
 const TICK: Duration = Duration::from_millis(1);
 

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use super::latch::Latch;
 use super::yielding;
+use crate::contender::AsyncRuntime;
 use crate::measure::{Metrics, lateness_of};
-use crate::runtimes::AsyncRuntime;
 
 const SHORT_SLEEP: Duration = Duration::from_micros(100);
 

@@ -1,8 +1,8 @@
 //! The cost of one trip through the scheduler.
 
 use super::sum_joined;
+use crate::contender::Runtime;
 use crate::measure::{Metrics, Stopwatch};
-use crate::runtimes::Runtime;
 
 const GS: u64 = 200;
 

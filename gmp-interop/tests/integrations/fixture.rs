@@ -78,7 +78,16 @@ pub struct Site {
 
 impl Site {
     pub fn start(rt: Runtime, settings: Settings, tls: Option<TlsAcceptor>, more: Router) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        Self::start_on(TcpListener::bind("127.0.0.1:0").unwrap(), rt, settings, tls, more)
+    }
+
+    pub fn start_on(
+        listener: TcpListener,
+        rt: Runtime,
+        settings: Settings,
+        tls: Option<TlsAcceptor>,
+        more: Router,
+    ) -> Self {
         let (address, stop, (app, probes)) = (listener.local_addr().unwrap(), Ctx::root(), app());
         let (server, app) = (settings(Server::new(listener)), app.merge(more));
         let serving = match tls {

@@ -38,21 +38,23 @@ fn a_client_that_stops_anywhere_short_of_a_request_is_closed() {
 
 #[test]
 fn a_client_that_falls_silent_after_a_request_is_closed() {
-    on_a_site(
-        |server| server.header_timeout(SHORT),
-        |site| {
-            let get = request_for("/thread");
-            let starts = [
-                get.clone(),
-                [&get, &get[..9]].concat(),
-                [PREFACE, EMPTY_SETTINGS, &http2_request(1, "GET", "/")].concat(),
-            ];
-            for start in starts {
-                // A machine that stalls the server for the whole timeout gets no answer.
-                eventually(|| !until_closed(site.send(&start)).is_empty());
-            }
-        },
-    );
+    on_a_runtime(|rt| {
+        let get = request_for("/thread");
+        let starts = [
+            get.clone(),
+            [&get, &get[..9]].concat(),
+            [PREFACE, EMPTY_SETTINGS, &http2_request(1, "GET", "/thread")].concat(),
+        ];
+        // The requests are there before the server starts, so no timeout can come ahead of them.
+        let listener = gmp_runtime::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let clients = starts.map(|start| send(listener.local_addr().unwrap(), &start));
+        let settings =
+            |server: gmp_runtime::http::Server<_>| server.header_timeout(Duration::from_nanos(1));
+        let _site = Site::start_on(listener, rt, settings, None, axum::Router::new());
+        for client in clients {
+            assert!(String::from_utf8_lossy(&until_closed(client)).contains(WORKER));
+        }
+    });
 }
 
 #[test]

@@ -27,7 +27,7 @@ impl Buffer {
 
     #[inline]
     fn slot(&self, position: u64) -> &AtomicPtr<()> {
-        self.canary.touch();
+        self.canary.read();
         // SAFETY: the length is a power of two, so the masked index is below it.
         unsafe { self.slots.get_unchecked(position as usize & (self.slots.len() - 1)) }
     }

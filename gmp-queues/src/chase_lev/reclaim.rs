@@ -81,10 +81,10 @@ pub(super) fn waiting() -> usize {
 /// It never blocks and runs no foreign code. With nothing to free, it only reads a counter.
 pub fn flush_deferred() {
     /// A flush advances the epoch by one step, and a buffer must be two steps old.
-    const PATIENCE: u32 = 3;
+    const FLUSHES: u32 = 3;
 
     let (mut fewest, mut fruitless) = (waiting(), 0);
-    while fewest > 0 && fruitless < PATIENCE {
+    while fewest > 0 && fruitless < FLUSHES {
         pin().flush();
         match waiting() {
             left if left < fewest => (fewest, fruitless) = (left, 0),

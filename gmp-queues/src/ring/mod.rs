@@ -12,6 +12,7 @@
 
 mod counters;
 
+use gmp_core::tuning::SPINS_AFTER_LOST_STEAL;
 use std::marker::PhantomData;
 use std::sync::Arc;
 use std::{array, fmt, hint, ptr};
@@ -22,9 +23,6 @@ use gmp_core::{Discipline, Owner, RunQueue, Steal, Stealer};
 use self::counters::{Pushed, Taken};
 use crate::sync::{Acquire, AtomicPtr, AtomicU64, RING_SLOTS, Relaxed, Release};
 use crate::thin_ptr::{Holds, ThinPtr, from_word, into_word};
-
-/// About as long as a cache line takes to go to another core and back.
-const PAUSES_AFTER_LOSS: u32 = 8;
 
 /// Go's local run queue: a ring of 256 slots whose owner takes the oldest item.
 ///
@@ -294,7 +292,7 @@ impl<T: ThinPtr, const LIFO: bool> Stealer<T> for RingStealer<T, LIFO> {
 /// take the line of `taken` from it, only to lose again.
 #[cold]
 fn stand_back<T>() -> Steal<T> {
-    (0..PAUSES_AFTER_LOSS).for_each(|_| hint::spin_loop());
+    (0..SPINS_AFTER_LOST_STEAL).for_each(|_| hint::spin_loop());
     Steal::Retry
 }
 

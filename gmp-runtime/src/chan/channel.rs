@@ -2,11 +2,13 @@
 //! are called and dropped, foreign ones cloned, and values dropped, only while it is released.
 
 use super::state::{Lists, Side, State, Values};
-use super::{AtomicU8, is_own_waker};
 use crate::claim::Claims;
-use crate::lock::{Shield, SplitGuard, SplitLock};
-use crate::time::start_turn_timer;
+use crate::context::NoPreemptGuard;
+use crate::g::is_own_waker;
+use crate::timer::start_turn_timer;
+use crate::util::lock::{SplitGuard, SplitLock};
 use crate::waiters::{Stage, Ticket, Wakes, discard, wake};
+use gmp_queues::sync::AtomicU8;
 use std::mem;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Poll, Waker};
@@ -59,13 +61,13 @@ impl<T> Channel<T> {
         };
         self.idle.store(u8::from(idle) * flag, Relaxed);
         let waker = match (lists.sleeping_receivers() + lists.senders.asleep(), side) {
-            (0, _) => return locked.unlock(),
+            (0, _) => return drop(locked),
             (1, Side::Send) => lists.receivers.give_only_turn(),
             (1, _) if len < self.capacity => lists.senders.give_only_turn(),
             _ => None,
         };
         let Some(waker) = waker else { return self.unlock(locked) };
-        locked.unlock();
+        drop(locked);
         wake(waker);
     }
 
@@ -113,7 +115,7 @@ impl<T> Channel<T> {
     pub fn attempt(&self, side: Side, slot: &mut Option<T>) -> Result<(), NotReady> {
         let locked = match self.capacity {
             0 => Some(self.state.lock()),
-            _ => self.use_buffer_or_keep_lock(Shield::new(), side, slot),
+            _ => self.use_buffer_or_keep_lock(NoPreemptGuard::new(), side, slot),
         };
         locked.map_or(Ok(()), |locked| self.attempt_with_peer(locked, side, slot))
     }
@@ -147,18 +149,18 @@ impl<T> Channel<T> {
     /// Moves a value into or out of the buffer if that needs no wait, and returns whether it did. The
     /// channel must have capacity.
     #[inline(always)]
-    pub fn use_buffer(&self, shield: Shield, side: Side, slot: &mut Option<T>) -> bool {
-        self.use_buffer_or_keep_lock(shield, side, slot).is_none()
+    pub fn use_buffer(&self, no_preempt: NoPreemptGuard, side: Side, slot: &mut Option<T>) -> bool {
+        self.use_buffer_or_keep_lock(no_preempt, side, slot).is_none()
     }
 
     #[inline(always)]
     fn use_buffer_or_keep_lock(
         &self,
-        shield: Shield,
+        no_preempt: NoPreemptGuard,
         side: Side,
         slot: &mut Option<T>,
     ) -> Option<Locked<'_, T>> {
-        let mut locked = self.state.lock_under(shield);
+        let mut locked = self.state.lock_under(no_preempt);
         if !self.state(&mut locked).use_buffer(side, None, slot) {
             return Some(locked);
         }
@@ -176,7 +178,7 @@ impl<T> Channel<T> {
         waker: &Waker,
     ) -> Poll<()> {
         match *ticket {
-            None => self.begin(Shield::new(), side, ticket, slot, waker),
+            None => self.begin(NoPreemptGuard::new(), side, ticket, slot, waker),
             Some(_) => self.resume(side, ticket, slot, waker),
         }
     }
@@ -185,17 +187,17 @@ impl<T> Channel<T> {
     #[inline(always)]
     pub fn begin(
         &self,
-        shield: Shield,
+        no_preempt: NoPreemptGuard,
         side: Side,
         ticket: &mut Option<Ticket>,
         slot: &mut Option<T>,
         waker: &Waker,
     ) -> Poll<()> {
         if self.capacity == 0 {
-            drop(shield);
+            drop(no_preempt);
             return in_copy(slot, |slot| self.poll_rendezvous(side, ticket, slot, waker));
         }
-        let Some(mut locked) = self.use_buffer_or_keep_lock(shield, side, slot) else {
+        let Some(mut locked) = self.use_buffer_or_keep_lock(no_preempt, side, slot) else {
             return Poll::Ready(());
         };
         let (lists, values) = locked.parts();
@@ -203,7 +205,7 @@ impl<T> Channel<T> {
         // The usual wait. It frees nothing, and no turn can hold it up.
         if side != Side::Stream && !values.closed && list.reserved() == 0 && is_own_waker(waker) {
             *ticket = Some(list.push(1, waker.clone()));
-            locked.unlock();
+            drop(locked);
             return Poll::Pending;
         }
         in_copy(slot, |slot| self.poll_buffer(locked, side, ticket, slot, waker))

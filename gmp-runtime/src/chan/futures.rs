@@ -3,8 +3,9 @@
 use super::channel::{Channel, NotReady};
 use super::error::SendError;
 use super::state::Side;
-use crate::g::{WaitReason, budget, noted};
-use crate::lock::Shield;
+use crate::context::NoPreemptGuard;
+use crate::context::budget;
+use crate::g::{WaitReason, noted};
 use crate::waiters::Ticket;
 use std::borrow::BorrowMut;
 use std::fmt;
@@ -27,7 +28,7 @@ pub trait Operation: Future + Unpin {
     fn is_rendezvous(&self) -> bool;
 
     /// Ends the operation if it can use the buffer at once. It must not be waiting.
-    fn use_buffer(&mut self, shield: Shield) -> Option<Self::Output>;
+    fn use_buffer(&mut self, no_preempt: NoPreemptGuard) -> Option<Self::Output>;
 
     /// Ends the operation if it need not wait. It must not be waiting.
     fn attempt(&mut self) -> Result<Self::Output, NotReady>;
@@ -77,9 +78,9 @@ impl<T> Operation for RecvFuture<'_, T> {
     }
 
     #[inline(always)]
-    fn use_buffer(&mut self, shield: Shield) -> Option<Option<T>> {
+    fn use_buffer(&mut self, no_preempt: NoPreemptGuard) -> Option<Option<T>> {
         let mut slot = None;
-        self.channel.use_buffer(shield, Side::Recv, &mut slot).then_some(slot)
+        self.channel.use_buffer(no_preempt, Side::Recv, &mut slot).then_some(slot)
     }
 
     #[inline]
@@ -108,8 +109,8 @@ impl<T> Future for RecvFuture<'_, T> {
         let poll = if ticket.is_some() {
             channel.resume(Side::Recv, ticket, &mut slot, cx.waker())
         } else {
-            let shield = ready!(budget::spend_and(cx, Shield::on));
-            channel.begin(shield, Side::Recv, ticket, &mut slot, cx.waker())
+            let no_preempt = ready!(budget::spend_and(cx, NoPreemptGuard::on));
+            channel.begin(no_preempt, Side::Recv, ticket, &mut slot, cx.waker())
         };
         noted(poll, cx.waker(), Self::REASON).map(|()| slot)
     }
@@ -180,8 +181,8 @@ impl<T, S: BorrowMut<Option<T>>> Operation for SendFuture<'_, T, S> {
     }
 
     #[inline(always)]
-    fn use_buffer(&mut self, shield: Shield) -> Option<Self::Output> {
-        self.channel.use_buffer(shield, Side::Send, self.slot.borrow_mut()).then_some(Ok(()))
+    fn use_buffer(&mut self, no_preempt: NoPreemptGuard) -> Option<Self::Output> {
+        self.channel.use_buffer(no_preempt, Side::Send, self.slot.borrow_mut()).then_some(Ok(()))
     }
 
     #[inline]
@@ -214,8 +215,8 @@ impl<T, S: BorrowMut<Option<T>>> Future for SendFuture<'_, T, S> {
         let Self { channel, ticket, slot } = &mut *self;
         let slot = slot.borrow_mut();
         assert!(slot.is_some(), "{ENDED}");
-        let shield = ready!(budget::spend_and(cx, Shield::on));
-        let poll = channel.begin(shield, Side::Send, ticket, slot, cx.waker());
+        let no_preempt = ready!(budget::spend_and(cx, NoPreemptGuard::on));
+        let poll = channel.begin(no_preempt, Side::Send, ticket, slot, cx.waker());
         noted(poll, cx.waker(), Self::REASON).map(|()| self.outcome())
     }
 }

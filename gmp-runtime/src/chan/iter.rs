@@ -1,7 +1,7 @@
 //! Iteration over a receiver.
 
 use super::ends::Receiver;
-use crate::prelude::Wait;
+use crate::sched::Wait;
 use std::fmt;
 use std::iter::FusedIterator;
 

@@ -2,10 +2,10 @@
 
 use super::error::SendError;
 use super::futures::{Operation, RecvFuture, SendFuture};
-use crate::g::{budget, noted};
-use crate::prelude::{Timeout, Until};
-use crate::time::TimedOut;
-use crate::{Cancelled, Ctx};
+use crate::context::budget;
+use crate::ctx::{Cancelled, Ctx, Until};
+use crate::g::noted;
+use crate::time::{TimedOut, Timeout};
 use pin_project_lite::pin_project;
 use std::borrow::BorrowMut;
 use std::convert::Infallible;

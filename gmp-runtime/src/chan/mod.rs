@@ -64,7 +64,3 @@ pub use error::{SendError, TryRecvError, TrySendError};
 pub(crate) use futures::Operation;
 pub use futures::{RecvFuture, SendFuture};
 pub use iter::{IntoIter, Iter};
-
-// The loom models include this module's files with their own items under these two names.
-use crate::g::is_own_waker;
-use std::sync::atomic::AtomicU8;

@@ -2,7 +2,8 @@
 
 use super::ends::Receiver;
 use super::state::Side;
-use crate::g::{WaitReason, budget, noted};
+use crate::context::budget;
+use crate::g::{WaitReason, noted};
 use futures_core::{FusedStream, Stream};
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};

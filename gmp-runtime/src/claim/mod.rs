@@ -24,20 +24,16 @@
 
 mod enclosing;
 
-use crate::lock::Lock;
-use crate::time::Timer;
+use crate::timer::Timer;
+use crate::util::lock::Lock;
 use crate::waiters::discard;
 use enclosing::Frame;
+use gmp_core::tuning::COMPLETED_SEND_LIMIT;
 use std::cell::Cell;
 use std::mem;
 use std::pin::Pin;
 use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Waker};
-use std::time::Duration;
-
-/// How long a wrapper waits for a set of futures to poll a completed operation. The set may have been
-/// put aside.
-const LONGEST_SETTLING: Duration = Duration::from_millis(50);
 
 /// Whose operations a peer may complete.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,7 +43,7 @@ enum Admits {
     Nobody,
 }
 
-struct Shared {
+struct ClaimState {
     admits: Admits,
     /// The operations that peers have completed. Each is gone once its future has learnt of that.
     completed: Vec<Weak<Operation>>,
@@ -61,7 +57,7 @@ struct Shared {
 /// A wrapper's part. Nothing exists until an operation needs it.
 #[derive(Debug, Default)]
 pub struct Claim {
-    shared: Option<Arc<Lock<Shared>>>,
+    shared: Option<Arc<Lock<ClaimState>>>,
     /// It has been told of a completed operation, and has admitted nobody since.
     is_closed: bool,
     woke_receiver: bool,
@@ -125,7 +121,7 @@ impl Claim {
         drop(shared);
         let mut operations = completed.iter().filter_map(Weak::upgrade);
         if operations.any(|operation| operation.waker_in_set(cx.waker()).is_some()) {
-            let mut timer = timer.unwrap_or_else(|| Timer::after(LONGEST_SETTLING));
+            let mut timer = timer.unwrap_or_else(|| Timer::after(COMPLETED_SEND_LIMIT));
             if timer.poll_elapsed(cx).is_pending() {
                 let mut shared = lock.lock();
                 (shared.completed, shared.settling) = (completed, Some(timer));
@@ -168,7 +164,7 @@ impl Claim {
     }
 }
 
-impl Shared {
+impl ClaimState {
     fn new(arm: usize) -> Self {
         Self {
             admits: Admits::Arm(arm),
@@ -190,7 +186,7 @@ pub(crate) struct Claims(Option<Arc<Operation>>);
 
 struct Operation {
     /// Each with the arm that the operation is in. They are locked in this order, which is by address.
-    wrappers: Vec<(Arc<Lock<Shared>>, usize)>,
+    wrappers: Vec<(Arc<Lock<ClaimState>>, usize)>,
     /// Which poll that was, if one of them admitted nobody during it.
     closed_poll: Option<u64>,
     waker: Option<Waker>,
@@ -215,7 +211,7 @@ impl Claims {
     pub fn enclosing(waker: &Waker) -> Self {
         let (mut wrappers, mut closed_poll) = (Vec::new(), None);
         enclosing::for_each(|frame| {
-            let new = || Arc::new(Lock::new(Shared::new(frame.arm)));
+            let new = || Arc::new(Lock::new(ClaimState::new(frame.arm)));
             let shared = frame.shared.take().unwrap_or_else(new);
             if frame.is_closed {
                 closed_poll = Some(shared.lock().closed_poll);

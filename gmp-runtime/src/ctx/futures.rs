@@ -3,8 +3,9 @@
 
 use super::{CancelCause, Cancelled, Ctx};
 use crate::claim::Claim;
-use crate::g::{WaitReason, WakerId, giving_up, noted};
-use crate::time::Timer;
+use crate::g::{WaitReason, giving_up, noted};
+use crate::timer::Timer;
+use crate::util::WakerId;
 use crate::waiters::{Ticket, discard};
 use pin_project_lite::pin_project;
 use std::pin::Pin;

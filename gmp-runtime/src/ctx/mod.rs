@@ -8,6 +8,8 @@ mod tree;
 pub use error::{CancelCause, Cancelled};
 pub use futures::{Done, Until, WithCtx};
 
+use crate::current;
+use crate::driver::Clock;
 use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -66,7 +68,7 @@ impl Ctx {
     /// ```
     #[must_use]
     pub fn with_timeout(&self, timeout: Duration) -> Self {
-        Self(self.0.child(Instant::now().checked_add(timeout)))
+        Self(self.0.child(current::clock(Clock::instant).checked_add(timeout)))
     }
 
     /// A child that also ends at `deadline`.

@@ -7,10 +7,12 @@
 //! whoever looks at the node compares that with the clock.
 
 use super::CancelCause;
-use crate::lock::Lock;
+use crate::current;
+use crate::driver::Clock;
+use crate::util::lock::Lock;
 use crate::waiters::{KeyedQueue, Stage, Ticket, WaitList, Wakes};
+use gmp_queues::sync::{AtomicBool, AtomicU8};
 use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
@@ -68,7 +70,8 @@ impl Node {
     #[inline]
     pub fn cause(&self) -> Option<CancelCause> {
         self.recorded_cause().or_else(|| {
-            let is_due = self.deadline.is_some_and(|deadline| deadline <= Instant::now());
+            let is_due =
+                self.deadline.is_some_and(|deadline| deadline <= current::clock(Clock::instant));
             is_due.then(|| self.record(CancelCause::Deadline))
         })
     }

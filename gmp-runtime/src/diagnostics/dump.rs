@@ -1,10 +1,8 @@
 //! The list of a runtime's live Gs. Go: the goroutine dump.
 
 use super::text::Quoted;
-use crate::Handle;
-use crate::g::{Activity, Away, GId, GKind, Sighting, Site, WaitReason, Waits};
-use crate::sched::MachineView;
-use crate::sys::OsThread;
+use crate::g::{BlockReason, GId, GKind, GSnapshot, RunState, Site, WaitReason, Waits};
+use crate::sched::{MachineRecord, Shared};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt;
@@ -86,59 +84,47 @@ pub enum GState {
     Waiting,
 }
 
-impl Handle {
-    /// Lists the live Gs: their states, what they wait on, their spawn sites and their names.
-    ///
-    /// It runs on the calling thread and stops nothing, so it works while every P is stuck.
-    ///
-    /// ```
-    /// let rt = gmp_runtime::Runtime::new()?;
-    /// rt.named("idler").spawn(std::future::pending::<()>());
-    /// assert!(rt.dump().to_string().contains("\"idler\""));
-    /// # std::io::Result::Ok(())
-    /// ```
-    pub fn dump(&self) -> Dump {
-        let (mut on_threads, mut callers) = (BTreeMap::new(), Vec::new());
-        for machine in self.machines() {
-            let glimpse = machine.glimpse();
-            if let Some(g) = glimpse.g {
-                on_threads.insert(g, state_on(machine));
-            } else if glimpse.is(Away::Waiting) && machine.is_guest() {
-                callers.push(Caller { waits_on: glimpse.waits.reasons() });
-            }
+pub(crate) fn dump(runtime: &Shared) -> Dump {
+    let (mut on_threads, mut callers) = (BTreeMap::new(), Vec::new());
+    for machine in runtime.threads.machines.iter() {
+        let snapshot = machine.activity.snapshot();
+        if let Some(g) = snapshot.g {
+            on_threads.insert(g, state_on(machine));
+        } else if snapshot.is(BlockReason::Waiting) && machine.is_guest() {
+            callers.push(Caller { waits_on: snapshot.waits.reasons() });
         }
-        let home = self.engine().home();
-        let mut groups = BTreeMap::new();
-        home.scan(|batch| {
-            // Neighbours are mostly alike, and comparing sites is slow.
-            let alike = |a: &Sighting, b: &Sighting| {
-                (a.label, a.activity) == (b.label, b.activity) && a.activity != Activity::Running
-            };
-            for run in batch.chunk_by(alike) {
-                let key = key(&run[0], &on_threads);
-                let group = groups.entry(key).or_insert_with(|| Group::new(key));
-                group.count += run.len();
-                let named = run.iter().filter(|g| g.label.is_named());
-                named.filter_map(|g| home.name_of(g.id)).for_each(|name| group.add_name(name));
-            }
-        });
-        let mut groups: Vec<_> = groups.into_values().collect();
-        groups.sort_by_key(|group| (group.state, Reverse(group.count)));
-        Dump { groups, callers }
     }
+    let gs = &runtime.gs;
+    let mut groups = BTreeMap::new();
+    gs.scan(|batch| {
+        // Neighbours are mostly alike, and comparing sites is slow.
+        let alike = |a: &GSnapshot, b: &GSnapshot| {
+            (a.label, a.run_state) == (b.label, b.run_state) && a.run_state != RunState::Running
+        };
+        for run in batch.chunk_by(alike) {
+            let key = key(&run[0], &on_threads);
+            let group = groups.entry(key).or_insert_with(|| Group::new(key));
+            group.count += run.len();
+            let named = run.iter().filter(|g| g.label.is_named());
+            named.filter_map(|g| gs.name_of(g.id)).for_each(|name| group.add_name(name));
+        }
+    });
+    let mut groups: Vec<_> = groups.into_values().collect();
+    groups.sort_by_key(|group| (group.state, Reverse(group.count)));
+    Dump { groups, callers }
 }
 
-fn state_on(machine: MachineView<'_>) -> GState {
-    let glimpse = machine.glimpse();
-    if glimpse.is(Away::Suspended) {
+fn state_on(machine: &MachineRecord) -> GState {
+    let snapshot = machine.activity.snapshot();
+    if snapshot.is(BlockReason::Suspended) {
         GState::Suspended
-    } else if glimpse.is_declared() && machine.in_scheduler() {
+    } else if snapshot.is_declared() && machine.status.get().in_scheduler() {
         GState::Runnable
-    } else if glimpse.is(Away::Waiting) {
+    } else if snapshot.is(BlockReason::Waiting) {
         GState::WaitingOnThread
-    } else if glimpse.is(Away::Blocking) {
+    } else if snapshot.is(BlockReason::Blocking) {
         GState::Blocking
-    } else if machine.thread().is_some_and(OsThread::is_asleep) {
+    } else if machine.is_asleep() {
         GState::Blocked
     } else {
         GState::Running
@@ -147,11 +133,11 @@ fn state_on(machine: MachineView<'_>) -> GState {
 
 type Key = (GState, Waits, GKind, Site);
 
-fn key(g: &Sighting, on_threads: &BTreeMap<GId, GState>) -> Key {
-    let state = match g.activity {
-        Activity::Runnable => GState::Runnable,
-        Activity::Waiting => GState::Waiting,
-        Activity::Running => on_threads.get(&g.id).copied().unwrap_or(GState::Running),
+fn key(g: &GSnapshot, on_threads: &BTreeMap<GId, GState>) -> Key {
+    let state = match g.run_state {
+        RunState::Runnable => GState::Runnable,
+        RunState::Waiting => GState::Waiting,
+        RunState::Running => on_threads.get(&g.id).copied().unwrap_or(GState::Running),
     };
     let waits = if state.is_waiting() { g.label.waits() } else { Waits::default() };
     (state, waits, g.label.kind(), g.label.site())

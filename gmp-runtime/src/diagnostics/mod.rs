@@ -1,6 +1,6 @@
 //! Seeing inside a runtime: dumps, and reports of stalls and deadlocks.
 //!
-//! [`Handle::dump`] and [`Handle::stats`] answer on demand, and
+//! [`Handle::dump`](crate::Handle::dump) and [`Handle::stats`](crate::Handle::stats) answer on demand, and
 //! [`Builder::on_stall`](crate::Builder::on_stall) names the Gs that block or hog. `GMP_DEBUG` turns
 //! reports on with no change to the program:
 //!
@@ -9,48 +9,43 @@
 //! | `schedtrace=1000` | prints a line of scheduler state every 1,000 ms |
 //! | `stalls=100` | prints each G that blocks or hogs for 100 ms |
 //! | `deadlock=0` | turns the deadlock report off |
-//! | `tracesize=1000` | lets a [trace](Handle::trace) grow to 1,000 MB |
+//! | `tracesize=1000` | lets a [trace](crate::Handle::trace) grow to 1,000 MB |
 //! | `trustseccomp=1` | makes optional system calls even under a seccomp filter |
 
 mod deadlock;
 mod dump;
-mod options;
 mod schedtrace;
 mod stall;
 mod stall_watch;
+pub(crate) mod stats;
 mod text;
 pub(crate) mod trace;
 
 pub use crate::g::{GKind, WaitReason};
 pub(crate) use deadlock::DeadlockWatch;
+pub(crate) use dump::dump;
 pub use dump::{Caller, Dump, GState, Group};
 pub(crate) use stall::StallHook;
 pub use stall::{Stall, StallKind};
+pub(crate) use stats::stats;
 
-use crate::{Handle, sys};
-use options::Options;
+use crate::sched::{MonitorThread, Shared};
+use crate::sys;
+use crate::util::DebugOptions;
 use std::io;
 use std::sync::Arc;
 
-/// Whether the environment leaves the deadlock report on.
-pub(crate) fn deadlock_report_by_default() -> bool {
-    Options::of_process().deadlock
-}
-
-/// Whether the seccomp filter kills for none of the optional calls, if the environment says.
-pub(crate) fn trusts_seccomp() -> Option<bool> {
-    Options::of_process().trust_seccomp
-}
-
 /// Starts the threads that a new runtime's settings and the environment ask for.
-pub(crate) fn start(runtime: &Handle) -> io::Result<()> {
-    let options = Options::of_process();
+pub(crate) fn start(runtime: &Arc<Shared>, on_stall: Option<StallHook>) -> io::Result<()> {
+    let options = DebugOptions::of_process();
     let print = |stall: &Stall| sys::print_to_stderr(&format!("gmp: {stall}\n"));
     let printing = options.stalls.map(|threshold| StallHook { threshold, call: Arc::new(print) });
-    for hook in runtime.engine().shared().settings.on_stall.clone().into_iter().chain(printing) {
-        runtime.start_onlooker("gmp-stalls", move |onlooker| stall_watch::run(onlooker, &hook))?;
+    for hook in on_stall.into_iter().chain(printing) {
+        MonitorThread::start(runtime, "gmp-stalls", move |it| stall_watch::run(it, &hook))?;
     }
-    options.schedtrace.map_or(Ok(()), |period| {
-        runtime.start_onlooker("gmp-schedtrace", move |onlooker| schedtrace::run(onlooker, period))
-    })
+    if let Some(period) = options.schedtrace {
+        MonitorThread::start(runtime, "gmp-schedtrace", move |it| schedtrace::run(it, period))?;
+    }
+    trace::start_from_environment(runtime);
+    Ok(())
 }

@@ -1,18 +1,20 @@
 //! A line of scheduler state at intervals. Go: `schedtrace`.
 
-use crate::sched::Onlooker;
-use crate::{ProcStats, Stats, sys};
+use super::stats::{Stats, stats};
+use crate::events::ProcStats;
+use crate::sched::MonitorThread;
+use crate::sys;
 use std::time::Duration;
 
-pub(super) fn run(onlooker: &Onlooker, period: Duration) {
-    let _harmless = onlooker.runtime.engine().shared().threads.declare_harmless();
+pub(super) fn run(monitor: &MonitorThread, period: Duration) {
+    let _passive = monitor.runtime.threads.declare_passive();
     let (began, period) = (sys::now(), sys::to_nanos(period));
     loop {
         let elapsed = sys::now() - began;
-        sys::print_to_stderr(&line(elapsed / 1_000_000, &onlooker.runtime.stats()));
+        sys::print_to_stderr(&line(elapsed / 1_000_000, &stats(&monitor.runtime)));
         // Lines that fall due while standard error blocks are skipped.
         let next = ((sys::now() - began) / period + 1).saturating_mul(period);
-        if !onlooker.sleep_until(began.saturating_add(next)) {
+        if !monitor.sleep_until(began.saturating_add(next)) {
             return;
         }
     }

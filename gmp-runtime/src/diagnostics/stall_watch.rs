@@ -2,27 +2,25 @@
 //! whether or not it still has a P.
 
 use super::{Stall, StallHook, StallKind};
-use crate::Handle;
-use crate::g::{Away, GId, Glimpse, unwind};
-use crate::sched::{MachineView, Onlooker};
+use crate::g::{ActivitySnapshot, BlockReason, GId};
+use crate::sched::{MachineRecord, MonitorThread, Shared};
 use crate::sys::{self, OsThread};
+use crate::util::unwind;
 use gmp_core::Nanos;
+use gmp_core::tuning::{STALL_REPORTS_PER_SECOND, STALL_SAMPLES_PER_REPORT};
 use std::mem;
 use std::time::Duration;
 
 const SECOND: Nanos = 1_000_000_000;
-const REPORTS_PER_SECOND: usize = 10;
-/// Enough samples to tell what a G has mostly been doing.
-const SAMPLES_PER_REPORT: Nanos = 4;
 
-pub(super) fn run(onlooker: &Onlooker, hook: &StallHook) {
-    let (runtime, threshold) = (&onlooker.runtime, sys::to_nanos(hook.threshold));
-    let threads = &runtime.engine().shared().threads;
+pub(super) fn run(monitor: &MonitorThread, hook: &StallHook) {
+    let (runtime, threshold) = (&monitor.runtime, sys::to_nanos(hook.threshold));
+    let threads = &runtime.threads;
     let (mut suspects, mut limit) = (Vec::<Option<Suspect>>::new(), RateLimit::default());
-    let mut harmless = threads.declare_harmless();
-    while onlooker.sleep_until(sys::now() + (threshold / SAMPLES_PER_REPORT).min(SECOND)) {
+    let mut passive = threads.declare_passive();
+    while monitor.sleep_until(sys::now() + (threshold / STALL_SAMPLES_PER_REPORT).min(SECOND)) {
         let mut due = Vec::new();
-        for (index, machine) in runtime.machines().enumerate() {
+        for (index, machine) in runtime.threads.machines.iter().enumerate() {
             suspects.resize_with(suspects.len().max(index + 1), || None);
             due.extend(follow(&mut suspects[index], machine, threshold));
         }
@@ -30,16 +28,16 @@ pub(super) fn run(onlooker: &Onlooker, hook: &StallHook) {
             continue;
         }
         // The callback may wake a G.
-        drop(harmless);
+        drop(passive);
         // Those that are new come first, and the reminders after.
         due.sort_by_key(|finding| finding.duration);
         let stalls = due.iter().filter_map(|finding| finding.describe(runtime));
         for stall in limit.admit(sys::now(), stalls, due.len()) {
-            if !runtime.engine().shared().is_closing() {
+            if !runtime.flags.is_closing() {
                 unwind::contain(|| (hook.call)(&stall));
             }
         }
-        harmless = threads.declare_harmless();
+        passive = threads.declare_passive();
     }
 }
 
@@ -48,8 +46,8 @@ pub(super) fn run(onlooker: &Onlooker, hook: &StallHook) {
 struct Stretch(GId, u64);
 
 impl Stretch {
-    fn of(glimpse: Glimpse) -> Option<Self> {
-        glimpse.g.filter(|_| !glimpse.is_declared()).map(|g| Self(g, glimpse.stretch))
+    fn of(snapshot: ActivitySnapshot) -> Option<Self> {
+        snapshot.g.filter(|_| !snapshot.is_declared()).map(|g| Self(g, snapshot.stretch))
     }
 }
 
@@ -60,13 +58,13 @@ struct Suspect {
     sample_at: Nanos,
     report_at: Nanos,
     /// How many more samples since the last report found it asleep than awake.
-    sleepiness: i64,
+    asleep_lead: i64,
     /// The thread's CPU time at the first sample.
     cpu_before: Option<Nanos>,
 }
 
 struct Finding<'a> {
-    machine: MachineView<'a>,
+    machine: &'a MachineRecord,
     stretch: Stretch,
     kind: StallKind,
     duration: Nanos,
@@ -75,13 +73,13 @@ struct Finding<'a> {
 /// Brings `place` up to date with `machine`, and says if a report is due.
 fn follow<'a>(
     place: &mut Option<Suspect>,
-    machine: MachineView<'a>,
+    machine: &'a MachineRecord,
     threshold: Nanos,
 ) -> Option<Finding<'a>> {
     // The clock is read before a look that extends a stretch, and after one that begins it.
     let now = place.as_ref().map(|_| sys::now());
-    let glimpse = machine.glimpse();
-    let stretch = Stretch::of(glimpse);
+    let snapshot = machine.activity.snapshot();
+    let stretch = Stretch::of(snapshot);
     let Some(suspect) = place.as_mut().filter(|suspect| Some(suspect.stretch) == stretch) else {
         *place = stretch.map(|stretch| Suspect::new(stretch, threshold));
         return None;
@@ -90,7 +88,7 @@ fn follow<'a>(
     if duration < suspect.sample_at {
         return None;
     }
-    let kind = suspect.sample(machine.thread()?, glimpse, duration, threshold)?;
+    let kind = suspect.sample(machine.thread()?, snapshot, duration, threshold)?;
     Some(Finding { machine, stretch: suspect.stretch, kind, duration })
 }
 
@@ -101,7 +99,7 @@ impl Suspect {
             since: sys::now(),
             sample_at: 0,
             report_at,
-            sleepiness: 0,
+            asleep_lead: 0,
             cpu_before: None,
         }
     }
@@ -109,48 +107,48 @@ impl Suspect {
     fn sample(
         &mut self,
         thread: OsThread,
-        glimpse: Glimpse,
+        snapshot: ActivitySnapshot,
         duration: Nanos,
         threshold: Nanos,
     ) -> Option<StallKind> {
-        let suspended = glimpse.is(Away::Suspended);
+        let suspended = snapshot.is(BlockReason::Suspended);
         let asleep = !suspended && thread.is_asleep();
-        self.sleepiness += if asleep { 1 } else { -1 };
+        self.asleep_lead += if asleep { 1 } else { -1 };
         let cpu = thread.cpu_time()?;
         let cpu_used = cpu.saturating_sub(*self.cpu_before.get_or_insert(cpu));
-        let step = self.report_at / (2 * SAMPLES_PER_REPORT);
+        let step = self.report_at / (2 * STALL_SAMPLES_PER_REPORT);
         self.sample_at = self.report_at.min(duration.saturating_add(step));
-        let kind = match self.sleepiness {
+        let kind = match self.asleep_lead {
             _ if duration < self.report_at => return None,
             1.. => StallKind::Blocked,
             // A thread that only waits for a core is not its G's fault.
             _ if suspended || cpu_used >= threshold / 10 => StallKind::Hogged,
             _ => return None,
         };
-        (self.report_at, self.sleepiness) = (duration.saturating_mul(2), 0);
+        (self.report_at, self.asleep_lead) = (duration.saturating_mul(2), 0);
         Some(kind)
     }
 }
 
 impl Finding<'_> {
     /// `None` if the G has moved on, since its cell may then be another's.
-    fn describe(&self, runtime: &Handle) -> Option<Stall> {
-        let (home, g) = (runtime.engine().home(), self.stretch.0);
+    fn describe(&self, runtime: &Shared) -> Option<Stall> {
+        let (gs, g) = (&runtime.gs, self.stretch.0);
         let stall = Stall {
-            site: home.sight(g)?.label.site(),
-            name: home.name_of(g),
+            site: gs.find(g)?.label.site(),
+            name: gs.name_of(g),
             kind: self.kind,
             duration: Duration::from_nanos(self.duration),
             left_out: 0,
         };
-        (Stretch::of(self.machine.glimpse()) == Some(self.stretch)).then_some(stall)
+        (Stretch::of(self.machine.activity.snapshot()) == Some(self.stretch)).then_some(stall)
     }
 }
 
 #[derive(Default)]
 struct RateLimit {
     window_ends: Nanos,
-    allowance: usize,
+    left: usize,
     left_out: u64,
 }
 
@@ -158,11 +156,11 @@ impl RateLimit {
     /// Takes as many of the `due` stalls as may be reported now. The last tells of those left out.
     fn admit(&mut self, now: Nanos, stalls: impl Iterator<Item = Stall>, due: usize) -> Vec<Stall> {
         if now >= self.window_ends {
-            (self.window_ends, self.allowance) = (now + SECOND, REPORTS_PER_SECOND);
+            (self.window_ends, self.left) = (now + SECOND, STALL_REPORTS_PER_SECOND);
         }
-        let mut admitted: Vec<_> = stalls.take(self.allowance).collect();
-        self.allowance -= admitted.len();
-        if self.allowance == 0 {
+        let mut admitted: Vec<_> = stalls.take(self.left).collect();
+        self.left -= admitted.len();
+        if self.left == 0 {
             self.left_out += (due - admitted.len()) as u64;
         }
         if let Some(last) = admitted.last_mut() {

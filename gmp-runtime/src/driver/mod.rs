@@ -1,9 +1,70 @@
-//! The sources of wake-ups other than Gs. They hand wakers to the scheduler, which calls them.
-//! The buffers of a trace are here too, since each P has one beside its timers.
+//! The sources of wake-ups other than Gs: time and I/O. They hand wakers to the scheduler, which
+//! calls them.
 
+mod clock;
 mod netpoll;
 mod timers;
-pub(crate) mod trace;
 
-pub(crate) use netpoll::{Direction, Ended, Netpoll, Place, Readiness, Token};
-pub(crate) use timers::{Alert, Key as TimerKey, Timers};
+pub(crate) use clock::Clock;
+pub(crate) use netpoll::{Direction, Ended, Netpoll, Readiness, SocketWaiter, Token};
+pub(crate) use timers::{Alert, TimerKey, Timers};
+
+use std::io;
+use std::os::fd::BorrowedFd;
+use std::sync::{Arc, Weak};
+use std::task::Waker;
+use std::time::Duration;
+
+/// Waits for I/O on behalf of a runtime's Ms. The scheduler and the sockets know it only by this
+/// trait. [`Netpoll`] is the one that ships, on epoll or kqueue.
+pub(crate) trait Driver: Send + Sync {
+    /// Sends `fd`'s events to `readiness`. It also returns whether that made the driver active, in
+    /// which case the caller must alert the poller.
+    fn register(&self, fd: BorrowedFd<'_>, readiness: &Arc<Readiness>)
+    -> io::Result<(Token, bool)>;
+
+    /// Undoes `register`, before `fd` is closed. A second call with the same token does nothing.
+    fn deregister(&self, fd: BorrowedFd<'_>, token: Token);
+
+    /// Whether it has anything to watch. If not, no M polls it. This takes no lock.
+    fn is_active(&self) -> bool;
+
+    /// Whether an event could wake anything. It does not allocate.
+    fn has_waiters(&self) -> bool;
+
+    /// Whether `poll` would find an event. Sysmon calls this, so it neither locks nor allocates.
+    fn has_events(&self) -> bool;
+
+    /// Appends the wakers of what is ready now. Several threads may call this at once.
+    fn poll(&self, wakers: &mut Vec<Waker>);
+
+    /// The same, but it first blocks until an event, `interrupt` or the timeout, or for less. One
+    /// thread at a time calls this, and only after `is_active` was true.
+    fn wait(&self, timeout: Option<Duration>, wakers: &mut Vec<Waker>);
+
+    /// Ends the current `wait`, or else the next. A signal handler may call this.
+    fn interrupt(&self);
+
+    /// Appends the wakers of all waiters. I/O fails from now on.
+    fn close(&self, wakers: &mut Vec<Waker>);
+}
+
+/// Those of one runtime.
+pub(crate) struct Drivers {
+    pub clock: Clock,
+    /// One set for each P.
+    pub timers: Box<[Arc<Timers>]>,
+    pub io: Box<dyn Driver>,
+}
+
+impl Drivers {
+    pub fn new(procs: usize, clock: Clock, io: Box<dyn Driver>, alert: &Weak<dyn Alert>) -> Self {
+        let timers = (0..procs).map(|_| Arc::new(Timers::new(clock.clone(), alert.clone())));
+        Self { timers: timers.collect(), clock, io }
+    }
+
+    /// Whether a timer or a socket could call a waker. It does not allocate.
+    pub fn may_wake(&self) -> bool {
+        self.timers.iter().any(|timers| timers.will_fire()) || self.io.has_waiters()
+    }
+}

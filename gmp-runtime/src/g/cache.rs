@@ -2,56 +2,72 @@
 //!
 //! It belongs to the M and not to the P, so freeing a cell from a waker's or handle's destructor
 //! needs no entry to the scheduler. A cell that is freed on another thread finds its way back
-//! through the home's pool, a batch at a time.
+//! through the pool, a batch at a time.
 
-use super::pool::{CLASSES, Class, Memory};
-use super::{Home, Schedule};
+use super::memory::{CLASSES, CellPtr, Class};
+use super::{GPool, Schedule};
+use crate::context::{SlotGuard, ThreadContext};
 use std::cell::Cell;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
 pub(crate) struct CellCache {
-    home: NonNull<Home>,
+    pool: NonNull<GPool>,
     /// A list is taken out while it is used, so an allocator that spawns finds it merely empty.
-    lists: [Cell<Vec<Memory>>; CLASSES],
+    lists: [Cell<Vec<CellPtr>>; CLASSES],
     scheduler: Arc<dyn Schedule>,
 }
 
 impl CellCache {
     pub fn new(scheduler: Arc<dyn Schedule>) -> Self {
-        Self { home: scheduler.home().address(), lists: Default::default(), scheduler }
+        Self { pool: scheduler.pool().address(), lists: Default::default(), scheduler }
+    }
+
+    /// Makes this the thread's cache until the guard is dropped.
+    pub fn enter<'a>(&'a self, context: &'a ThreadContext) -> SlotGuard<'a> {
+        context.cell_cache.enter(self)
+    }
+
+    /// The cache of the runtime that this thread works for. That runtime is allocated.
+    ///
+    /// # Safety
+    /// The result is not used after the thread has stopped working for it.
+    #[inline]
+    pub(super) unsafe fn of(context: &ThreadContext) -> Option<&Self> {
+        // SAFETY: only `enter` fills the slot.
+        unsafe { context.cell_cache.get() }
     }
 
     #[inline]
-    pub(super) fn home(&self) -> NonNull<Home> {
-        self.home
+    pub(super) fn pool(&self) -> NonNull<GPool> {
+        self.pool
     }
 
     #[inline]
-    pub(super) fn serves(&self, home: NonNull<Home>) -> bool {
-        self.home == home
+    pub(super) fn serves(&self, pool: NonNull<GPool>) -> bool {
+        self.pool == pool
     }
 
     #[inline]
-    pub(super) fn take(&self, class: Class) -> Memory {
+    pub(super) fn take(&self, class: Class) -> CellPtr {
         // SAFETY: the cache is not `Sync`, and `pop` calls nothing that could reach the list.
         let cached = unsafe { &mut *self.lists[class.index()].as_ptr() }.pop();
         cached.unwrap_or_else(|| self.refill(class))
     }
 
     /// # Safety
-    /// `cell` is a free cell of this class from this cache's home, and the caller gives it up.
+    /// `cell` is a free cell of this class from this cache's pool, and the caller gives it up.
     #[inline]
-    pub(super) unsafe fn put(&self, class: Class, cell: Memory) {
+    pub(super) unsafe fn put(&self, class: Class, cell: CellPtr) {
         // SAFETY: as in `take`; with room to spare, `push` does not allocate.
         let list = unsafe { &mut *self.lists[class.index()].as_ptr() };
         if list.len() < list.capacity() { list.push(cell) } else { self.spill(class, cell) }
     }
 
     #[cold]
-    fn refill(&self, class: Class) -> Memory {
+    fn refill(&self, class: Class) -> CellPtr {
         self.with_list(class, |list| {
-            self.scheduler.home().take(class, class.batch(), |cell| list.push(cell));
+            self.scheduler.pool().take(class, class.batch(), |cell| list.push(cell));
             // The pool gives rising addresses, which suit the prefetcher.
             list.reverse();
             list.pop().expect("the pool gives what it is asked for")
@@ -59,14 +75,14 @@ impl CellCache {
     }
 
     #[cold]
-    fn spill(&self, class: Class, cell: Memory) {
+    fn spill(&self, class: Class, cell: CellPtr) {
         self.with_list(class, |list| {
             self.give_back(list, list.len() / 2);
             list.push(cell);
         });
     }
 
-    fn with_list<R>(&self, class: Class, f: impl FnOnce(&mut Vec<Memory>) -> R) -> R {
+    fn with_list<R>(&self, class: Class, f: impl FnOnce(&mut Vec<CellPtr>) -> R) -> R {
         let mut list = self.lists[class.index()].take();
         list.reserve_exact((2 * class.batch()).saturating_sub(list.len()));
         let result = f(&mut list);
@@ -75,23 +91,18 @@ impl CellCache {
     }
 
     /// Gives the oldest `count` cells of `list` to the pool.
-    fn give_back(&self, list: &mut Vec<Memory>, count: usize) {
+    fn give_back(&self, list: &mut Vec<CellPtr>, count: usize) {
         let count = count.min(list.len());
         if count > 0 {
-            // SAFETY: the lists hold only free cells of this home, and these leave the list.
-            drop(unsafe { self.scheduler.home().put_all(&list[..count]) });
+            // SAFETY: the lists hold only free cells of this pool, and these leave the list.
+            drop(unsafe { self.scheduler.pool().put_all(&list[..count]) });
             list.drain(..count);
         }
-    }
-
-    /// Empties the cache, so that a thread that will be idle for long pins no memory.
-    pub fn flush(&self) {
-        self.lists.iter().for_each(|list| self.give_back(&mut list.take(), usize::MAX));
     }
 }
 
 impl Drop for CellCache {
     fn drop(&mut self) {
-        self.flush();
+        self.lists.iter().for_each(|list| self.give_back(&mut list.take(), usize::MAX));
     }
 }

@@ -1,11 +1,13 @@
 //! The layout of a G, and the only code that knows its future's type.
 
 use super::label::{GKind, Label, LabelWord};
-use super::pool::Shape;
-use super::state::{State, Then};
-use super::{
-    CellCache, Home, JoinError, JoinHandle, Runnable, Schedule, Site, ThreadState, unwind,
-};
+use super::memory::{LARGEST_CELL, Shape};
+use super::state::{StateWord, Then};
+use super::{CellCache, GPool, JoinError, JoinHandle, Runnable, Site};
+use crate::context::ThreadContext;
+use crate::util::unwind;
+use gmp_core::Cause;
+use gmp_queues::sync::Canary;
 use std::alloc::Layout;
 use std::cell::UnsafeCell;
 use std::mem::{self, ManuallyDrop};
@@ -14,10 +16,13 @@ use std::pin::Pin;
 use std::ptr::NonNull;
 use std::task::{Context, Poll, Waker};
 
+/// The size of the largest future that fits a pooled cell.
+pub(crate) const LARGEST_POOLED: usize = LARGEST_CELL - size_of::<Header>();
+
 /// The start of every cell, free or not. All zeroes is a free one.
 #[repr(C)]
 pub(super) struct Prefix {
-    pub state: State,
+    pub state: StateWord,
     pub label: LabelWord,
 }
 
@@ -25,18 +30,28 @@ pub(super) struct Prefix {
 pub(super) struct Header {
     pub prefix: Prefix,
     pub vtable: &'static Vtable,
-    pub home: NonNull<Home>,
-    pub joiner: UnsafeCell<Option<Waker>>,
+    pub pool: NonNull<GPool>,
+    joiner: UnsafeCell<Option<Waker>>,
+    canaries: Canaries,
+}
+
+/// Under loom, these catch a race on the parts of a cell that are not atomic. Otherwise they are
+/// empty.
+#[derive(Default)]
+struct Canaries {
+    memory: Canary,
+    joiner: Canary,
+    payload: Canary,
 }
 
 #[repr(C)]
-struct Cell<F: Future> {
+struct GCell<F: Future> {
     header: Header,
-    stage: Stage<F>,
+    payload: Payload<F>,
 }
 
 #[repr(C)]
-union Stage<F: Future> {
+union Payload<F: Future> {
     future: ManuallyDrop<F>,
     output: ManuallyDrop<Result<F::Output, JoinError>>,
 }
@@ -46,7 +61,7 @@ pub(super) struct Vtable {
     pub advance: unsafe fn(RawG, Option<&mut Context<'_>>) -> Progress,
     pub can_drop: unsafe fn(RawG) -> bool,
     pub drop_output: unsafe fn(RawG),
-    pub stage_offset: usize,
+    pub payload_offset: usize,
     pub shape: Shape,
 }
 
@@ -99,7 +114,7 @@ pub(super) struct RawG(pub NonNull<Header>);
 
 impl Prefix {
     pub fn vacant() -> Self {
-        Self { state: State::vacant(), label: LabelWord::default() }
+        Self { state: StateWord::vacant(), label: LabelWord::default() }
     }
 }
 
@@ -125,15 +140,44 @@ impl RawG {
     #[inline]
     pub unsafe fn header<'a>(self) -> &'a Header {
         // SAFETY: a held cell is allocated and its header is initialised.
-        unsafe { self.0.as_ref() }
+        let header = unsafe { self.0.as_ref() };
+        header.canaries.memory.read();
+        header
+    }
+
+    /// # Safety
+    /// The caller has a hold, and owns the joiner's waker (rule 5).
+    #[inline]
+    pub unsafe fn replace_joiner(self, waker: Option<Waker>) -> Option<Waker> {
+        // SAFETY: as the caller promises.
+        unsafe {
+            self.header().canaries.joiner.write();
+            self.header().joiner.get().replace(waker)
+        }
+    }
+
+    /// The place of the future, and then of the output.
+    ///
+    /// # Safety
+    /// The caller has a hold, and owns what is there (rules 3 and 4), at `offset` in the cell.
+    #[inline]
+    pub unsafe fn payload<T>(self, offset: usize) -> *mut T {
+        // SAFETY: as the caller promises.
+        unsafe {
+            self.header().canaries.payload.write();
+            self.0.byte_add(offset).cast().as_ptr()
+        }
     }
 
     /// # Safety
     /// The caller has a hold. The result may be used up to the step that releases it.
     #[inline]
-    pub unsafe fn state<'a>(self) -> &'a State {
-        // SAFETY: the state word comes first. Borrowing it alone lets others free the rest.
-        unsafe { self.0.cast().as_ref() }
+    pub unsafe fn state<'a>(self) -> &'a StateWord {
+        // SAFETY: the cell is held. Borrowing the state word alone lets others free the rest.
+        unsafe {
+            self.header();
+            self.0.cast().as_ref()
+        }
     }
 
     /// Does what a change of the state word asked for.
@@ -145,29 +189,28 @@ impl RawG {
     pub unsafe fn follow(self, then: Then) {
         if then != Then::Nothing {
             // SAFETY: as the caller promises.
-            ThreadState::with(|thread| unsafe { self.follow_on(thread, then, Schedule::schedule) });
+            ThreadContext::with(|context| unsafe { self.follow_on(context, then, Cause::Wake) });
         }
     }
 
-    /// The same, with this thread's state at hand and a choice of how to `schedule`.
+    /// The same, with this thread's context at hand and a `cause` for the wake.
     ///
     /// # Safety
     /// As for `follow`.
     #[inline(always)]
-    pub unsafe fn follow_on(
-        self,
-        thread: &ThreadState,
-        then: Then,
-        schedule: impl FnOnce(&(dyn Schedule + 'static), Runnable, &ThreadState),
-    ) {
+    pub unsafe fn follow_on(self, context: &ThreadContext, then: Then, cause: Cause) {
         match then {
             Then::Nothing => {}
             // SAFETY: the G is live until its `Runnable` runs, and rule 2 has the caller make that.
             Then::Schedule => unsafe {
-                schedule(self.header().home.as_ref().scheduler(), Runnable::new(self), thread);
+                self.header().pool.as_ref().scheduler().schedule(
+                    Runnable::new(self),
+                    cause,
+                    context,
+                );
             },
             // SAFETY: the caller released the last hold.
-            Then::Free => unsafe { self.free_apart(thread.cache()) },
+            Then::Free => unsafe { self.free_apart(context) },
         }
     }
 
@@ -176,35 +219,36 @@ impl RawG {
     /// # Safety
     /// As for `free`.
     #[inline(never)]
-    unsafe fn free_apart(self, cache: *const CellCache) {
+    unsafe fn free_apart(self, context: &ThreadContext) {
         // SAFETY: as the caller promises.
-        unsafe { self.free(cache) }
+        unsafe { self.free(context) }
     }
 
     /// # Safety
-    /// The caller released the last hold. `cache` is null or is this thread's.
+    /// The caller released the last hold.
     #[inline]
-    pub unsafe fn free(self, cache: *const CellCache) {
+    pub unsafe fn free(self, context: &ThreadContext) {
         // SAFETY: nobody else uses the cell, the future, output and joiner are gone from it, and it
-        // keeps its home allocated until it is given back.
+        // keeps its pool allocated until it is given back.
         unsafe {
-            let Header { home, vtable, .. } = *self.header();
-            match (cache.as_ref(), &vtable.shape) {
-                (Some(cache), &Shape::Pooled(class)) if cache.serves(home) => {
+            let Header { pool, vtable, .. } = *self.header();
+            self.header().canaries.memory.write();
+            match (CellCache::of(context), &vtable.shape) {
+                (Some(cache), &Shape::Pooled(class)) if cache.serves(pool) => {
                     cache.put(class, self.0.cast());
                 }
-                (_, shape) => Home::give_back(home, shape, self.0.cast()),
+                (_, shape) => GPool::give_back(pool, shape, self.0.cast()),
             }
         }
     }
 }
 
-/// Makes a G, in a cell from `cache` if there is one, which must then serve `home`.
+/// Makes a G, in a cell from `cache` if there is one, which must then serve `pool`.
 #[inline]
 pub(crate) fn create<F, K: Kind<F>>(
     future: F,
     site: Site,
-    home: &Home,
+    pool: &GPool,
     cache: Option<&CellCache>,
 ) -> (Runnable, JoinHandle<F::Output>)
 where
@@ -215,22 +259,23 @@ where
             advance: advance::<F>,
             can_drop: can_drop::<F, K>,
             drop_output: drop_output::<F>,
-            stage_offset: mem::offset_of!(Cell<F>, stage),
-            shape: Shape::of(Layout::new::<Cell<F>>()),
+            payload_offset: mem::offset_of!(GCell<F>, payload),
+            shape: Shape::of(Layout::new::<GCell<F>>()),
         }
     };
-    let (memory, home) = match (cache, vtable.shape) {
-        (Some(cache), Shape::Pooled(class)) => (cache.take(class), cache.home()),
-        (_, shape) => (home.take_one(shape), home.address()),
+    let (memory, pool) = match (cache, vtable.shape) {
+        (Some(cache), Shape::Pooled(class)) => (cache.take(class), cache.pool()),
+        (_, shape) => (pool.take_one(shape), pool.address()),
     };
-    let cell = memory.cast::<Cell<F>>().as_ptr();
-    // SAFETY: the memory fits `Cell<F>` and is ours, apart from the prefix, which is initialised and
+    let cell = memory.cast::<GCell<F>>().as_ptr();
+    // SAFETY: the memory fits `GCell<F>` and is ours, apart from the prefix, which is initialised and
     // is written atomically (rule 6). The state that `spawn` stores has a `Runnable` and a handle.
     unsafe {
         (&raw mut (*cell).header.vtable).write(vtable);
-        (&raw mut (*cell).header.home).write(home);
+        (&raw mut (*cell).header.pool).write(pool);
         (&raw mut (*cell).header.joiner).write(UnsafeCell::new(None));
-        (&raw mut (*cell).stage).cast::<F>().write(future);
+        (&raw mut (*cell).header.canaries).write(Canaries::default());
+        (&raw mut (*cell).payload).cast::<F>().write(future);
         let prefix = &(*cell).header.prefix;
         prefix.label.set(Label::new(site, K::KIND, K::IS_BLOCKING_JOB));
         prefix.state.spawn();
@@ -240,13 +285,13 @@ where
 }
 
 /// # Safety
-/// `g` is a `Cell<F>` that holds its future, and the caller set `RUNNING` (rule 3).
+/// `g` is a `GCell<F>` that holds its future, and the caller set `RUNNING` (rule 3).
 unsafe fn advance<F: Future>(g: RawG, cx: Option<&mut Context<'_>>) -> Progress {
-    // SAFETY: the cell is allocated.
-    let stage = unsafe { &raw mut (*g.0.cast::<Cell<F>>().as_ptr()).stage };
+    // SAFETY: as the caller promises.
+    let payload = unsafe { g.payload::<Payload<F>>(mem::offset_of!(GCell<F>, payload)) };
     let polled = cx.map(|cx| {
         // SAFETY: the future is ours, and stays where it is until it is dropped below.
-        let future = unsafe { Pin::new_unchecked(&mut *stage.cast::<F>()) };
+        let future = unsafe { Pin::new_unchecked(&mut *payload.cast::<F>()) };
         panic::catch_unwind(AssertUnwindSafe(|| future.poll(cx)))
     });
     let mut output = match polled {
@@ -256,7 +301,7 @@ unsafe fn advance<F: Future>(g: RawG, cx: Option<&mut Context<'_>>) -> Progress 
         None => Err(JoinError::cancelled()),
     };
     // SAFETY: the future is ours, and is never used again.
-    let drop_future = AssertUnwindSafe(|| unsafe { stage.cast::<F>().drop_in_place() });
+    let drop_future = AssertUnwindSafe(|| unsafe { payload.cast::<F>().drop_in_place() });
     if let Err(payload) = panic::catch_unwind(drop_future) {
         let mut loser = Err(JoinError::panicked(payload));
         // The joiner hears of the first panic.
@@ -266,8 +311,8 @@ unsafe fn advance<F: Future>(g: RawG, cx: Option<&mut Context<'_>>) -> Progress 
         unwind::contain(|| drop(loser));
     }
     let is_plain = !mem::needs_drop::<F::Output>() && output.is_ok();
-    // SAFETY: the stage is vacant, and has room for the output.
-    unsafe { stage.cast::<Result<F::Output, JoinError>>().write(output) };
+    // SAFETY: the payload is vacant, and has room for the output.
+    unsafe { payload.cast::<Result<F::Output, JoinError>>().write(output) };
     if is_plain { Progress::PlainOutput } else { Progress::Output }
 }
 
@@ -275,25 +320,26 @@ unsafe fn advance<F: Future>(g: RawG, cx: Option<&mut Context<'_>>) -> Progress 
 /// As for `advance`.
 unsafe fn can_drop<F: Future, K: Kind<F>>(g: RawG) -> bool {
     // SAFETY: the future is ours.
-    unsafe { K::can_drop((&raw const (*g.0.cast::<Cell<F>>().as_ptr()).stage).cast()) }
+    unsafe { K::can_drop(g.payload(mem::offset_of!(GCell<F>, payload))) }
 }
 
 /// # Safety
-/// `g` is a `Cell<F>` that holds its output, which is the caller's (rule 4) and is not used again.
+/// `g` is a `GCell<F>` that holds its output, which is the caller's (rule 4) and is not used again.
 unsafe fn drop_output<F: Future>(g: RawG) {
     // SAFETY: as the caller promises.
-    unwind::contain(|| unsafe {
-        ManuallyDrop::drop(&mut (*g.0.cast::<Cell<F>>().as_ptr()).stage.output);
-    });
+    unsafe {
+        let output = g.payload::<Result<F::Output, JoinError>>(mem::offset_of!(GCell<F>, payload));
+        unwind::contain(|| output.drop_in_place());
+    }
 }
 
-#[cfg(all(test, target_pointer_width = "64"))]
+#[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn a_future_of_two_words_fits_one_cache_line() {
         assert_eq!(size_of::<Header>(), 48);
-        assert_eq!(size_of::<Cell<std::future::Ready<u64>>>(), 64);
+        assert_eq!(size_of::<GCell<std::future::Ready<u64>>>(), 64);
     }
 }

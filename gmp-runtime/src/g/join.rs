@@ -1,7 +1,8 @@
 //! The handle through which a G's output is received.
 
 use super::cell::RawG;
-use super::{JoinError, WaitReason, budget, note_wait};
+use super::{JoinError, WaitReason, note_wait};
+use crate::context::budget;
 use std::fmt;
 use std::marker::PhantomData;
 use std::panic::{RefUnwindSafe, UnwindSafe};
@@ -49,7 +50,7 @@ impl<T> JoinHandle<T> {
     /// Whether the G has returned, panicked or been dropped.
     pub fn is_finished(&self) -> bool {
         // SAFETY: the handle holds the cell.
-        self.g.is_none_or(|g| unsafe { g.state() }.activity().is_none())
+        self.g.is_none_or(|g| unsafe { g.state() }.run_state().is_none())
     }
 }
 
@@ -68,7 +69,7 @@ impl<T> Future for JoinHandle<T> {
         self.g = None;
         // SAFETY: the G has finished, so its output is ours (rule 4), and we read it once.
         unsafe {
-            let output = g.0.byte_add(g.header().vtable.stage_offset).cast::<Self::Output>().read();
+            let output = g.payload::<Self::Output>(g.header().vtable.payload_offset).read();
             g.follow(g.state().release_handle());
             Poll::Ready(output)
         }
@@ -82,7 +83,7 @@ impl<T> Drop for JoinHandle<T> {
         // SAFETY: we are the handle, and are not used again.
         unsafe {
             if g.state().is_joining() || !g.state().try_detach() {
-                let_go(g);
+                drop_slowly(g);
             }
         }
     }
@@ -93,7 +94,7 @@ impl<T> Drop for JoinHandle<T> {
 /// # Safety
 /// The caller is `g`'s handle, and gives up its hold.
 #[inline(never)]
-unsafe fn let_go(g: RawG) {
+unsafe fn drop_slowly(g: RawG) {
     // SAFETY: the handle holds the cell. If the G has finished, its output is ours (rule 4).
     unsafe {
         let joiner = if g.state().is_joining() { take_joiner(g) } else { None };
@@ -118,10 +119,10 @@ unsafe fn try_join(g: RawG, waker: &Waker) -> bool {
             old => old.flatten(),
         };
         let waker = old.filter(|old| old.will_wake(waker)).unwrap_or_else(|| waker.clone());
-        *g.header().joiner.get() = Some(waker);
+        drop(g.replace_joiner(Some(waker)));
         let joining = state.try_begin_joining();
         if !joining {
-            drop((*g.header().joiner.get()).take());
+            drop(g.replace_joiner(None));
         }
         joining
     }
@@ -133,7 +134,7 @@ unsafe fn try_join(g: RawG, waker: &Waker) -> bool {
 /// The caller is `g`'s handle, and is joining.
 unsafe fn take_joiner(g: RawG) -> Option<Waker> {
     // SAFETY: the handle holds the cell, and owns the waker's place once not joining (rule 5).
-    unsafe { g.state().try_end_joining().then(|| (*g.header().joiner.get()).take())? }
+    unsafe { g.state().try_end_joining().then(|| g.replace_joiner(None))? }
 }
 
 impl<T> fmt::Debug for JoinHandle<T> {

@@ -4,6 +4,7 @@
 //! has reason to write that, so a change is a load and a store. Only reports depend on the changes.
 
 use super::Site;
+use gmp_queues::sync::Canary;
 use std::fmt;
 use std::panic::Location;
 use std::ptr;
@@ -134,9 +135,9 @@ impl Label {
     }
 }
 
-/// The word itself.
+/// The word itself. Under loom, the canary checks that one writer is ordered after another.
 #[derive(Default)]
-pub(super) struct LabelWord(AtomicU64);
+pub(super) struct LabelWord(AtomicU64, Canary);
 
 impl LabelWord {
     #[inline]
@@ -146,6 +147,7 @@ impl LabelWord {
 
     #[inline]
     pub fn set(&self, label: Label) {
+        self.1.write();
         self.0.store(label.0, Relaxed);
     }
 

@@ -14,51 +14,36 @@
 //! 5. The joiner's waker belongs to the handle while `JOINING` is clear. While that is set, the
 //!    handle may take it back only if the G is `LIVE`, and otherwise the finishing thread takes it.
 //! 6. The state word and the label are only ever accessed atomically, even in a free cell, so
-//!    that the [`Home`] can list its live Gs by reading its own memory. No G is registered anywhere.
-//! 7. An allocated cell keeps its [`Home`], and so its scheduler, allocated.
+//!    that the [`GPool`] can list its live Gs by reading its own memory. No G is registered anywhere.
+//! 7. An allocated cell keeps its [`GPool`], and so its scheduler, allocated.
 
-pub(crate) mod budget;
+mod activity;
 mod cache;
 mod cell;
-mod doing;
 mod error;
-mod fiber;
-mod home;
 mod join;
 mod label;
-mod large;
-mod local;
+mod memory;
 mod names;
 mod pool;
 mod runnable;
-mod stack;
 mod state;
-pub(crate) mod unwind;
 mod waker;
-mod waker_id;
 
-pub(crate) use cache::CellCache;
-pub(crate) use cell::{BlockingJob, GId, Kind, Plain, create};
-pub(crate) use doing::{
-    Away, Doing, Glimpse, forget_waits, giving_up, note_wait, noted, running_here,
+pub(crate) use activity::{
+    ActivitySnapshot, BlockReason, ThreadActivity, forget_waits, giving_up, note_wait, noted,
+    running_here,
 };
+pub(crate) use cache::CellCache;
+pub(crate) use cell::{BlockingJob, GId, Kind, LARGEST_POOLED, Plain, create};
 pub use error::JoinError;
-pub(crate) use fiber::{Fiber, StayPut, watch_for_overflow};
-pub(crate) use home::{Home, Schedule, Sighting};
 pub use join::JoinHandle;
 pub use label::{GKind, WaitReason};
 pub(crate) use label::{Label, Waits};
-pub(crate) use large::{boxed_if_large, is_large};
-pub(crate) use local::ThreadState;
-pub(crate) use runnable::Phase;
+pub(crate) use pool::{GPool, GSnapshot, Schedule};
 pub use runnable::Runnable;
-pub(crate) use stack::{Stack, StackPool};
-pub(crate) use state::Activity;
+pub(crate) use state::RunState;
 pub(crate) use waker::is_own_waker;
-pub(crate) use waker_id::WakerId;
-
-// The loom models include `state.rs` with their own type under this name.
-use std::sync::atomic::AtomicU64;
 
 /// Where a G was spawned.
 pub(crate) type Site = &'static std::panic::Location<'static>;

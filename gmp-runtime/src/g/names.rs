@@ -1,12 +1,10 @@
 //! The names of a runtime's Gs. They are kept aside, so that a G without one pays nothing.
 
 use super::GId;
-use crate::lock::Lock;
+use crate::util::lock::Lock;
+use gmp_core::tuning::SHARDS;
 use std::collections::BTreeMap;
 use std::sync::Arc;
-
-/// Enough that Ps which start and end named Gs at once seldom meet.
-const SHARDS: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Names([Lock<BTreeMap<GId, Arc<str>>>; SHARDS]);

@@ -1,406 +1,203 @@
-//! The memory of a runtime's Gs: chunks from the kernel, each cut into cells of one size.
-//!
-//! The pool knows every cell that it has lent, so it is also the registry of live Gs.
+//! A runtime's Gs: it lends their cells, lists the live ones, and knows who queues them.
+//! Go: `gfput` and `allgs`.
 
-use super::cell::Prefix;
-use crate::sys::{self, Mapping};
-use std::alloc::{self, Layout};
-use std::collections::BTreeMap;
+use super::cell::{Prefix, RawG};
+use super::memory::{CellMemory, CellPtr, Class, Cursor, Shape, VISIT};
+use super::names::Names;
+use super::state::{RunState, Then};
+use super::{GId, Label, Runnable};
+use crate::context::ThreadContext;
+use crate::util::lock::Lock;
+use gmp_core::Cause;
 use std::mem;
-use std::num::NonZero;
 use std::ops::Range;
 use std::ptr::NonNull;
+use std::sync::{Arc, Weak};
 
-pub(super) type Memory = NonNull<Prefix>;
+/// The scheduler, as its Gs see it.
+pub(crate) trait Schedule: Send + Sync {
+    /// The pool, which is a field of the scheduler.
+    fn pool(&self) -> &GPool;
 
-/// Cell sizes. Past the first two, a cell wastes at most a quarter of itself.
-const SIZES: [usize; 27] = [
-    64, 96, 128, 160, 192, 224, 256, 320, 384, 448, 512, 640, 768, 896, 1024, 1280, 1536, 1792,
-    2048, 2560, 3072, 3584, 4096, 5120, 6144, 7168, 8192,
-];
-pub(super) const CLASSES: usize = SIZES.len();
+    /// Queues a G that has been woken. Any thread may call this, with its own context.
+    fn schedule(&self, g: Runnable, cause: Cause, context: &ThreadContext);
 
-/// A chunk's size and alignment. The place of its first cell holds its number instead.
-const CHUNK: usize = 256 << 10;
-const MAP_WORDS: usize = CHUNK / SIZES[0] / 64;
-
-/// How much free memory a pool keeps for good.
-const KEPT_BYTES: usize = 8 * CHUNK;
-
-/// The most cells in one step of a scan: a chunk of the smallest.
-pub(super) const VISIT: usize = CHUNK / SIZES[0];
-
-/// A place in a scan that lets go of the pool between its steps.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Cursor {
-    Chunk(usize),
-    Large(usize),
+    /// Asks for free cells and stacks to be trimmed at intervals, for as long as that is wanted.
+    fn request_trim(&self);
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Class(u8);
-
-/// Where a cell comes from.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Shape {
-    Pooled(Class),
-    /// The global allocator, for a future that fits no class.
-    Large(Layout),
+pub(crate) struct GPool {
+    scheduler: Weak<dyn Schedule>,
+    scheduler_ptr: SchedulerPtr,
+    cells: Lock<Cells>,
+    pub(super) names: Names,
 }
 
-impl Shape {
-    pub const fn of(layout: Layout) -> Self {
-        // AddressSanitizer sees only the cells that come from the allocator.
-        let mut class = if cfg!(gmp_asan) { CLASSES } else { 0 };
-        while class < CLASSES {
-            if SIZES[class] >= layout.size() && SIZES[class].is_multiple_of(layout.align()) {
-                return Self::Pooled(Class(class as u8));
-            }
-            class += 1;
-        }
-        Self::Large(layout)
-    }
-}
+/// Where `scheduler` points, which would take each wake ten instructions to work out.
+struct SchedulerPtr(*const dyn Schedule);
 
-impl Class {
-    #[inline]
-    pub fn index(self) -> usize {
-        self.0.into()
-    }
-
-    fn size(self) -> usize {
-        SIZES[self.index()]
-    }
-
-    /// How many cells move between a thread and the pool at a time.
-    pub fn batch(self) -> usize {
-        ((16 << 10) / self.size()).clamp(4, 128)
-    }
-}
-
-struct Chunk {
-    mapping: Mapping,
-    class: Class,
-    /// 2³² / the cell size, rounded up, to divide by.
-    reciprocal: u64,
-    /// A bit for each cell that is in the pool.
-    free: [u64; MAP_WORDS],
-    /// No word of `free` before this one has a bit set.
-    first_free: usize,
-    lent: usize,
-    /// The most cells that it has had in memory at once, since it last gave pages back.
-    resident: usize,
-    /// Whether it is in its class's list of chunks to take from.
-    open: bool,
-    used_since_trim: bool,
-}
-
-impl Chunk {
-    fn new(class: Class, number: usize) -> Self {
-        let layout = Layout::from_size_align(CHUNK, CHUNK).expect("a power of two");
-        let mapping = Mapping::aligned(CHUNK).unwrap_or_else(|_| alloc::handle_alloc_error(layout));
-        // SAFETY: the mapping is new, aligned and writable.
-        unsafe { mapping.start().cast().write(number) };
-        let mut free = [0; MAP_WORDS];
-        (1..CHUNK / class.size()).for_each(|cell| free[cell / 64] |= 1 << (cell % 64));
-        let reciprocal = (1u64 << 32).div_ceil(class.size() as u64);
-        let (first_free, lent, resident, open, used_since_trim) = (0, 0, 0, true, true);
-        Self { mapping, class, reciprocal, free, first_free, lent, resident, open, used_since_trim }
-    }
-
-    fn cell(&self, index: usize) -> Memory {
-        debug_assert!((1..CHUNK / self.class.size()).contains(&index));
-        // SAFETY: callers pass the index of a whole cell of this chunk.
-        unsafe { self.mapping.start().add(index * self.class.size()).cast() }
-    }
-
-    /// Lends at most `wanted` cells, and returns how many.
-    fn take(&mut self, wanted: usize, mut receive: impl FnMut(Memory)) -> usize {
-        let mut count = 0;
-        while count < wanted && self.first_free < MAP_WORDS {
-            let (at, mut word) = (self.first_free, self.free[self.first_free]);
-            while word != 0 && count < wanted {
-                receive(self.cell(at * 64 + word.trailing_zeros() as usize));
-                word &= word - 1;
-                count += 1;
-            }
-            self.free[at] = word;
-            self.first_free += usize::from(word == 0);
-        }
-        self.lent += count;
-        self.resident = self.resident.max(self.lent);
-        count
-    }
-
-    fn put(&mut self, cells: &[Memory]) {
-        let mut first_free = self.first_free;
-        for cell in cells {
-            let index = (((cell.addr().get() % CHUNK) as u64 * self.reciprocal) >> 32) as usize;
-            debug_assert_eq!(self.free[index / 64] & 1 << (index % 64), 0, "freed twice");
-            self.free[index / 64] |= 1 << (index % 64);
-            first_free = first_free.min(index / 64);
-        }
-        self.first_free = first_free;
-        self.lent -= cells.len();
-    }
-
-    fn is_free(&self, cell: usize) -> bool {
-        self.free[cell / 64] & 1 << (cell % 64) != 0
-    }
-
-    fn lent_cells(&self) -> impl Iterator<Item = Memory> {
-        let cells = 1..if self.lent == 0 { 0 } else { CHUNK / self.class.size() };
-        cells.filter(|&cell| !self.is_free(cell)).map(|at| self.cell(at))
-    }
-
-    /// About how much memory a trim would give back.
-    fn surplus(&self) -> usize {
-        if self.lent == 0 { CHUNK } else { (self.resident - self.lent) * self.class.size() }
-    }
-
-    /// Gives back the pages that hold only free cells. They come back as zeroes, which is a free cell.
-    fn discard_free_pages(&mut self) {
-        let (page, size) = (sys::page_size(), self.class.size());
-        // Or the kernel would fill the holes again.
-        self.mapping.forbid_huge_pages();
-        let mut free_from = size;
-        for used_from in self.lent_cells().map(|cell| cell.addr().get() % CHUNK).chain([CHUNK]) {
-            let pages = free_from.next_multiple_of(page)..used_from / page * page;
-            if !pages.is_empty() {
-                // SAFETY: the pages lie between lent cells, and the pool is borrowed exclusively.
-                unsafe { self.mapping.discard(pages) };
-            }
-            free_from = used_from + size;
-        }
-        self.resident = self.lent;
-    }
-}
+// SAFETY: it stands for a shared reference, and a `Schedule` is `Sync`.
+unsafe impl Send for SchedulerPtr {}
+// SAFETY: as above.
+unsafe impl Sync for SchedulerPtr {}
 
 #[derive(Default)]
-pub(super) struct Pool {
-    chunks: Vec<Option<Box<Chunk>>>,
-    vacant_numbers: Vec<usize>,
-    /// For each class, a stack of the chunks that may have free cells.
-    open: [Vec<usize>; CLASSES],
-    large: BTreeMap<Memory, Layout>,
-    /// The sum of each chunk's `surplus`.
-    surplus: usize,
-    lent: usize,
+struct Cells {
+    memory: CellMemory,
+    /// One reference for all lent cells (rule 7), so that no G touches the scheduler's count.
+    keep_alive: Option<Arc<dyn Schedule>>,
+    trim_requested: bool,
 }
 
-// SAFETY: the pool touches only the prefixes of lent cells, which are atomic.
-unsafe impl Send for Pool {}
+/// What was found in one live G.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct GSnapshot {
+    pub id: GId,
+    pub label: Label,
+    pub run_state: RunState,
+}
 
-impl Pool {
-    /// How many cells are out of the pool, in use or in a thread's cache.
-    pub fn lent(&self) -> usize {
-        self.lent
+impl GSnapshot {
+    fn of(prefix: &Prefix) -> Option<Self> {
+        let run_state = prefix.state.run_state()?;
+        Some(Self { id: GId::of(NonNull::from(prefix)), label: prefix.label.get(), run_state })
+    }
+}
+
+impl GPool {
+    pub fn new(scheduler: Weak<dyn Schedule>) -> Self {
+        let scheduler_ptr = SchedulerPtr(scheduler.as_ptr());
+        Self { scheduler, scheduler_ptr, cells: Lock::default(), names: Names::default() }
     }
 
-    /// Whether a trim could come to release anything.
-    pub fn has_surplus(&self) -> bool {
-        self.surplus > KEPT_BYTES
+    /// The pointer that cells keep.
+    pub(super) fn address(&self) -> NonNull<Self> {
+        NonNull::from(self)
     }
 
-    pub fn take(&mut self, class: Class, mut count: usize, mut receive: impl FnMut(Memory)) {
-        self.lent += count;
-        while count > 0 {
-            let top = self.open[class.index()].last().copied();
-            let number = top.unwrap_or_else(|| self.grow(class));
-            let chunk = self.chunks[number].as_mut().expect("an open chunk exists");
-            self.surplus -= chunk.surplus();
-            chunk.used_since_trim = true;
-            count -= chunk.take(count, &mut receive);
-            self.surplus += chunk.surplus();
-            if count > 0 {
-                chunk.open = false;
-                self.open[class.index()].pop();
+    #[inline]
+    pub(super) fn scheduler(&self) -> &(dyn Schedule + 'static) {
+        // SAFETY: the pool is a field of the scheduler, so that is alive while this is borrowed.
+        unsafe { &*self.scheduler_ptr.0 }
+    }
+
+    fn lend<R>(&self, f: impl FnOnce(&mut CellMemory) -> R) -> R {
+        let mut cells = self.cells.lock();
+        if cells.keep_alive.is_none() {
+            cells.keep_alive = self.scheduler.upgrade();
+        }
+        f(&mut cells.memory)
+    }
+
+    /// Returns the cells' reference to the scheduler if the last cell came back. Dropping that may free this pool.
+    fn receive(&self, f: impl FnOnce(&mut CellMemory)) -> Option<Arc<dyn Schedule>> {
+        let mut cells = self.cells.lock();
+        f(&mut cells.memory);
+        if cells.memory.has_surplus() && !mem::replace(&mut cells.trim_requested, true) {
+            self.scheduler().request_trim();
+        }
+        if cells.memory.lent() == 0 { cells.keep_alive.take() } else { None }
+    }
+
+    pub(super) fn take(&self, class: Class, count: usize, receive: impl FnMut(CellPtr)) {
+        self.lend(|memory| memory.take(class, count, receive));
+    }
+
+    pub(super) fn take_one(&self, shape: Shape) -> CellPtr {
+        match shape {
+            Shape::Large(layout) => self.lend(|memory| memory.take_large(layout)),
+            Shape::Pooled(class) => {
+                let mut taken = None;
+                self.take(class, 1, |cell| taken = Some(cell));
+                taken.expect("the pool gives what it is asked for")
             }
         }
-    }
-
-    fn grow(&mut self, class: Class) -> usize {
-        let number = self.vacant_numbers.pop().unwrap_or(self.chunks.len());
-        let mut chunk = Box::new(Chunk::new(class, number));
-        if self.lent > CHUNK / class.size() {
-            chunk.mapping.prefault();
-            chunk.resident = CHUNK / class.size();
-        }
-        self.chunks.resize_with(self.chunks.len().max(number + 1), || None);
-        self.chunks[number] = Some(chunk);
-        self.open[class.index()].push(number);
-        self.surplus += CHUNK;
-        number
     }
 
     /// # Safety
-    /// `cells` came from this pool's `take`, are not live, and are not used again.
-    pub unsafe fn put(&mut self, cells: &[Memory]) {
-        self.lent -= cells.len();
-        for neighbours in cells.chunk_by(|a, b| a.addr().get() ^ b.addr().get() < CHUNK) {
-            let offset = neighbours[0].addr().get() % CHUNK;
-            // SAFETY: the cell is in a chunk, which is aligned and starts with its number.
-            let number = unsafe { neighbours[0].byte_sub(offset).cast::<usize>().read() };
-            let chunk = self.chunks[number].as_mut().expect("a lent cell's chunk exists");
-            self.surplus -= chunk.surplus();
-            chunk.put(neighbours);
-            self.surplus += chunk.surplus();
-            if !mem::replace(&mut chunk.open, true) {
-                self.open[chunk.class.index()].push(number);
-            }
-        }
+    /// These are free pooled cells of this pool, and are not used again.
+    pub(super) unsafe fn put_all(&self, cells: &[CellPtr]) -> Option<Arc<dyn Schedule>> {
+        // SAFETY: as the caller promises.
+        self.receive(|memory| unsafe { memory.put(cells) })
     }
 
-    pub fn take_large(&mut self, layout: Layout) -> Memory {
-        // SAFETY: a cell's layout has room for a prefix, so it is not empty.
-        let cell = NonNull::new(unsafe { alloc::alloc(layout) }.cast::<Prefix>());
-        let cell = cell.unwrap_or_else(|| alloc::handle_alloc_error(layout));
-        // SAFETY: as above.
-        unsafe { cell.write(Prefix::vacant()) };
-        self.large.insert(cell, layout);
-        self.lent += 1;
-        cell
-    }
-
+    /// Takes one cell back, from a thread that may have no other hold on the pool.
+    ///
     /// # Safety
-    /// `cell` came from this pool's `take_large`, and is not used again.
-    pub unsafe fn put_large(&mut self, cell: Memory) {
-        let layout = self.large.remove(&cell).expect("a large cell is listed");
-        self.lent -= 1;
-        // SAFETY: it was allocated with this layout.
-        unsafe { alloc::dealloc(cell.as_ptr().cast(), layout) };
-    }
-
-    /// Calls `visit` with a few thousand lent cells at most, and returns where to go on from.
-    /// Each prefix can be read for as long as the pool is borrowed.
-    pub fn visit_some(&self, from: Cursor, visit: impl FnMut(Memory)) -> Option<Cursor> {
-        match from {
-            Cursor::Chunk(number) => {
-                let Some(chunk) = self.chunks.get(number) else { return Some(Cursor::Large(0)) };
-                chunk.iter().flat_map(|chunk| chunk.lent_cells()).for_each(visit);
-                Some(Cursor::Chunk(number + 1))
-            }
-            Cursor::Large(address) => {
-                let mut cells = self.large_from(address);
-                cells.by_ref().take(VISIT).for_each(visit);
-                cells.next().map(|cell| Cursor::Large(cell.addr().get()))
-            }
+    /// `cell` is a free cell of this shape from `pool`, and is not used again.
+    #[inline(never)]
+    pub(super) unsafe fn give_back(pool: NonNull<Self>, shape: &Shape, cell: CellPtr) {
+        // SAFETY: the cell keeps the pool allocated until it is back. Another thread could then
+        // free the pool while we are still unlocking it, so we take a reference of our own.
+        unsafe {
+            let _scheduler = pool.as_ref().scheduler.upgrade();
+            drop(pool.as_ref().receive(|memory| match shape {
+                Shape::Pooled(_) => memory.put(&[cell]),
+                Shape::Large(_) => memory.put_large(cell),
+            }));
         }
     }
 
-    fn large_from(&self, address: usize) -> impl Iterator<Item = Memory> {
-        let first =
-            NonNull::dangling().with_addr(NonZero::new(address).unwrap_or(NonZero::<usize>::MIN));
-        self.large.range(first..).map(|(&cell, _)| cell)
-    }
-
-    /// The cell at `address`, if one is lent there. Its prefix can be read like those of the others.
-    pub fn find(&self, address: usize) -> Option<Memory> {
-        let start = address - address % CHUNK;
-        let chunk =
-            self.chunks.iter().flatten().find(|chunk| chunk.mapping.start().addr().get() == start);
-        let pooled = chunk.into_iter().flat_map(|chunk| chunk.lent_cells());
-        pooled.chain(self.large_from(address).take(1)).find(|cell| cell.addr().get() == address)
+    pub fn wants_trim(&self) -> bool {
+        self.cells.lock().trim_requested
     }
 
     /// The numbers to pass to `trim`.
     pub fn chunks(&self) -> Range<usize> {
-        0..self.chunks.len()
+        self.cells.lock().memory.chunks()
     }
 
-    /// Gives back a chunk's free memory, if it has lent nothing since it was last trimmed and the pool
-    /// has a surplus. Returns the chunk if all of it is free, for the caller to drop.
-    pub fn trim(&mut self, number: usize) -> Option<Mapping> {
-        let (has_surplus, place) = (self.has_surplus(), &mut self.chunks[number]);
-        let chunk = place.as_mut()?;
-        if mem::take(&mut chunk.used_since_trim) || !has_surplus || chunk.surplus() == 0 {
-            return None;
-        }
-        self.surplus -= chunk.surplus();
-        if chunk.lent > 0 {
-            chunk.discard_free_pages();
-            return None;
-        }
-        self.open[chunk.class.index()].retain(|&open| open != number);
-        self.vacant_numbers.push(number);
-        place.take().map(|chunk| chunk.mapping)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use std::collections::BTreeSet;
-
-    fn take(pool: &mut Pool, class: Class, count: usize) -> BTreeSet<Memory> {
-        let mut cells = BTreeSet::new();
-        pool.take(class, count, |cell| assert!(cells.insert(cell), "lent twice"));
-        cells
+    /// Gives back the free memory of a chunk that has been unused since it was last trimmed.
+    pub fn trim(&self, chunk: usize) {
+        let mut cells = self.cells.lock();
+        let _unmapped_after_unlocking = cells.memory.trim(chunk);
+        cells.trim_requested = cells.memory.has_surplus();
+        drop(cells);
     }
 
-    fn lent(pool: &Pool) -> BTreeSet<Memory> {
-        let (mut cells, mut cursor) = (BTreeSet::new(), Some(Cursor::Chunk(0)));
+    /// The name of a live G. It takes a lock, so ask the G's label first whether it has one.
+    pub fn name_of(&self, g: GId) -> Option<Arc<str>> {
+        self.names.get(g)
+    }
+
+    /// Shows `visit` the live Gs in batches, with no lock held. One that starts or ends meanwhile
+    /// may be missed.
+    pub fn scan(&self, visit: impl FnMut(&[GSnapshot])) {
+        self.sweep(|_, _| {}, visit);
+    }
+
+    /// The same, but each live cell first goes to `touch`, under the lock.
+    fn sweep(&self, mut touch: impl FnMut(CellPtr, &Prefix), mut visit: impl FnMut(&[GSnapshot])) {
+        let (mut batch, mut cursor) = (Vec::with_capacity(VISIT), Some(Cursor::Chunk(0)));
         while let Some(from) = cursor {
-            cursor = pool.visit_some(from, |cell| assert!(cells.insert(cell), "listed twice"));
-        }
-        cells
-    }
-
-    fn put(pool: &mut Pool, cells: &BTreeSet<Memory>) {
-        // SAFETY: the tests pass cells that they took, once.
-        unsafe { pool.put(&Vec::from_iter(cells.iter().copied())) };
-    }
-
-    /// Returns how many chunks went.
-    fn trim(pool: &mut Pool) -> usize {
-        pool.chunks().filter_map(|number| pool.trim(number)).count()
-    }
-
-    #[test]
-    fn discarding_free_pages_leaves_every_byte_of_a_lent_cell() {
-        for class in (0..CLASSES as u8).map(Class) {
-            let mut pool = Pool::default();
-            let mut burst = take(&mut pool, class, 12 * CHUNK / class.size());
-            let survivors =
-                Vec::from_iter(burst.iter().copied().step_by(7 + 40_000 / class.size()));
-            // SAFETY: the cells are lent to this test, and have that size.
-            let bytes = |cell: &Memory| unsafe {
-                std::slice::from_raw_parts_mut(cell.as_ptr().cast::<u8>(), class.size())
+            let read = |cell: CellPtr| {
+                // SAFETY: the lock keeps the memory mapped, and a prefix is always atomic (rule 6).
+                let prefix = unsafe { cell.as_ref() };
+                batch.extend(GSnapshot::of(prefix).inspect(|_| touch(cell, prefix)));
             };
-            survivors.iter().for_each(|cell| bytes(cell).fill(7));
-            burst.retain(|cell| !survivors.contains(cell));
-            put(&mut pool, &burst);
-            assert!(pool.has_surplus());
-            (0..2).for_each(|_| _ = trim(&mut pool));
-            assert!(!pool.has_surplus());
-            assert!(survivors.iter().all(|cell| bytes(cell).iter().all(|&byte| byte == 7)));
-            put(&mut pool, &survivors.into_iter().collect());
+            cursor = self.cells.lock().memory.visit_some(from, read);
+            visit(&batch);
+            batch.clear();
         }
     }
 
-    #[test]
-    fn every_class_lends_lists_and_reuses_distinct_cells() {
-        for class in (0..CLASSES as u8).map(Class) {
-            let mut pool = Pool::default();
-            let count = 2 * (CHUNK / class.size() - 1);
-            let cells = take(&mut pool, class, count);
-            assert_eq!(lent(&pool), cells);
-            put(&mut pool, &cells);
-            assert_eq!((pool.lent(), lent(&pool).len()), (0, 0));
-            assert_eq!(take(&mut pool, class, count), cells);
-        }
+    /// Whichever G is live at that address now.
+    pub fn find(&self, g: GId) -> Option<GSnapshot> {
+        let cells = self.cells.lock();
+        // SAFETY: as in `sweep`.
+        GSnapshot::of(unsafe { cells.memory.find(g.0)?.as_ref() })
     }
 
-    #[test]
-    fn a_burst_goes_back_to_the_kernel_after_two_trims() {
-        let (mut pool, class) = (Pool::default(), Class(CLASSES as u8 - 1));
-        let per_chunk = CHUNK / class.size() - 1;
-        let burst = take(&mut pool, class, 30 * per_chunk);
-        let survivor = take(&mut pool, class, 1);
-        put(&mut pool, &burst);
-        assert!(pool.has_surplus() && trim(&mut pool) == 0);
-        assert_eq!(trim(&mut pool), 30 - KEPT_BYTES / CHUNK + 1);
-        assert!(!pool.has_surplus());
-        assert!(take(&mut pool, class, 30 * per_chunk).is_disjoint(&survivor));
+    /// Aborts every live G. It lists them, and returns those that it falls to the caller to queue.
+    pub fn abort_all(&self) -> (Vec<GSnapshot>, Vec<Runnable>) {
+        let (mut live, mut woken) = (Vec::new(), Vec::new());
+        let abort = |cell: CellPtr, prefix: &Prefix| {
+            if !prefix.state.is_aborted() && prefix.state.abort() == Then::Schedule {
+                // SAFETY: we made the G queued (rule 2).
+                woken.push(unsafe { Runnable::new(RawG(cell.cast())) });
+            }
+        };
+        self.sweep(abort, |batch| live.extend_from_slice(batch));
+        (live, woken)
     }
 }

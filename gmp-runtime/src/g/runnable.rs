@@ -2,8 +2,9 @@
 
 use super::cell::{Header, Progress, RawG};
 use super::state::{Finish, Then};
-use super::{Doing, GId, Label, StayPut, ThreadState, waker};
-use gmp_core::{Goroutine, MachineId};
+use super::{GId, Label, ThreadActivity, waker};
+use crate::context::{NoSwitchGuard, ThreadContext, budget};
+use gmp_core::MachineId;
 use gmp_queues::ThinPtr;
 use std::fmt;
 use std::mem::ManuallyDrop;
@@ -21,22 +22,23 @@ unsafe impl Send for Runnable {}
 // SAFETY: as above.
 unsafe impl Sync for Runnable {}
 
-/// How far a runtime is through its shutdown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Phase {
-    Open,
-    /// A G is dropped if it can be, and otherwise runs on.
-    Closing,
-    /// A G is dropped if it can be, and otherwise is leaked.
-    Stopped,
-}
-
 impl Runnable {
     /// # Safety
     /// The caller made `g` queued, and so is the one to make this (rule 2).
     #[inline]
     pub(super) unsafe fn new(g: RawG) -> Self {
         Self(g.0.cast())
+    }
+
+    /// Stands in a queue for the G that is pinned to `machine`.
+    pub(crate) fn pinned(machine: MachineId) -> Self {
+        Self(NonNull::<()>::dangling().with_addr(NonZero::<usize>::MIN | (machine << 1)))
+    }
+
+    #[inline]
+    pub(crate) fn pinned_to(&self) -> Option<MachineId> {
+        let word = self.0.addr().get();
+        (word & 1 == 1).then_some(word >> 1)
     }
 
     /// `None` for the stand-in of a G that is pinned to an M.
@@ -59,8 +61,8 @@ impl Runnable {
 
     pub(crate) fn set_name(&mut self, name: Arc<str>) {
         if let Some(header) = self.header() {
-            // SAFETY: a cell keeps its home allocated (rule 7).
-            unsafe { header.home.as_ref() }.names.insert(self.id(), name);
+            // SAFETY: a cell keeps its pool allocated (rule 7).
+            unsafe { header.pool.as_ref() }.names.insert(self.id(), name);
             header.prefix.label.note_name();
         }
     }
@@ -70,17 +72,34 @@ impl Runnable {
         self.header().inspect(|header| header.prefix.label.note_timing());
     }
 
+    /// Has the G dropped rather than polled.
+    pub(crate) fn abort(&mut self) {
+        self.header().inspect(|header| _ = header.prefix.state.abort());
+    }
+
     /// Polls the G, or drops it if it was aborted. It comes back if it was woken as it ran. No
     /// panic escapes.
+    ///
+    /// An aborted G that cannot be dropped runs on, unless its scheduler `is_stopped`.
     #[inline(always)]
-    pub(crate) fn run(self, thread: &ThreadState, doing: &Doing, phase: Phase) -> Option<Self> {
-        ManuallyDrop::new(self).run_in_place(thread, doing, phase)
+    pub(crate) fn run(
+        self,
+        context: &ThreadContext,
+        activity: &ThreadActivity,
+        is_stopped: impl Fn() -> bool,
+    ) -> Option<Self> {
+        ManuallyDrop::new(self).run_in_place(context, activity, is_stopped)
     }
 
     /// The caller must not use or drop `self` afterwards.
     // As a call of its own, this adds 20 instructions to every switch.
     #[inline(always)]
-    fn run_in_place(&mut self, thread: &ThreadState, doing: &Doing, phase: Phase) -> Option<Self> {
+    fn run_in_place(
+        &mut self,
+        context: &ThreadContext,
+        activity: &ThreadActivity,
+        is_stopped: impl Fn() -> bool,
+    ) -> Option<Self> {
         if self.pinned_to().is_some() {
             return None;
         }
@@ -90,25 +109,26 @@ impl Runnable {
         unsafe {
             let (state, vtable) = (g.state(), g.header().vtable);
             let label = g.header().prefix.label.begin_poll();
-            doing.begin(g);
-            let progress = if (state.start() | (phase != Phase::Open)) && (vtable.can_drop)(g) {
+            activity.begin(g);
+            let aborted = state.start();
+            let progress = if aborted && (vtable.can_drop)(g) {
                 (vtable.advance)(g, None)
-            } else if phase == Phase::Stopped {
+            } else if aborted && is_stopped() {
                 // It stays live for good, which keeps its stack.
-                doing.end();
+                activity.end();
                 let _never_queued = state.pause();
                 return None;
             } else {
                 let waker = waker::borrow(g);
-                thread.budget.begin_run(&waker);
+                budget::begin_run(context, &waker);
                 (vtable.advance)(g, Some(&mut Context::from_waker(&waker)))
             };
-            doing.end();
+            activity.end();
             if progress == Progress::Future {
                 return (state.pause() == Then::Schedule).then(|| Self::new(g));
             }
             if label.is_named() {
-                g.header().home.as_ref().names.remove(GId::of(g.0));
+                g.header().pool.as_ref().names.remove(GId::of(g.0));
             }
             match state.finish() {
                 Finish::Handed => {}
@@ -117,11 +137,11 @@ impl Runnable {
                         (vtable.drop_output)(g);
                     }
                     if state.release_detached() == Then::Free {
-                        g.free(thread.cache());
+                        g.free(context);
                     }
                 }
                 Finish::WakeJoiner => {
-                    let joiner = (*g.header().joiner.get()).take();
+                    let joiner = g.replace_joiner(None);
                     g.follow(state.release_runner());
                     joiner.into_iter().for_each(waker::wake_joiner);
                 }
@@ -135,20 +155,11 @@ impl Drop for Runnable {
     #[cold]
     fn drop(&mut self) {
         // A stackful G can get here, and the destructors that this runs may wait.
-        let _stay = StayPut::new();
-        ThreadState::with(|thread| self.run_in_place(thread, &Doing::default(), Phase::Stopped));
-    }
-}
-
-impl Goroutine for Runnable {
-    fn pinned(machine: MachineId) -> Self {
-        Self(NonNull::<()>::dangling().with_addr(NonZero::<usize>::MIN | (machine << 1)))
-    }
-
-    #[inline]
-    fn pinned_to(&self) -> Option<MachineId> {
-        let word = self.0.addr().get();
-        (word & 1 == 1).then_some(word >> 1)
+        let _no_switch = NoSwitchGuard::new();
+        self.abort();
+        ThreadContext::with(|context| {
+            self.run_in_place(context, &ThreadActivity::default(), || true)
+        });
     }
 }
 

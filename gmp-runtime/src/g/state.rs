@@ -3,7 +3,7 @@
 //! A change that another thread can race with is `AcqRel`, unless it says why not: it publishes this
 //! holder's accesses to the cell, and sees those of the holders before it.
 
-use super::AtomicU64;
+use gmp_queues::sync::MixedAtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 /// The G is to run: it is in a queue, or has been woken while it runs.
@@ -26,7 +26,7 @@ const OUTSIDERS: u64 = HANDLE | !(WAKER - 1);
 const HOLDERS: u64 = LIVE | RUNNING | OUTSIDERS;
 
 #[repr(transparent)]
-pub(super) struct State(AtomicU64);
+pub(super) struct StateWord(MixedAtomicU64);
 
 /// What the caller must do after it has changed the state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,15 +53,15 @@ pub(super) enum Finish {
 
 /// What a live G is doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Activity {
+pub(crate) enum RunState {
     Runnable,
     Running,
     Waiting,
 }
 
-impl State {
+impl StateWord {
     pub fn vacant() -> Self {
-        Self(AtomicU64::new(0))
+        Self(MixedAtomicU64::new(0))
     }
 
     /// Brings a cell to life, with a `Runnable` and a handle.
@@ -211,12 +211,12 @@ impl State {
 
     /// `None` once the G has finished, and then its output is visible.
     #[inline]
-    pub fn activity(&self) -> Option<Activity> {
+    pub fn run_state(&self) -> Option<RunState> {
         let state = self.0.load(Acquire);
         (state & LIVE != 0).then_some(match state & (RUNNING | QUEUED) {
-            0 => Activity::Waiting,
-            QUEUED => Activity::Runnable,
-            _ => Activity::Running,
+            0 => RunState::Waiting,
+            QUEUED => RunState::Runnable,
+            _ => RunState::Running,
         })
     }
 }

@@ -1,8 +1,11 @@
 //! A G's waker: the cell's pointer, and one in its count.
 
+use super::CellCache;
 use super::cell::RawG;
 use super::label::LabelWord;
-use super::{Runnable, Schedule, ThreadState, unwind};
+use crate::context::ThreadContext;
+use crate::util::unwind;
+use gmp_core::Cause;
 use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
 use std::task::{RawWaker, RawWakerVTable, Waker};
@@ -37,7 +40,7 @@ pub(super) fn label(waker: &Waker) -> Option<&LabelWord> {
 pub(super) fn wake_joiner(waker: Waker) {
     if is_own_waker(&waker) {
         // SAFETY: a waker with this table holds its cell, and this takes over that hold.
-        unsafe { wake_with(ManuallyDrop::new(waker).data(), Schedule::schedule_joiner) }
+        unsafe { wake_with(ManuallyDrop::new(waker).data(), Cause::Join) }
     } else {
         unwind::contain(|| waker.wake());
     }
@@ -58,20 +61,17 @@ unsafe fn clone(data: *const ()) -> RawWaker {
 
 unsafe fn wake(data: *const ()) {
     // SAFETY: the cell is held.
-    unsafe { wake_with(data, Schedule::schedule) }
+    unsafe { wake_with(data, Cause::Wake) }
 }
 
 #[inline(always)]
-unsafe fn wake_with(
-    data: *const (),
-    schedule: impl FnOnce(&(dyn Schedule + 'static), Runnable, &ThreadState),
-) {
+unsafe fn wake_with(data: *const (), cause: Cause) {
     // SAFETY: the cell is held. Its scheduler must outlive the call that queues it: a thread that
     // works for that scheduler sees to this, and any other keeps its hold until afterwards.
-    ThreadState::with(|thread| unsafe {
+    ThreadContext::with(|context| unsafe {
         let g = cell(data);
-        if thread.cache().as_ref().is_some_and(|cache| cache.serves(g.header().home)) {
-            g.follow_on(thread, g.state().wake_and_release(), schedule);
+        if CellCache::of(context).is_some_and(|cache| cache.serves(g.header().pool)) {
+            g.follow_on(context, g.state().wake_and_release(), cause);
         } else {
             wake_from_outside(data);
         }

@@ -1,6 +1,5 @@
 //! One connection, from its handshake to its end.
 
-use super::http2_streams::{MAX_STREAMS, WINDOW};
 use super::service::{Annotate, Dispatch, Reply, Service};
 use super::shutdown::Shutdown;
 use super::traffic::{SharedTraffic, Watched};
@@ -8,6 +7,7 @@ use super::watchdog::{Limits, Verdict, Watchdog};
 use super::{Io, Timer};
 use crate::net::Monitor;
 use crate::prelude::*;
+use gmp_core::tuning::{HTTP2_MAX_STREAMS, HTTP2_WINDOW};
 use hyper_util::server::conn::auto::Builder;
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
@@ -51,8 +51,8 @@ pub(super) async fn serve<T, B>(
         .timer(Timer)
         .keep_alive_interval(limits.header_timeout.min(NEVER))
         .keep_alive_timeout(NEVER);
-    http2.initial_connection_window_size(WINDOW).initial_stream_window_size(WINDOW);
-    http2.max_concurrent_streams(MAX_STREAMS).enable_connect_protocol();
+    http2.initial_connection_window_size(HTTP2_WINDOW).initial_stream_window_size(HTTP2_WINDOW);
+    http2.max_concurrent_streams(HTTP2_MAX_STREAMS).enable_connect_protocol();
 
     let io = Io::new(Watched::new(stream, traffic.clone()));
     let service = Dispatch::new(service, annotate, traffic.clone());

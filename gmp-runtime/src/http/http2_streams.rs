@@ -5,19 +5,14 @@
 //! nothing, since hyper ends a connection that breaks the rules.
 
 use gmp_core::Nanos;
+use gmp_core::tuning::HTTP2_MAX_STREAMS;
 use rustc_hash::FxHashMap;
-
-/// How many streams a connection may have at once. hyper's default.
-pub(super) const MAX_STREAMS: u32 = 200;
-
-/// How much a client may send ahead of its handlers, on a stream and in all. hyper's default.
-pub(super) const WINDOW: u32 = 1 << 20;
 
 /// A window's size until a frame changes it.
 const FIRST_WINDOW: i64 = 65_535;
 
 /// Streams beyond the limit are refused soon after they open, and at most this many are followed.
-const MOST_FOLLOWED: usize = 8 * MAX_STREAMS as usize;
+const MOST_FOLLOWED: usize = 8 * HTTP2_MAX_STREAMS as usize;
 
 const DATA: u8 = 0;
 const HEADERS: u8 = 1;
@@ -272,10 +267,10 @@ mod tests {
             (Client, HEADERS, END_STREAM, 1, &b"a"[..]),
             (Client, CONTINUATION, END_HEADERS, 1, &b"b"[..]),
         );
-        assert_eq!(waits(false, &[begun]), []);
+        assert!(waits(false, &[begun]).is_empty());
         assert_eq!(waits(false, &[begun, rest]), [false]);
-        assert_eq!(waits(false, &[begun, rest, (Server, HEADERS, WHOLE, 1, b"c")]), []);
-        assert_eq!(waits(false, &[begun, rest, (Client, RST_STREAM, 0, 1, &[0; 4])]), []);
+        assert!(waits(false, &[begun, rest, (Server, HEADERS, WHOLE, 1, b"c")]).is_empty());
+        assert!(waits(false, &[begun, rest, (Client, RST_STREAM, 0, 1, &[0; 4])]).is_empty());
     }
 
     #[test]

@@ -2,16 +2,13 @@
 
 use crate::net::{Monitor, TcpListener, TcpStream, UnixListener, UnixStream};
 use crate::{sys, time};
+use gmp_core::tuning::ACCEPT_PAUSES;
 use sealed::Accept;
 use std::io;
 use std::net::SocketAddr;
 use std::os::unix::net as unix;
 use std::sync::Once;
-use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite};
-
-const FIRST_PAUSE: Duration = Duration::from_millis(2);
-const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
 /// What a server can listen on: a [`TcpListener`] or a [`UnixListener`]. It is sealed.
 pub trait Listener: Accept<Self::Stream, Self::Addr> + Send + Sync + 'static {
@@ -71,7 +68,7 @@ impl Accept<UnixStream, unix::SocketAddr> for UnixListener {
 /// Waits out every error but those of a listener that can never accept again.
 pub(super) async fn next_connection<L: Listener>(listener: &L) -> io::Result<(L::Stream, L::Addr)> {
     static WARNED: Once = Once::new();
-    let mut pause = FIRST_PAUSE;
+    let mut pause = ACCEPT_PAUSES[0];
     loop {
         let error = match listener.accept_one().await {
             Ok(connection) => return Ok(connection),
@@ -85,6 +82,6 @@ pub(super) async fn next_connection<L: Listener>(listener: &L) -> io::Result<(L:
             sys::warn(format_args!("an HTTP server cannot accept, and will retry: {error}"));
         });
         time::sleep(pause).await;
-        pause = LONGEST_PAUSE.min(2 * pause);
+        pause = ACCEPT_PAUSES[1].min(2 * pause);
     }
 }

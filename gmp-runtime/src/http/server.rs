@@ -8,6 +8,7 @@ use super::watchdog::Limits;
 use crate::Ctx;
 use crate::net::TcpListener;
 use crate::prelude::*;
+use gmp_core::tuning;
 use hyper::body::Body;
 use std::error::Error;
 use std::sync::Arc;
@@ -69,9 +70,9 @@ impl<L: Listener> Server<L> {
         Self {
             listener,
             limits: Limits {
-                header_timeout: Duration::from_secs(30),
-                stall_timeout: Duration::from_secs(60),
-                shutdown_grace: Duration::from_secs(30),
+                header_timeout: tuning::HTTP_HEADER_TIMEOUT,
+                stall_timeout: tuning::HTTP_STALL_TIMEOUT,
+                shutdown_grace: tuning::HTTP_SHUTDOWN_GRACE,
                 half_close: false,
             },
             nodelay: true,

@@ -1,8 +1,8 @@
 //! A tower service, as hyper calls it.
 
-use super::http2_streams::MAX_STREAMS;
 use super::traffic::SharedTraffic;
 use crate::sync::{OwnedSemaphorePermit, Semaphore};
+use gmp_core::tuning::HTTP2_MAX_STREAMS;
 use hyper::body::{Body, Frame, Incoming, SizeHint};
 use hyper::http::{Extensions, Method, Request, Response, Version};
 use pin_project_lite::pin_project;
@@ -95,7 +95,7 @@ where
         let (service, mut permit) = (&mut *self.service.borrow_mut(), None);
         if request.version() == Version::HTTP_2 {
             let handlers =
-                self.handlers.get_or_init(|| Arc::new(Semaphore::new(MAX_STREAMS as usize)));
+                self.handlers.get_or_init(|| Arc::new(Semaphore::new(HTTP2_MAX_STREAMS as usize)));
             permit = Arc::clone(handlers).try_acquire_owned();
             if permit.is_none() {
                 let acquire = Box::pin(Arc::clone(handlers).acquire_owned());

@@ -3,12 +3,9 @@
 use crate::Ctx;
 use crate::prelude::*;
 use crate::sync::WaitGroup;
+use gmp_core::tuning::FIRST_REQUEST_DIVISOR;
 use std::io::{self, ErrorKind};
 use std::time::Duration;
-
-/// A new connection gets the grace divided by this for its first request. Clients retry a request
-/// that fails on an old connection, but not on a new one.
-const NEWCOMERS_SHARE: u32 = 10;
 
 #[derive(Clone)]
 pub(super) struct Shutdown {
@@ -60,7 +57,7 @@ impl Shutdown {
     pub async fn drain(&self, grace: Duration) -> io::Result<()> {
         self.draining.cancel();
         let all_end = async {
-            let _ = self.connections.join().timeout(grace / NEWCOMERS_SHARE).await;
+            let _ = self.connections.join().timeout(grace / FIRST_REQUEST_DIVISOR).await;
             self.last_call.cancel();
             self.connections.join().await;
             self.requests.join().await;

@@ -1,7 +1,7 @@
 //! What passes between hyper and a connection, recorded for the watchdog.
 
 use super::http2_streams::{Sender, Streams};
-use crate::lock::{Guard, Lock};
+use crate::util::lock::{Guard, Lock};
 use std::io::{self, IoSlice};
 use std::mem::MaybeUninit;
 use std::pin::Pin;

@@ -8,38 +8,20 @@
 //! bytes are on their way, the watchdog also samples how many the kernel still holds.
 
 use super::traffic::{SharedTraffic, Traffic};
+use crate::driver::Clock;
 use crate::net::Monitor;
-use crate::sys;
-use crate::time::Timer;
+use crate::timer::Timer;
+use crate::{current, sys};
+use gmp_core::tuning::{
+    AFTER_GOAWAY, AFTER_HANG_UP, BEFORE_RESET, LONGEST_READING_TIME, LONGEST_SAMPLE_INTERVAL,
+    READ_BURST, READING_TIME_PER_BYTE, STALL_SAMPLES,
+};
 use gmp_core::{NEVER, Nanos};
 use std::io;
 use std::task::Context;
 use std::time::Duration;
 
 const MILLISECOND: Nanos = 1_000_000;
-
-/// How long the handler of a client that has hung up may move no data. It lets a quick one answer a
-/// client that has only ended its writing.
-const AFTER_HANG_UP: Nanos = 250 * MILLISECOND;
-
-/// How long a client that is still sending has to read the response before it is reset. Go's value.
-const BEFORE_RESET: Nanos = 500 * MILLISECOND;
-
-/// How long an HTTP/2 client has to see a GOAWAY, in which it may still open streams. Go's value.
-const AFTER_GOAWAY: Nanos = 1000 * MILLISECOND;
-
-/// A stall is sampled this many times within its timeout, and more often if that is very long.
-const SAMPLES: Nanos = 16;
-const LONGEST_SAMPLE_INTERVAL: Nanos = 4000 * MILLISECOND;
-
-/// A client that has taken this much has twice the stall timeout. It has shown that it reads, and one
-/// that limits its rate may do so in bursts: curl takes megabytes at once, and then sleeps for 100 s.
-const BURST: u64 = 512 << 10;
-
-/// A ping waits behind the data in the client's own buffers, which no sample sees. So a client that
-/// has been sent data has time to read it at 32 kB a second, for up to 8 MB, before it must answer.
-const READING_TIME_PER_BYTE: Nanos = 31_250;
-const LONGEST_READING_TIME: Nanos = 8_000_000 * READING_TIME_PER_BYTE;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Limits {
@@ -120,7 +102,7 @@ pub(super) struct Watchdog {
 
 impl Watchdog {
     pub fn new(limits: Limits, traffic: SharedTraffic, monitor: Monitor) -> Self {
-        let now = sys::now();
+        let now = current::clock(Clock::now);
         Self {
             limits,
             traffic,
@@ -179,13 +161,13 @@ impl Watchdog {
             if self.next_look == NEVER || self.timer.poll_elapsed(cx).is_pending() {
                 return Verdict::GoOn;
             }
-            now = sys::now();
+            now = current::clock(Clock::now);
         }
     }
 
     /// Brings the wait and its progress up to date. Call this after each poll of the connection.
     pub fn observe(&mut self, cx: &Context<'_>) {
-        let now = sys::now();
+        let now = current::clock(Clock::now);
         self.observed_at = now;
         let mut traffic = self.traffic.lock();
         let (mut wait, progress) = classify(&traffic);
@@ -219,7 +201,7 @@ impl Watchdog {
     fn look(&mut self, now: Nanos, is_due: bool) -> Result<Nanos, Verdict> {
         let [header, stall] =
             [self.limits.header_timeout, self.limits.stall_timeout].map(sys::to_nanos);
-        let next_sample = now.saturating_add((stall / SAMPLES).min(LONGEST_SAMPLE_INTERVAL));
+        let next_sample = now.saturating_add((stall / STALL_SAMPLES).min(LONGEST_SAMPLE_INTERVAL));
         let deadline = match self.wait {
             Wait::Handler => return Ok(NEVER),
             Wait::AbandonedHandler => self.since + AFTER_HANG_UP,
@@ -272,7 +254,7 @@ impl Watchdog {
     /// How long the present wait may make no progress.
     fn stall_timeout(&self) -> Nanos {
         let has_had_burst =
-            |left: usize| left > 0 && self.bytes_written.saturating_sub(left as u64) > BURST;
+            |left: usize| left > 0 && self.bytes_written.saturating_sub(left as u64) > READ_BURST;
         let times = 1 + Nanos::from(self.undelivered.is_some_and(has_had_burst));
         sys::to_nanos(self.limits.stall_timeout).saturating_mul(times)
     }

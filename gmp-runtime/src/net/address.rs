@@ -1,7 +1,7 @@
 //! Turning what callers pass as an address into socket addresses.
 
+use crate::context::budget;
 use crate::driver::Ended;
-use crate::g::budget;
 use crate::{blocking, spawn};
 use sealed::{Sealed, Target};
 use std::future::poll_fn;

@@ -4,6 +4,7 @@ use super::TcpStream;
 use super::address::Addresses;
 use crate::driver::Direction;
 use crate::{sys, time};
+use gmp_core::tuning::{DIAL_HEAD_START, DIAL_RETRIES};
 use socket2::SockRef;
 use std::collections::VecDeque;
 use std::future::poll_fn;
@@ -13,12 +14,6 @@ use std::net::{self, SocketAddr};
 use std::pin::Pin;
 use std::task::Poll;
 use std::time::Duration;
-
-/// How long an address has to itself before the next is tried too. RFC 8305's value.
-const HEAD_START: Duration = Duration::from_millis(250);
-
-/// How often an attempt is repeated when the kernel's choice of port spoils it. Go's value.
-const RETRIES: usize = 2;
 
 /// The first connection to succeed, or else the error of the last address.
 pub(super) async fn dial(Addresses { first, others }: Addresses) -> io::Result<TcpStream> {
@@ -34,7 +29,7 @@ pub(super) async fn dial(Addresses { first, others }: Addresses) -> io::Result<T
                 head_start.as_mut().is_none_or(|sleep| Pin::new(sleep).poll(cx).is_ready());
             if is_due && let Some((number, address)) = untried.next() {
                 attempts.push((number, Box::pin(connect(address))));
-                head_start = (untried.len() > 0).then(|| time::sleep(HEAD_START));
+                head_start = (untried.len() > 0).then(|| time::sleep(DIAL_HEAD_START));
             }
             let ended = attempts.iter_mut().enumerate().find_map(|(at, (_, attempt))| {
                 let Poll::Ready(result) = attempt.as_mut().poll(cx) else { return None };
@@ -75,7 +70,7 @@ fn alternate_families(first: SocketAddr, others: Vec<SocketAddr>) -> Vec<SocketA
 /// The kernel may find no free port for a moment. Or it may choose the very port that is being
 /// called, on which nobody listens, and then the socket connects to itself.
 async fn connect(address: SocketAddr) -> io::Result<TcpStream> {
-    let mut retries = 0..RETRIES;
+    let mut retries = 0..DIAL_RETRIES;
     loop {
         let error = match connect_once(address).await {
             Ok((stream, peer)) if stream.local_addr()? != peer => return Ok(stream),

@@ -2,7 +2,7 @@
 
 use super::source::{Source, Waiter};
 use super::{TcpStream, UnixStream};
-use crate::driver::{Direction, Place, Readiness};
+use crate::driver::{Direction, Readiness, SocketWaiter};
 use socket2::SockRef;
 use std::fmt;
 use std::net::{self, Shutdown};
@@ -147,7 +147,7 @@ macro_rules! splits {
             pub(super) fn with_place<R>(
                 &mut self,
                 direction: Direction,
-                f: impl FnOnce(&Source<$std>, &mut Place) -> R,
+                f: impl FnOnce(&Source<$std>, &mut SocketWaiter) -> R,
             ) -> R {
                 self.0.with_own_place(direction, f)
             }
@@ -162,7 +162,7 @@ macro_rules! splits {
             pub(super) fn with_place<R>(
                 &mut self,
                 _: Direction,
-                f: impl FnOnce(&Source<$std>, &mut Place) -> R,
+                f: impl FnOnce(&Source<$std>, &mut SocketWaiter) -> R,
             ) -> R {
                 f(&self.stream.0, &mut self.waiter.1)
             }

@@ -104,9 +104,8 @@ macro_rules! read_loops {
         /// # Errors
         /// Those of [`read`](Self::read).
         pub async fn read_to_end(&self, buf: &mut Vec<u8>) -> io::Result<usize> {
-            const SMALLEST_CHUNK: usize = 1 << 10;
-            const LARGEST_CHUNK: usize = 1 << 16;
-            let (start, mut chunk) = (buf.len(), vec![0; SMALLEST_CHUNK]);
+            let [smallest, largest] = gmp_core::tuning::READ_CHUNKS;
+            let (start, mut chunk) = (buf.len(), vec![0; smallest]);
             loop {
                 let count = self.read(&mut chunk).await?;
                 if count == 0 {
@@ -114,7 +113,7 @@ macro_rules! read_loops {
                 }
                 buf.extend_from_slice(&chunk[..count]);
                 if count == chunk.len() {
-                    chunk.resize(LARGEST_CHUNK.min(2 * count), 0);
+                    chunk.resize(largest.min(2 * count), 0);
                 }
             }
         }

@@ -1,9 +1,12 @@
 //! A descriptor joined to a runtime's poller: the one place where an I/O call becomes a future.
 
-use crate::Handle;
-use crate::driver::{Direction, Ended, Place, Readiness, Token};
-use crate::g::{WaitReason, budget, noted, unwind};
-use crate::lock::Lock;
+use crate::context::budget;
+use crate::current;
+use crate::driver::{Alert, Direction, Ended, Readiness, SocketWaiter, Token};
+use crate::g::{WaitReason, noted};
+use crate::sched::Shared;
+use crate::util::lock::Lock;
+use crate::util::unwind;
 use std::future::poll_fn;
 use std::io::{self, ErrorKind};
 use std::ops::Deref;
@@ -17,18 +20,18 @@ pub(crate) struct Source<T: AsFd> {
     /// It is `None` only once `into_inner` has taken it.
     io: Option<T>,
     readiness: Arc<Readiness>,
-    home: OnceLock<(Handle, Token)>,
-    /// Held to set `home` and to close, so that a closed descriptor never joins a runtime.
+    registration: OnceLock<(Arc<Shared>, Token)>,
+    /// Held to set `registration` and to close, so that a closed descriptor never joins a runtime.
     moving: Lock<()>,
     /// Where the owner waits when it polls, which leaves no future to keep a place in.
     #[cfg(any(feature = "futures-io", feature = "tokio-io"))]
-    own_places: [Place; 2],
+    own_places: [SocketWaiter; 2],
     /// A `Monitor` has the descriptor's number, and must be told when that is given up.
     is_monitored: bool,
 }
 
 /// Frees a future's place among the waiters when it is dropped.
-pub(super) struct Waiter<R: Deref<Target = Readiness>>(pub R, pub Place);
+pub(super) struct Waiter<R: Deref<Target = Readiness>>(pub R, pub SocketWaiter);
 
 impl<R: Deref<Target = Readiness>> Drop for Waiter<R> {
     #[inline]
@@ -43,10 +46,10 @@ impl<T: AsFd> Source<T> {
         Self {
             io: Some(io),
             readiness: Arc::new(Readiness::new()),
-            home: OnceLock::new(),
+            registration: OnceLock::new(),
             moving: Lock::new(()),
             #[cfg(any(feature = "futures-io", feature = "tokio-io"))]
-            own_places: [Direction::Read, Direction::Write].map(Place::new),
+            own_places: [Direction::Read, Direction::Write].map(SocketWaiter::new),
             is_monitored: false,
         }
     }
@@ -66,7 +69,7 @@ impl<T: AsFd> Source<T> {
 
     pub fn into_inner(mut self) -> T {
         self.stop_polling();
-        self.home.take();
+        self.registration.take();
         self.io.take().expect("only `into_inner` takes it")
     }
 
@@ -118,20 +121,20 @@ impl<T: AsFd> Source<T> {
         mut call: impl FnMut(&T) -> io::Result<R>,
         was_short: impl Fn(&R) -> bool,
     ) -> impl Future<Output = io::Result<R>> {
-        let mut waiter = Waiter(&*self.readiness, Place::new(direction));
+        let mut waiter = Waiter(&*self.readiness, SocketWaiter::new(direction));
         poll_fn(move |cx| {
             let waiter = &mut waiter;
             self.poll_transfer(cx, &mut waiter.1, &mut call, &was_short)
         })
     }
 
-    /// The poll-style form of `transfer`. A caller that keeps a `Place` for each direction for as
+    /// The poll-style form of `transfer`. A caller that keeps a `SocketWaiter` for each direction for as
     /// long as the source lives has no need to leave them.
     #[inline]
     pub fn poll_transfer<R>(
         &self,
         cx: &mut Context<'_>,
-        place: &mut Place,
+        place: &mut SocketWaiter,
         mut call: impl FnMut(&T) -> io::Result<R>,
         was_short: impl Fn(&R) -> bool,
     ) -> Poll<io::Result<R>> {
@@ -178,20 +181,20 @@ impl<T: AsFd> Source<T> {
 
     #[inline]
     fn register(&self) -> io::Result<()> {
-        if self.home.get().is_some() { Ok(()) } else { self.join_current_runtime() }
+        if self.registration.get().is_some() { Ok(()) } else { self.join_current_runtime() }
     }
 
     #[cold]
     fn join_current_runtime(&self) -> io::Result<()> {
-        let (handle, fd) = (Handle::current(), self.get().as_fd());
+        let (runtime, fd) = (current::runtime(), self.get().as_fd());
         let moving = self.moving.lock();
         self.readiness.check(Direction::Read)?;
-        if self.home.get().is_none() {
-            let (token, first) = handle.engine().shared().netpoll.register(fd, &self.readiness)?;
-            let (handle, _) = self.home.get_or_init(|| (handle, token));
+        if self.registration.get().is_none() {
+            let (token, first) = runtime.drivers.io.register(fd, &self.readiness)?;
+            let (runtime, _) = self.registration.get_or_init(|| (runtime, token));
             drop(moving);
             if first {
-                handle.engine().alert_poller(0);
+                runtime.alert(0);
             }
         }
         Ok(())
@@ -202,8 +205,8 @@ impl<T: AsFd> Source<T> {
     }
 
     fn deregister(&self) {
-        if let Some((handle, token)) = self.home.get() {
-            handle.engine().shared().netpoll.deregister(self.get().as_fd(), *token);
+        if let Some((runtime, token)) = self.registration.get() {
+            runtime.drivers.io.deregister(self.get().as_fd(), *token);
         }
     }
 }
@@ -215,10 +218,11 @@ impl<T: AsFd> Source<T> {
     pub(super) fn with_own_place<R>(
         &mut self,
         direction: Direction,
-        f: impl FnOnce(&Self, &mut Place) -> R,
+        f: impl FnOnce(&Self, &mut SocketWaiter) -> R,
     ) -> R {
         let index = direction as usize;
-        let mut place = std::mem::replace(&mut self.own_places[index], Place::new(direction));
+        let mut place =
+            std::mem::replace(&mut self.own_places[index], SocketWaiter::new(direction));
         let result = f(self, &mut place);
         self.own_places[index] = place;
         result
@@ -226,7 +230,7 @@ impl<T: AsFd> Source<T> {
 
     /// A place for someone who polls and does not own the source.
     pub(super) fn waiter(&self, direction: Direction) -> Waiter<Arc<Readiness>> {
-        Waiter(Arc::clone(&self.readiness), Place::new(direction))
+        Waiter(Arc::clone(&self.readiness), SocketWaiter::new(direction))
     }
 
     #[cfg(feature = "hyper")]

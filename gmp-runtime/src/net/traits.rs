@@ -4,8 +4,8 @@ use super::source::Source;
 use super::stream::{self, one_call};
 use super::{Async, OwnedReadHalf, OwnedWriteHalf, ReadHalf, WriteHalf};
 use super::{TcpListener, TcpStream, UnixListener, UnixStream};
-use crate::driver::{Direction, Place};
-use crate::g::budget;
+use crate::context::budget;
+use crate::driver::{Direction, SocketWaiter};
 use crate::sys::socket;
 use futures_core::Stream;
 use socket2::SockRef;
@@ -23,7 +23,7 @@ impl<T: stream::Stream> Source<T> {
     fn poll_bytes(
         &self,
         cx: &mut Context<'_>,
-        place: &mut Place,
+        place: &mut SocketWaiter,
         len: usize,
         mut call: impl FnMut(BorrowedFd<'_>) -> io::Result<usize>,
     ) -> Moved {

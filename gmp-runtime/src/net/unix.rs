@@ -1,19 +1,16 @@
 //! Unix domain sockets.
 
 use super::shared::{datagram, delegate, socket, stream};
+use crate::context::budget;
 use crate::driver::Direction;
-use crate::g::budget;
 use crate::{sys, time};
+use gmp_core::tuning::UNIX_DIAL_PAUSES;
 use std::future::poll_fn;
 use std::io;
 use std::net::Shutdown;
 use std::os::fd::AsFd;
 use std::os::unix::net::{self, SocketAddr};
 use std::path::Path;
-use std::time::Duration;
-
-const FIRST_PAUSE: Duration = Duration::from_micros(50);
-const LONGEST_PAUSE: Duration = Duration::from_millis(20);
 
 /// Repeats `attempt`, less and less often, while it would block. The kernel sends no event when
 /// room appears in the queue of a socket that ours is not connected to.
@@ -21,14 +18,14 @@ async fn until_there_is_room<R, F>(mut attempt: impl FnMut() -> F) -> io::Result
 where
     F: Future<Output = io::Result<R>>,
 {
-    let mut pause = FIRST_PAUSE;
+    let mut pause = UNIX_DIAL_PAUSES[0];
     loop {
         match attempt().await {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
             result => return result,
         }
         time::sleep(pause).await;
-        pause = LONGEST_PAUSE.min(2 * pause);
+        pause = UNIX_DIAL_PAUSES[1].min(2 * pause);
     }
 }
 

@@ -1,8 +1,8 @@
 //! Declaring that a call blocks.
 
 use super::Worker;
-use crate::g::{Away, StayPut};
-use gmp_core::ProcId;
+use crate::context::NoSwitchGuard;
+use crate::g::BlockReason;
 
 /// Runs `f` in place, after passing this thread's P on so that other Gs run meanwhile.
 ///
@@ -15,26 +15,15 @@ use gmp_core::ProcId;
 /// assert!(read.is_err());
 /// ```
 pub fn blocking<R>(f: impl FnOnce() -> R) -> R {
-    let _stay = StayPut::new();
+    let _no_switch = NoSwitchGuard::new();
     Worker::with_current(|worker| {
-        let _away = worker.map(|worker| worker.machine.doing.away(Away::Blocking));
-        let Some(worker) = worker.filter(|worker| worker.wants_proc()) else { return f() };
-        let mut call = BlockingCall { worker, old: None };
-        worker.without_proc(|| {
-            call.old = worker.release_proc();
+        let Some(worker) = worker else { return f() };
+        let _blocked = worker.record().activity.block(BlockReason::Blocking);
+        // Even a panic unwinds no further without a P.
+        let mut old = scopeguard::guard(None, |old| worker.regain_proc(old));
+        worker.local().without_proc(|| {
+            *old = worker.release_proc();
             f()
         })
     })
-}
-
-/// Gets a P back on drop, so that a panic unwinds no further without one.
-struct BlockingCall<'a> {
-    worker: &'a Worker<'a>,
-    old: Option<ProcId>,
-}
-
-impl Drop for BlockingCall<'_> {
-    fn drop(&mut self) {
-        self.worker.regain_proc(self.old);
-    }
 }

@@ -1,69 +1,133 @@
-//! `gmp-core`'s traits, for real threads.
+//! The host and the Ps, for real threads.
 
-use super::engine::Shared;
-use super::machine::Machine;
-use super::pinned;
-use crate::driver::Timers;
-use crate::driver::trace::{Track, What};
+use super::erased::AnyScheduler;
+use super::m::MachineRecord;
+use super::threads::Threads;
+use super::{Settings, Worker, preempt};
+use crate::driver::{Drivers, Timers};
+use crate::events::{Counters, Events, ProcStats, Track, What};
 use crate::g::Runnable;
-use crate::lock::Lock;
-use crate::sys;
-use gmp_core::{Event, MachineId, Monitored, Nanos, ProcId, Processor, RunQueue, Tenure};
+use crate::util::lock::Lock;
+use gmp_core::{
+    Event, Exclusive, Host, MachineHandle, MachineId, Nanos, Processor, RunQueue, Scheduler,
+    StatusWord,
+};
 use gmp_queues::{Global, Slot};
+use std::cell::UnsafeCell;
 use std::marker::PhantomData;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU64, fence};
+use std::task::Waker;
 
-/// The Ms of a runtime whose backend is `Q`.
-pub(super) struct Host<Q> {
-    pub shared: Shared,
+/// Makes a scheduler whose backend is `Q`, with a P for each set of timers.
+pub(crate) fn new_scheduler<Q: RunQueue<Runnable>>(
+    settings: &Settings,
+    threads: &Arc<Threads>,
+    drivers: &Arc<Drivers>,
+    events: &Events,
+) -> Box<dyn AnyScheduler> {
+    let procs = drivers.timers.iter().zip(&events.proc_tracks).map(|(timers, track)| OsProc {
+        counters: Counters::default(),
+        timers: Arc::clone(timers),
+        track: Arc::clone(track),
+    });
+    let (threads, drivers) = (Arc::clone(threads), Arc::clone(drivers));
+    let host = OsHost::<Q> { threads, drivers, signal: settings.signal, backend: PhantomData };
+    Box::new(Scheduler::new(host, procs.collect(), settings.policy))
+}
+
+pub(super) struct OsHost<Q> {
+    threads: Arc<Threads>,
+    drivers: Arc<Drivers>,
+    signal: i32,
     backend: PhantomData<fn() -> Q>,
 }
 
-/// The runtime's part of a P.
-pub(super) struct Proc<Q> {
-    pub counters: Counters,
+impl<Q: RunQueue<Runnable>> Host for OsHost<Q> {
+    type G = Runnable;
+    type M<'thread> = Worker<'thread>;
+    type P = OsProc;
+    type Global = Global<Runnable>;
+    type Waker = Waker;
+    type Word = AtomicU64;
+    type Lock<T> = Lock<T>;
+    type HolderOnly<T> = HolderOnly<T>;
+
+    #[inline]
+    fn fence() {
+        fence(SeqCst);
+    }
+
+    fn now(&self) -> Nanos {
+        self.drivers.clock.now()
+    }
+
+    fn machine(&self, id: MachineId) -> impl MachineHandle<AtomicU64> {
+        OtherMachine { host: self, record: self.threads.machines.get(id) }
+    }
+
+    fn request_machines(&self) {
+        self.threads.wake_spawner();
+    }
+
+    fn wake_sysmon(&self) {
+        self.threads.wake_sysmon();
+    }
+
+    fn has_sockets(&self) -> bool {
+        self.drivers.io.is_active()
+    }
+
+    fn network_ready(&self) -> bool {
+        self.drivers.io.has_events()
+    }
+}
+
+struct OtherMachine<'a, Q> {
+    host: &'a OsHost<Q>,
+    record: &'a MachineRecord,
+}
+
+impl<Q> MachineHandle<AtomicU64> for OtherMachine<'_, Q> {
+    fn status(&self) -> &StatusWord<AtomicU64> {
+        &self.record.status
+    }
+
+    fn unpark(&self) {
+        self.record.parker.unpark_with(|| self.host.drivers.io.interrupt());
+    }
+
+    fn is_asleep(&self) -> bool {
+        self.record.is_asleep()
+    }
+
+    fn cpu_time(&self) -> Option<Nanos> {
+        self.record.cpu_time()
+    }
+
+    fn interrupt(&self, after: Nanos) -> bool {
+        self.record.set_alarm(after, self.host.signal, preempt::on_alarm)
+    }
+
+    fn mark_hog(&self) {
+        self.host.threads.note_hog();
+    }
+}
+
+pub(super) struct OsProc {
+    counters: Counters,
     timers: Arc<Timers>,
     track: Arc<Track>,
-    backend: PhantomData<fn() -> Q>,
 }
 
-/// Only a P's holder writes these, so they need no read-modify-write.
-#[derive(Debug, Default)]
-pub(crate) struct Counters {
-    pub runs: AtomicU64,
-    pub steals: AtomicU64,
-    pub stolen: AtomicU64,
-    pub overflows: AtomicU64,
-    pub parks: AtomicU64,
-    pub handoffs: AtomicU64,
-    pub preemptions: AtomicU64,
-}
-
-impl<Q> Host<Q> {
-    pub fn new(shared: Shared) -> Self {
-        Self { shared, backend: PhantomData }
-    }
-
-    fn machine(&self, id: MachineId) -> &Machine {
-        // Sysmon can read an M's number before it can see its record. The spare holds no P.
-        self.shared.machines.get(id).unwrap_or(&self.shared.no_machine)
+impl OsProc {
+    pub fn stats(&self, queued: usize) -> ProcStats {
+        self.counters.read(queued)
     }
 }
 
-impl<Q> Proc<Q> {
-    pub fn new(shared: &Shared, id: ProcId) -> Self {
-        Self {
-            counters: Counters::default(),
-            timers: Arc::clone(&shared.timers[id]),
-            track: Arc::clone(&shared.tracks.procs[id]),
-            backend: PhantomData,
-        }
-    }
-}
-
-impl<Q: RunQueue<Runnable>> Processor<Runnable> for Proc<Q> {
+impl<Q: RunQueue<Runnable>> Processor<OsHost<Q>> for OsProc {
     type Queue = Q;
     type Slot = Slot<Runnable>;
 
@@ -72,86 +136,37 @@ impl<Q: RunQueue<Runnable>> Processor<Runnable> for Proc<Q> {
         self.timers.next_deadline()
     }
 
-    #[inline]
+    fn take_due_timers(&self, now: Nanos, wakers: &mut Vec<Waker>) {
+        self.timers.take_due(now, wakers);
+    }
+
+    #[inline(always)]
     fn record(&self, event: Event) {
-        let add = |counter: &AtomicU64, n| counter.store(counter.load(Relaxed) + n, Relaxed);
-        let counters = &self.counters;
-        match event {
-            Event::Ran => add(&counters.runs, 1),
-            Event::Stole { count, .. } => {
-                add(&counters.steals, 1);
-                add(&counters.stolen, count as u64);
-            }
-            Event::Overflowed => add(&counters.overflows, 1),
-            Event::Parked => add(&counters.parks, 1),
-            Event::HandedOff => add(&counters.handoffs, 1),
-            Event::Preempted => add(&counters.preemptions, 1),
-            _ => {}
-        }
-        // The M's loop records a run, since it knows the G.
-        if event != Event::Ran {
-            self.track.record(|| What::Policy(event));
+        self.counters.count(event);
+        // The M traces a run, since it knows the G.
+        if !matches!(event, Event::Choosing | Event::Ran) {
+            self.track.record(|| What::Proc(event));
         }
     }
 }
 
-impl<Q: RunQueue<Runnable>> gmp_core::Machine for Host<Q> {
-    type G = Runnable;
-    type P = Proc<Q>;
-    type Global = Global<Runnable>;
-    type Word = AtomicU64;
-    type Lock<T> = Lock<T>;
+/// The private part of a P.
+pub(super) struct HolderOnly<T>(UnsafeCell<T>);
 
-    #[inline]
-    fn fence() {
-        fence(SeqCst);
+// SAFETY: one thread at a time reaches the value, as `with` explains. A P changes hands under the
+// lock of the idle lists, or through the release and acquire of an M's status.
+unsafe impl<T: Send> Sync for HolderOnly<T> {}
+
+impl<T> Exclusive<T> for HolderOnly<T> {
+    fn new(value: T) -> Self {
+        Self(UnsafeCell::new(value))
     }
 
-    fn now(&self) -> Nanos {
-        sys::now()
-    }
-
-    fn unpark(&self, machine: MachineId) {
-        self.machine(machine).parker.unpark_with(|| self.shared.netpoll.interrupt());
-    }
-
-    fn request_machines(&self) {
-        self.shared.threads.keeper.unpark();
-    }
-
-    fn wake_sysmon(&self) {
-        self.shared.threads.sysmon.unpark();
-    }
-
-    fn has_sockets(&self) -> bool {
-        self.shared.netpoll.has_sockets()
-    }
-}
-
-impl<Q: RunQueue<Runnable>> Monitored for Host<Q> {
-    fn tenure(&self, machine: MachineId) -> &Tenure<AtomicU64> {
-        &self.machine(machine).tenure
-    }
-
-    fn is_asleep(&self, machine: MachineId) -> bool {
-        self.machine(machine).is_asleep()
-    }
-
-    fn cpu_time(&self, machine: MachineId) -> Option<Nanos> {
-        self.machine(machine).cpu_time()
-    }
-
-    fn interrupt(&self, machine: MachineId, after: Nanos) -> bool {
-        self.machine(machine).set_alarm(after, self.shared.settings.signal, pinned::on_alarm)
-    }
-
-    fn mark_hog(&self, _: MachineId) {
-        self.shared.threads.last_hog.store(sys::now(), Relaxed);
-        self.shared.threads.wants_spares.store(true, Relaxed);
-        self.shared.threads.keeper.unpark();
-    }
-
-    fn network_ready(&self) -> bool {
-        self.shared.netpoll.is_ready()
+    #[inline(always)]
+    fn with<R>(&self, f: impl FnOnce(&mut T) -> R) -> R {
+        // SAFETY: `AnyScheduler` offers no step that is given a P, so only the M loop and `ready`
+        // get here. Each does so in the scheduler, for the P that its M's status names, and the M
+        // aborts rather than enter the scheduler twice.
+        f(unsafe { &mut *self.0.get() })
     }
 }

@@ -1,55 +1,38 @@
-//! Real Ms and Ps: the host that carries out `gmp-core`'s policy on OS threads.
+//! `gmp-core`'s scheduler on OS threads.
 //!
-//! Code that depends on the run queue's type is in `Core<Q>`, and is reached through the `Engine`
-//! trait, so a spawn or wake costs one indirect call and an M's loop none.
+//! | file | what it holds |
+//! |---|---|
+//! | `shared.rs` | [`Shared`]: one running runtime, as all its threads see it |
+//! | `host.rs`, `m/` | `gmp-core`'s traits: the host and its Ps, and the Ms and Gs |
+//! | `erased.rs` | the scheduler with its backend's type hidden |
+//! | `threads/` | starting and counting threads |
+//! | `blocking.rs`, `wait.rs` | a thread that gives its P up |
+//! | `preempt.rs` | a thread that is suspended by a signal |
+//! | `shutdown.rs`, `after_stop.rs` | the end |
 
+mod after_stop;
 mod blocking;
-mod closure;
-mod core;
-mod current;
-mod engine;
-mod handle;
+mod erased;
+mod flags;
 mod host;
-mod keeper;
-mod latency;
-mod lull;
-mod machine;
-mod named;
-mod onlookers;
-mod parker;
-mod pinned;
-mod procs;
-mod run_loop;
-mod scope;
+mod idle_hint;
+mod m;
+mod preempt;
 mod settings;
+mod shared;
 mod shutdown;
-mod sleepers;
-mod stackful;
-mod start;
+#[cfg(test)]
+mod tests;
 mod threads;
-#[cfg(feature = "tokio")]
-mod tokio_tasks;
-mod tracing;
 mod wait;
-mod worker;
 
 pub use blocking::blocking;
-pub use closure::go;
-pub use handle::Handle;
-pub(crate) use keeper::start;
-pub use named::{Named, named};
-pub(crate) use onlookers::{MachineView, Onlooker};
-pub(crate) use parker::Nap;
-pub(crate) use procs::resolve_procs;
-pub use scope::{Scope, ScopedJoinHandle, scope};
+pub(crate) use host::new_scheduler;
+pub(crate) use m::{MachineRecord, Worker};
 pub(crate) use settings::Settings;
-pub(crate) use shutdown::Jobs;
+pub(crate) use shared::Shared;
 pub use shutdown::ShutdownReport;
-pub(crate) use sleepers::sleepers;
-pub use stackful::go_stackful;
-pub(crate) use start::{Current, Start, start_blocking_job};
-pub(crate) use threads::outlive_children;
-#[cfg(feature = "tokio")]
-pub(crate) use tokio_tasks::Ownership;
+pub(crate) use shutdown::{Jobs, shut_down};
+pub(crate) use threads::{MonitorThread, outlive_children, sleepers, start};
 pub use wait::Wait;
-pub(crate) use worker::Worker;
+pub(crate) use wait::{LastThread, block_on, park_until};

@@ -1,7 +1,14 @@
 //! What the builder chose.
 
-use crate::diagnostics::{self, StallHook};
+use super::erased::AnyScheduler;
+use super::new_scheduler;
+use super::threads::Threads;
+use crate::driver::{Clock, Driver, Drivers, Netpoll};
+use crate::events::Events;
+use crate::queues::DefaultQueue;
 use crate::sys;
+use crate::util::DebugOptions;
+use gmp_core::tuning::{MAX_THREADS, STACK_SIZE};
 use std::sync::Arc;
 
 pub(crate) type Hook = Arc<dyn Fn() + Send + Sync>;
@@ -9,8 +16,14 @@ pub(crate) type Hook = Arc<dyn Fn() + Send + Sync>;
 /// It must call its argument exactly once.
 pub(crate) type Around = Arc<dyn Fn(&mut dyn FnMut()) + Send + Sync>;
 
+/// [`new_scheduler`] for some backend.
+type NewScheduler = fn(&Settings, &Arc<Threads>, &Arc<Drivers>, &Events) -> Box<dyn AnyScheduler>;
+
 #[derive(Clone)]
 pub(crate) struct Settings {
+    pub new_scheduler: NewScheduler,
+    pub new_driver: fn() -> Box<dyn Driver>,
+    pub clock: Clock,
     pub policy: gmp_core::Config,
     pub max_threads: usize,
     pub signal: i32,
@@ -22,25 +35,26 @@ pub(crate) struct Settings {
     pub on_thread_stop: Option<Hook>,
     /// Encloses all that an M or a guest does for the runtime, its hooks included.
     pub around_work: Option<Around>,
-    pub on_stall: Option<StallHook>,
     pub deadlock_report: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         Self {
+            new_scheduler: new_scheduler::<DefaultQueue>,
+            new_driver: || Box::<Netpoll>::default(),
+            clock: Clock::default(),
             policy: gmp_core::Config::default(),
-            max_threads: 10_000, // Go's
+            max_threads: MAX_THREADS,
             signal: sys::DEFAULT_SIGNAL,
             short_slices: true,
             thread_name: "gmp-worker".to_owned(),
             thread_stack_size: None,
-            stack_size: 256 << 10,
+            stack_size: STACK_SIZE,
             on_thread_start: None,
             on_thread_stop: None,
             around_work: None,
-            on_stall: None,
-            deadlock_report: diagnostics::deadlock_report_by_default(),
+            deadlock_report: DebugOptions::of_process().deadlock,
         }
     }
 }

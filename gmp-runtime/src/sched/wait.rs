@@ -1,21 +1,18 @@
 //! Waiting for a future without `.await`.
 
-use super::parker::Parker;
-use super::sleepers::Bed;
-use super::{Worker, lull};
-use crate::g::{self, Away, StayPut, ThreadState, budget};
-use crate::sys;
-use gmp_core::{NEVER, Nanos};
-use std::cell::Cell;
+use super::threads::ThreadWaker;
+use super::{Shared, Worker, blocking, idle_hint};
+use crate::context::{NoPreemptGuard, NoSwitchGuard, ThreadContext, budget};
+use crate::g::{self, BlockReason};
+use crate::stack;
+use crate::util::{Parker, unwind};
+use gmp_core::Status;
+use gmp_core::tuning::POLL_INTERVAL_UNDER_TOKIO;
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-use std::task::{Context, Poll, Wake};
+use std::task::{Context, Poll};
 use std::thread;
 use tokio::runtime::RuntimeFlavor;
-
-/// A thread that runs out of budget yields at most this often, since that costs two thread switches.
-const YIELD_INTERVAL: Nanos = 1_000_000;
 
 /// Blocking-style waiting, for any future and in any context.
 pub trait Wait: IntoFuture + Sized {
@@ -39,124 +36,116 @@ pub trait Wait: IntoFuture + Sized {
     #[inline]
     fn wait(self) -> Self::Output {
         let mut future = pin!(self.into_future());
-        let (stay, can_switch) = ThreadState::with(|thread| {
-            let stay = StayPut::on(thread);
-            let can_switch = stay.can_switch() && !is_in_scheduler(thread);
-            (stay, can_switch)
+        let no_switch = ThreadContext::with(|context| {
+            if is_inside_runtime(context) {
+                abort_for_wait();
+            }
+            NoSwitchGuard::on(context)
         });
-        if can_switch {
-            return stay.switch_until(future);
+        if stack::can_switch(&no_switch) {
+            return stack::switch_until(&no_switch, future);
         }
         // Inside a task, tokio's futures spend its budget, which is renewed only when the task yields.
         let mut future = pin!(tokio::task::unconstrained(future.as_mut()));
-        park_until(Limit::Enforce, |cx| future.as_mut().poll(cx))
+        park_until(LastThread::Panics, |cx| future.as_mut().poll(cx))
     }
 }
 
 impl<F: IntoFuture> Wait for F {}
 
-/// Whether the caller is a backend. Its stack must stay on this thread, since it has the P on loan.
+/// Whether the scheduler, or a holder of one of the runtime's locks, is further up the stack.
 #[inline]
-fn is_in_scheduler(thread: &ThreadState) -> bool {
-    Worker::with_that_of(thread, |worker| {
-        worker.is_some_and(|it| it.machine.tenure.observe().in_scheduler())
-    })
+fn is_inside_runtime(context: &ThreadContext) -> bool {
+    let in_scheduler = |worker: &Worker<'_>| worker.record().status.get().in_scheduler();
+    NoPreemptGuard::is_held(context)
+        || Worker::with_that_of(context, |it| it.is_some_and(in_scheduler))
 }
 
-/// Whether a wait may put the runtime's last thread to sleep.
+/// What is further up the stack cannot move to another thread, or stay unfinished while this sleeps.
+#[cold]
+fn abort_for_wait() {
+    unwind::abort_on_panic(|| panic!("a run queue or an allocator called the runtime"));
+}
+
+/// Runs the future in `slot` to its end, with this thread working for `runtime`.
+///
+/// It takes the future by reference, since each call would otherwise copy it on the stack.
+pub(crate) fn block_on<F: IntoFuture>(runtime: &Arc<Shared>, slot: &mut Option<F>) -> F::Output {
+    let mut wait = || slot.take().expect("the slot holds a future").wait();
+    if Worker::with_own(runtime, |worker| worker.is_some()) {
+        return wait();
+    }
+    blocking(|| Worker::work_for(runtime, Status::GUEST, |_| wait()))
+}
+
+/// What a wait does if it would put the last of `max_threads` to sleep.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Limit {
-    Enforce,
-    /// The caller cannot unwind. If it is the last, the keeper adds a thread to wake it.
-    Waive,
-}
-
-impl Wake for Parker {
-    fn wake(self: Arc<Self>) {
-        self.unpark();
-    }
-
-    fn wake_by_ref(self: &Arc<Self>) {
-        self.unpark();
-    }
+pub(crate) enum LastThread {
+    Panics,
+    /// For a caller that cannot unwind. The spawner adds a thread to wake it.
+    MaySleep,
 }
 
 /// Calls `poll` until it is ready. In between, the thread sleeps and holds no P.
 #[inline(never)]
-pub(super) fn park_until<R>(limit: Limit, mut poll: impl FnMut(&mut Context<'_>) -> Poll<R>) -> R {
-    thread_local! {
-        static SPARE: Cell<Option<Bed>> = const { Cell::new(None) };
-    }
-    // A waker that an earlier future kept may wake this wait for nothing, which is harmless.
-    let bed = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_else(Bed::new);
-    let Bed { parker, waker } = &bed;
-    let output = Worker::with_current(|worker| {
-        let _budget = worker.filter(|worker| worker.is_machine()).map(|_| budget::lend(waker));
-        loop {
-            g::forget_waits(waker);
-            match (poll(&mut Context::from_waker(waker)), worker) {
-                (Poll::Ready(output), _) => return output,
-                (Poll::Pending, Some(worker)) => worker.sleep(parker, limit),
-                (Poll::Pending, None) => {
-                    lull::suspect_deadlock_anywhere();
-                    park(parker, false);
+pub(crate) fn park_until<R>(
+    last: LastThread,
+    mut poll: impl FnMut(&mut Context<'_>) -> Poll<R>,
+) -> R {
+    ThreadWaker::with(|parker, waker| {
+        Worker::with_current(|worker| {
+            let _budget = worker.filter(|it| !it.record().is_guest()).map(|_| budget::lend(waker));
+            loop {
+                g::forget_waits(waker);
+                match (poll(&mut Context::from_waker(waker)), worker) {
+                    (Poll::Ready(output), _) => return output,
+                    (Poll::Pending, Some(worker)) => sleep_without_proc(worker, parker, last),
+                    (Poll::Pending, None) => {
+                        idle_hint::before_sleep_outside();
+                        sleep(parker, false);
+                    }
                 }
             }
-        }
+        })
+    })
+}
+
+fn sleep_without_proc(worker: &Worker<'_>, parker: &Parker, last: LastThread) {
+    let (shared, is_machine) = (worker.shared(), !worker.record().is_guest());
+    let woken = parker.take_wake();
+    if is_machine && budget::refill() && woken && !worker.take_turn_to_yield() {
+        return;
+    }
+    let waiting = (is_machine && !woken).then(|| {
+        let max = shared.settings.max_threads;
+        // A second panic would abort, and after shutdown no thread is needed.
+        let may_be_last =
+            last == LastThread::MaySleep || thread::panicking() || shared.flags.is_closing();
+        shared.threads.begin_wait(max, may_be_last).unwrap_or_else(|| {
+            panic!("this wait would put the last of max_threads ({max}) threads to sleep")
+        })
     });
-    let _ = SPARE.try_with(|spare| spare.set(Some(bed)));
-    output
+    let _blocked = worker.record().activity.block(BlockReason::Waiting);
+    let old = worker.release_proc();
+    idle_hint::before_sleep(shared);
+    if !woken {
+        sleep(parker, is_machine);
+    }
+    drop(waiting);
+    worker.regain_proc(old);
 }
 
 /// Sleeps until a wake.
-fn park(parker: &Parker, is_machine: bool) {
-    // tokio puts some wakes off until its caller yields, such as that of its `yield_now`. Under its
-    // scheduler, the future is polled again every 10 ms, with or without a wake.
+fn sleep(parker: &Parker, is_machine: bool) {
+    // tokio puts some wakes off until its caller yields, such as that of its `yield_now`. So under
+    // its scheduler, the future is polled at intervals, with or without a wake.
     let is_single_threaded =
         |it: tokio::runtime::Handle| it.runtime_flavor() == RuntimeFlavor::CurrentThread;
     if tokio::task::try_id().is_some()
         || (!is_machine && tokio::runtime::Handle::try_current().is_ok_and(is_single_threaded))
     {
-        parker.park(sys::now() + 10_000_000);
+        parker.park(Some(POLL_INTERVAL_UNDER_TOKIO));
         return;
     }
-    while !parker.park(NEVER) {}
-}
-
-impl Worker<'_> {
-    fn sleep(&self, parker: &Parker, limit: Limit) {
-        let woken = parker.take_wake();
-        if self.is_machine() && budget::refill() && woken {
-            let now = sys::now();
-            if now < self.next_yield.get() {
-                return;
-            }
-            self.next_yield.set(now + YIELD_INTERVAL);
-        }
-        let asleep = (!woken && self.is_machine()).then(|| self.count_asleep(limit));
-        let _away = self.machine.doing.away(Away::Waiting);
-        let old = self.release_proc();
-        self.shared.suspect_deadlock();
-        if !woken {
-            park(parker, self.is_machine());
-        }
-        if asleep.is_some() {
-            self.shared.threads.asleep.fetch_sub(1, Relaxed);
-        }
-        self.regain_proc(old);
-    }
-
-    fn count_asleep(&self, limit: Limit) {
-        let (threads, max) = (&self.shared.threads, self.shared.settings.max_threads);
-        // A second panic would abort, and after shutdown no thread is needed.
-        let may_be_last = limit == Limit::Waive || thread::panicking() || self.shared.is_closing();
-        let join = |others: usize| (may_be_last || others + 1 < max).then_some(others + 1);
-        match threads.asleep.fetch_update(Relaxed, Relaxed, join) {
-            Ok(others) if others + 1 < max => {}
-            Ok(_) => threads.keeper.unpark(),
-            Err(_) => {
-                panic!("this wait would put the last of max_threads ({max}) threads to sleep")
-            }
-        }
-    }
+    while !parker.park(None) {}
 }

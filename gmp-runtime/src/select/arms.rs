@@ -2,8 +2,8 @@
 
 use crate::chan::{NotReady, Operation, RecvFuture, SendFuture};
 use crate::claim::Claim;
-use crate::g::budget;
-use crate::lock::Shield;
+use crate::context::NoPreemptGuard;
+use crate::context::budget;
 use std::borrow::BorrowMut;
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -12,7 +12,7 @@ use std::task::{Context, Poll};
 #[derive(Debug)]
 pub enum Step<'a> {
     /// End a channel operation if it can use the buffer at once.
-    UseBuffer(Shield),
+    UseBuffer(NoPreemptGuard),
     /// End a channel operation if it need not wait. If not, add the channel's version to the sum.
     Attempt(&'a mut u64),
     /// End a channel operation's wait, with its output if a peer has counted on it.
@@ -71,7 +71,7 @@ impl<O: Operation> Arm for ChannelArm<'_, O> {
             Step::Attempt(sum) => {
                 self.0.attempt().map_err(|NotReady(version)| *sum = sum.wrapping_add(version)).ok()
             }
-            Step::UseBuffer(shield) => self.0.use_buffer(shield),
+            Step::UseBuffer(no_preempt) => self.0.use_buffer(no_preempt),
             Step::Withdraw => self.0.withdraw(),
             Step::Poll(claim, arm) if self.0.is_rendezvous() => {
                 claim.polling(arm, || offer(self.0, cx))

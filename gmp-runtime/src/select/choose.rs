@@ -9,18 +9,16 @@
 //! *pauses*: it leaves alone the arms that could win instead, until that receiver has come.
 
 use super::arms::{Arms, Status, Step};
-use super::local;
+use super::random_below;
 use crate::claim::{Claim, Completed};
-use crate::g::{WaitReason, budget, giving_up, noted};
-use crate::lock::Shield;
-use crate::time::Timer;
+use crate::context::NoPreemptGuard;
+use crate::context::budget;
+use crate::g::{WaitReason, giving_up, noted};
+use crate::timer::Timer;
+use gmp_core::tuning::SELECT_PAUSE;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
-use std::time::Duration;
 use std::{array, mem};
-
-/// How long a pause lasts if the receiver does not come: one time slice.
-const LONGEST_PAUSE: Duration = Duration::from_millis(10);
 
 /// The future of a select over `N` arms. If it is dropped, each arm leaves its own queue.
 #[derive(Debug)]
@@ -47,7 +45,11 @@ impl<A: Arms, const N: usize> Select<A, N> {
     /// A short way for the usual select, whose arms are all on buffered channels and of which one is
     /// ready. It tries one arm, and changes nothing if that fails.
     #[inline(always)]
-    fn use_a_buffer(&mut self, shield: Shield, cx: &mut Context<'_>) -> Option<A::Output> {
+    fn use_a_buffer(
+        &mut self,
+        no_preempt: NoPreemptGuard,
+        cx: &mut Context<'_>,
+    ) -> Option<A::Output> {
         let (mut likely, mut count) = ([0; N], 0);
         for arm in 0..N {
             likely[count] = arm;
@@ -60,7 +62,7 @@ impl<A: Arms, const N: usize> Select<A, N> {
             }
         }
         let arm = (count > 0).then(|| draw(&mut likely[..count]))?;
-        self.arms.step(arm, Step::UseBuffer(shield), cx)
+        self.arms.step(arm, Step::UseBuffer(no_preempt), cx)
     }
 
     /// Polls the arms until one is ready: first, in random order, those that may be.
@@ -99,7 +101,7 @@ impl<A: Arms, const N: usize> Select<A, N> {
                 return chosen;
             }
             if self.claim.has_woken_receiver() && may_pause && self.pause.is_none() {
-                self.pause = Some(Box::new((arm, Timer::after(LONGEST_PAUSE))));
+                self.pause = Some(Box::new((arm, Timer::after(SELECT_PAUSE))));
             }
         }
         self.claim.open();
@@ -207,10 +209,11 @@ impl<A: Arms + Unpin, const N: usize> Future for Select<A, N> {
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<A::Output> {
         if !self.has_begun {
-            let shield =
-                ready!(budget::spend_and(cx, |it| (A::CHANNELS == N).then(|| Shield::on(it))));
-            if let Some(shield) = shield
-                && let Some(chosen) = self.use_a_buffer(shield, cx)
+            let no_preempt = ready!(
+                budget::spend_and(cx, |it| (A::CHANNELS == N).then(|| NoPreemptGuard::on(it)))
+            );
+            if let Some(no_preempt) = no_preempt
+                && let Some(chosen) = self.use_a_buffer(no_preempt, cx)
             {
                 return Poll::Ready(chosen);
             }
@@ -223,7 +226,7 @@ impl<A: Arms + Unpin, const N: usize> Future for Select<A, N> {
 /// random arm would favour those that follow idle ones.
 #[inline(always)]
 fn draw(arms: &mut [usize]) -> usize {
-    let pick = if arms.len() == 1 { 0 } else { local::random_below(arms.len()) };
+    let pick = if arms.len() == 1 { 0 } else { random_below(arms.len()) };
     let arm = arms[pick];
     arms[pick] = arms[0];
     arm

@@ -159,7 +159,7 @@ macro_rules! __select_arms {
     };
 
     (@run async $select:expr) => { $select.await };
-    (@run blocking $select:expr) => { $crate::prelude::Wait::wait($select) };
+    (@run blocking $select:expr) => { $crate::__select::Wait::wait($select) };
     (@is_given) => { false };
     (@is_given $default:tt) => { true };
     (@first $first:expr $(, $other:expr)?) => { $first };

@@ -4,8 +4,10 @@
 
 mod arms;
 mod choose;
-mod local;
 mod macros;
 
 pub use arms::{AnyFuture, Choice, NoArms, Probe};
 pub use choose::Select;
+
+// Named here so that the loom models can fix the order of the arms.
+use crate::context::random_below;

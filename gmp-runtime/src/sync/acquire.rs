@@ -2,7 +2,8 @@
 
 use super::raw::counter::Counter;
 use super::raw::permits::Permits;
-use crate::g::{WaitReason, budget, noted};
+use crate::context::budget;
+use crate::g::{WaitReason, noted};
 use crate::waiters::Ticket;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker, ready};

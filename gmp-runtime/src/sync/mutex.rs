@@ -3,17 +3,16 @@
 use super::acquire::{Acquire, Want};
 use super::raw::mutex::RawMutex;
 use super::{format_as_target, format_lock};
-use crate::sys;
+use crate::current;
+use crate::driver::Clock;
 use crate::waiters::Ticket;
+use gmp_core::tuning::MUTEX_STARVATION_LIMIT;
 use gmp_core::{NEVER, Nanos};
 use std::cell::UnsafeCell;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::task::Waker;
-
-/// How long newcomers may overtake a waiter. Go's value.
-const PATIENCE: Nanos = 1_000_000;
 
 /// A lock that can be held across a wait. It is not reentrant.
 ///
@@ -121,9 +120,9 @@ impl<'a, T: ?Sized> Want for Turn<'a, T> {
     }
 
     fn get_or_wait(&mut self, ticket: &mut Option<Ticket>, waker: &Waker) -> bool {
-        let now = sys::now();
+        let now = current::clock(Clock::now);
         self.since = self.since.min(now);
-        self.mutex.raw.lock_or_wait(ticket, waker, now - self.since > PATIENCE)
+        self.mutex.raw.lock_or_wait(ticket, waker, now - self.since > MUTEX_STARVATION_LIMIT)
     }
 
     fn give_up(&self, ticket: Ticket) {

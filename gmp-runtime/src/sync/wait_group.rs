@@ -2,8 +2,8 @@
 
 use super::acquire;
 use super::raw::counter::Counter;
-use crate::JoinHandle;
-use crate::g::boxed_if_large;
+use crate::g::JoinHandle;
+use crate::spawn::boxed_if_large;
 use pin_project_lite::pin_project;
 use std::fmt;
 use std::pin::Pin;

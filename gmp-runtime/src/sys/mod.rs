@@ -19,9 +19,9 @@ use portable as platform;
 
 pub(crate) use clock::*;
 pub(crate) use platform::{
-    CpuAlarm, Events, Selector, choose_ticks, futex, note_timer_slack, shorten_slice, ticks,
+    CpuAlarm, PollEvents, Selector, choose_ticks, futex, note_timer_slack, shorten_slice, ticks,
     usable_cpus,
 };
 pub(crate) use posix::*;
 pub(crate) use seccomp::assess_seccomp;
-pub(crate) use threads::{OsThread, Slice, has_live_children};
+pub(crate) use threads::{OsThread, has_live_children};

@@ -39,8 +39,11 @@ fn field(status: &[u8], name: &str) -> Option<u32> {
 /// Ask this before each optional call. It neither locks nor allocates.
 #[cfg(target_os = "linux")]
 pub(super) fn allows_optional_calls() -> bool {
-    // SAFETY: the call takes only numbers. `std` makes it too, to name a thread.
-    if STATE.load(Relaxed) == UNFILTERED && unsafe { libc::prctl(libc::PR_GET_SECCOMP) } == 2 {
+    use rustix::thread::{SecureComputingMode, secure_computing_mode};
+    // That is a `prctl`, which `std` calls too, to name a thread.
+    if STATE.load(Relaxed) == UNFILTERED
+        && secure_computing_mode() == Ok(SecureComputingMode::Filter)
+    {
         STATE.store(RESTRICTED, Relaxed);
     }
     STATE.load(Relaxed) != RESTRICTED

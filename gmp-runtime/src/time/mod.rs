@@ -20,14 +20,11 @@
 //! timer that outlives its runtime moves to the default one.
 
 mod sleep;
+#[cfg(any(feature = "futures-io", feature = "tokio-io"))]
+mod stream;
 mod ticker;
 mod timeout;
-mod timer;
-mod turn_timer;
 
 pub use sleep::{Sleep, sleep, sleep_until};
 pub use ticker::{Ticker, ticker};
 pub use timeout::{TimedOut, Timeout, WithTimeout};
-pub(crate) use timer::Timer;
-use timer::wake_after;
-pub(crate) use turn_timer::start_turn_timer;

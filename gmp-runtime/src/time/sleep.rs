@@ -1,8 +1,9 @@
 //! Waiting for a time.
 
-use super::Timer;
-use crate::g::budget;
-use crate::sys;
+use crate::context::budget;
+use crate::driver::Clock;
+use crate::timer::Timer;
+use crate::{current, sys};
 use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
@@ -21,7 +22,7 @@ use std::time::{Duration, Instant};
 /// ```
 #[inline]
 pub fn sleep(duration: Duration) -> Sleep {
-    sleep_until(sys::saturating_add(Instant::now(), duration))
+    sleep_until(sys::saturating_add(current::clock(Clock::instant), duration))
 }
 
 /// Waits until `deadline`. If that has passed, the first poll is ready.

@@ -1,7 +1,8 @@
 //! Waiting at regular intervals.
 
 use super::{Sleep, sleep};
-use crate::sys;
+use crate::driver::Clock;
+use crate::{current, sys};
 use std::future::poll_fn;
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
@@ -59,7 +60,7 @@ impl Ticker {
     /// ```
     pub fn reset(&mut self, period: Duration) {
         self.period = period;
-        self.next.reset(sys::saturating_add(Instant::now(), period));
+        self.next.reset(sys::saturating_add(current::clock(Clock::instant), period));
     }
 
     /// The time between ticks.

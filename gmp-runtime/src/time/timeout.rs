@@ -1,8 +1,8 @@
 //! Giving up on a future.
 
-use super::Timer;
 use crate::claim::Claim;
 use crate::g::giving_up;
+use crate::timer::Timer;
 use pin_project_lite::pin_project;
 use std::error::Error;
 use std::pin::Pin;

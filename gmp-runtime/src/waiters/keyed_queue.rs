@@ -2,13 +2,11 @@
 //!
 //! An entry's owner holds a key and no pointer, so a future that is leaked leaves nothing dangling.
 
+use gmp_core::tuning::BUFFER_KEPT_BYTES;
 use std::collections::VecDeque;
 use std::mem;
 use std::num::NonZeroU64;
 use std::ops::{Index, IndexMut};
-
-/// A buffer of up to this many bytes is kept, so that a steady load allocates nothing.
-const KEPT_BYTES: usize = 16 << 10;
 
 /// Names an entry until it is removed. An older entry has a smaller ticket.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -179,7 +177,7 @@ pub(crate) fn shrink_if_sparse<T>(buffer: &mut VecDeque<T>) {
         }
     }
     // Even of the largest values one is kept, or passing each would allocate.
-    let kept = KEPT_BYTES.checked_div(size_of::<T>()).map_or(usize::MAX, |kept| kept.max(1));
+    let kept = BUFFER_KEPT_BYTES.checked_div(size_of::<T>()).map_or(usize::MAX, |kept| kept.max(1));
     if buffer.capacity() > kept {
         shrink(buffer, kept);
     }
@@ -196,7 +194,7 @@ mod tests {
         let mut queue = KeyedQueue::new();
         let tickets = Vec::from_iter((0..100_000).map(|n| queue.push(n)));
         tickets[1..99_999].iter().for_each(|&ticket| _ = queue.remove(ticket));
-        assert!(queue.later.capacity() * size_of_val(&queue.later[0]) <= KEPT_BYTES);
+        assert!(queue.later.capacity() * size_of_val(&queue.later[0]) <= BUFFER_KEPT_BYTES);
         assert_eq!((queue[tickets[0]], queue[tickets[99_999]]), (0, 99_999));
     }
 

@@ -1,19 +1,10 @@
 //! Waiters in order of arrival, and their turns. The owner keeps the list under a lock.
 
 use super::{KeyedQueue, Ticket, Wakes};
+use gmp_core::tuning::{TICKS_PER_TURN, TURN_TICK, WAITER_SEARCH_GROWTH, WAITER_SEARCH_TICK};
 use std::mem::{self, ManuallyDrop};
 use std::task::Waker;
 use std::time::Duration;
-
-/// A waiter that has not been polled this many ticks after its wake counts as dead. That is 45 to
-/// 60 ms: long enough for a G on a busy machine, and leaving time to find a live waiter in 100 ms.
-const TICKS_TO_ANSWER: u8 = 4;
-const TICK: Duration = Duration::from_millis(15);
-
-/// A stalled list wakes this many times more waiters at each of its ticks, so it gets past a million
-/// dead ones in 20 ms.
-const SEARCH_GROWTH: u32 = 4;
-const SEARCH_TICK: Duration = Duration::from_millis(2);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Stage {
@@ -286,7 +277,7 @@ impl<D> WaitList<D> {
     /// Notes that something free was refused to a caller that is not in the list, and may try again.
     pub fn note_refusal(&mut self) {
         if self.reserved > 0 || self.first_blocks {
-            self.refusal = 2 * TICKS_TO_ANSWER;
+            self.refusal = 2 * TICKS_PER_TURN;
         }
     }
 
@@ -322,9 +313,9 @@ impl<D> WaitList<D> {
             self.search_for_live_waiter(wakes);
         }
         let pause = if self.search > 0 {
-            Some(SEARCH_TICK)
+            Some(WAITER_SEARCH_TICK)
         } else {
-            self.holds_someone_up().then_some(TICK)
+            self.holds_someone_up().then_some(TURN_TICK)
         };
         self.refusal *= u8::from(pause.is_some());
         self.timer = if pause.is_some() { Timer::Running } else { Timer::Off };
@@ -332,7 +323,7 @@ impl<D> WaitList<D> {
     }
 
     fn is_overdue(&self, waiter: &Waiter<D>) -> bool {
-        waiter.waker.is_none() && self.ticks.wrapping_sub(waiter.woken_at) >= TICKS_TO_ANSWER
+        waiter.waker.is_none() && self.ticks.wrapping_sub(waiter.woken_at) >= TICKS_PER_TURN
     }
 
     /// Returns whether there were any.
@@ -371,7 +362,7 @@ impl<D> WaitList<D> {
             let Some(first) = self.first_asleep() else { break };
             self.wake(first, Stage::Woken, wakes);
         }
-        let next = self.search.saturating_mul(SEARCH_GROWTH);
+        let next = self.search.saturating_mul(WAITER_SEARCH_GROWTH);
         self.search = if self.asleep == 0 { 0 } else { next };
     }
 }

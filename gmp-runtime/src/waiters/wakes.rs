@@ -1,6 +1,6 @@
 //! Wakers on their way out of a lock.
 
-use crate::g::unwind::contain;
+use crate::util::unwind::contain;
 use std::task::Waker;
 
 /// Calls its wakers when it is dropped. Declare it before the lock's guard, so that it outlives that.

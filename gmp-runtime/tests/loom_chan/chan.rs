@@ -15,10 +15,3 @@ pub use channel::NotReady;
 pub use ends::{Receiver, bounded};
 pub use error::TryRecvError;
 pub use futures::{Operation, RecvFuture, SendFuture};
-
-use loom::sync::atomic::AtomicU8;
-
-/// A foreign waker only adds a failed attempt before the same steps.
-fn is_own_waker(_: &std::task::Waker) -> bool {
-    true
-}

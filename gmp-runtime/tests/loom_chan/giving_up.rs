@@ -3,9 +3,9 @@
 use crate::chan::{Operation, bounded};
 use crate::claim::Claim;
 use crate::harness::rival;
-use crate::prelude::Wait;
 use crate::rig::{Flag, begin, check, check_capacities, drain, poll_once};
-use crate::{select, time};
+use crate::sched::Wait;
+use crate::{select, timer};
 use std::future::{pending, poll_fn};
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
@@ -152,10 +152,10 @@ fn a_value_passes_receives_that_are_no_longer_polled() {
         dead.iter_mut().for_each(begin);
         tx.try_send(1).unwrap();
         let (mut live, woken) = (rx.recv(), Flag::new(false));
-        let timer = rival(time::run_out);
+        let timer = rival(timer::run_out);
         let mut received = woken.poll(&mut live);
         timer.join().unwrap();
-        time::run_out();
+        timer::run_out();
         if received.is_pending() {
             assert!(woken.take(), "it was not woken");
             received = woken.poll(&mut live);
@@ -174,7 +174,7 @@ fn a_receive_that_races_the_end_of_its_turn_loses_nothing() {
         tx.try_send(1).unwrap();
         assert!(rx.try_recv().is_err());
         let timer = rival(move || {
-            time::run_out();
+            timer::run_out();
             let received = other.try_recv().ok();
             tx.send(2).wait().unwrap();
             received.or_else(|| other.recv().wait())

@@ -1,7 +1,7 @@
 //! Loom models of channels and select, which `cargo xtask loom` runs.
 //!
 //! They include the shipped source. This crate stands in for what that imports: the locks, the
-//! clock, the budget and the state of each thread.
+//! timers and the G.
 
 #![cfg(gmp_loom)]
 
@@ -9,12 +9,15 @@
 mod chan;
 #[path = "../../src/claim/mod.rs"]
 mod claim;
+#[allow(dead_code, unused_imports, reason = "the models use a part")]
+#[path = "../../src/context/mod.rs"]
+mod context;
 #[path = "../../../gmp-queues/tests/loom_harness/mod.rs"]
 mod harness;
-#[path = "../loom_stand_ins/lock.rs"]
-mod lock;
-#[path = "../loom_stand_ins/time.rs"]
-mod time;
+#[path = "../loom_stand_ins/timer.rs"]
+mod timer;
+#[path = "../loom_stand_ins/util.rs"]
+mod util;
 #[allow(dead_code, unused_imports, reason = "the models use a part")]
 #[path = "../../src/waiters/mod.rs"]
 mod waiters;
@@ -25,33 +28,18 @@ mod rig;
 mod select;
 mod selecting;
 
-use select as __select;
+mod __select {
+    pub use crate::sched::Wait;
+    pub use crate::select::*;
+}
 
-/// There is no G, so nothing is charged or noted.
+/// There is no G, so nothing is noted.
 mod g {
-    use std::cell::Cell;
     use std::task::Waker;
 
-    pub struct ThreadState {
-        pub innermost_wrapper: Cell<*const ()>,
-    }
-
-    impl ThreadState {
-        pub fn with<R>(f: impl FnOnce(&Self) -> R) -> R {
-            loom::thread_local! {
-                static THREAD: ThreadState =
-                    ThreadState { innermost_wrapper: Cell::new(std::ptr::null()) };
-            }
-            THREAD.with(f)
-        }
-    }
-
-    pub struct StayPut;
-
-    impl StayPut {
-        pub fn on(_: &ThreadState) -> Self {
-            Self
-        }
+    /// A foreign waker only adds a failed attempt before the same steps.
+    pub fn is_own_waker(_: &Waker) -> bool {
+        true
     }
 
     pub enum WaitReason {
@@ -67,28 +55,9 @@ mod g {
     pub fn giving_up<P>(poll: P, _: &Waker) -> P {
         poll
     }
-
-    /// A panic has to reach loom.
-    pub mod unwind {
-        pub fn contain(f: impl FnOnce()) {
-            f();
-        }
-    }
-
-    pub mod budget {
-        use std::task::{Context, Poll};
-
-        pub fn spend_and<R>(_: &Context<'_>, next: impl FnOnce(&()) -> R) -> Poll<R> {
-            Poll::Ready(next(&()))
-        }
-
-        pub fn apart<R>(poll: impl FnOnce() -> R) -> R {
-            poll()
-        }
-    }
 }
 
-mod prelude {
+mod sched {
     pub trait Wait: Future + Sized {
         fn wait(self) -> Self::Output {
             crate::rig::block_on(self)

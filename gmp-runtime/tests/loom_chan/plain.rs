@@ -2,8 +2,8 @@
 
 use crate::chan::{TryRecvError, bounded};
 use crate::harness::{self, rival};
-use crate::prelude::Wait;
 use crate::rig::{begin, check, check_capacities, drain};
+use crate::sched::Wait;
 use std::iter;
 
 /// Values arrive in the order sent, and then the receiver sees the channel end.

@@ -10,9 +10,7 @@ mod macros;
 pub use arms::{AnyFuture, Choice, NoArms, Probe};
 pub use choose::Select;
 
-mod local {
-    /// The same order each time, since loom replays executions.
-    pub fn random_below(bound: usize) -> usize {
-        bound - 1
-    }
+/// The same order each time, since loom replays executions.
+fn random_below(bound: usize) -> usize {
+    bound - 1
 }

@@ -2,8 +2,8 @@
 
 use crate::chan::bounded;
 use crate::harness::{self, rival};
-use crate::prelude::Wait;
 use crate::rig::{begin, check, check_capacities, drain, poll_once};
+use crate::sched::Wait;
 use crate::{select, select_wait};
 use std::future::pending;
 use std::task::Poll;

@@ -1,44 +1,36 @@
-//! Loom models of a G's state word, which `cargo xtask loom` runs.
+//! Loom models of a G's cell, which `cargo xtask loom` runs.
+//!
+//! They run all of the shipped `g` module. Its canaries make loom report a race on the future, the
+//! output, the joiner's waker or the cell's memory.
 //!
 //! Two threads are searched with any number of preemptions, and three with at most two. Each
 //! model ends with the cell freed exactly once, after its future, output and joiner are gone.
 
 #![cfg(gmp_loom)]
 
-mod cell;
+#[allow(dead_code, unused_imports, reason = "the models use a part")]
+#[path = "../../src/context/mod.rs"]
+mod context;
+#[allow(dead_code, unused_imports, reason = "the models use a part")]
+#[path = "../../src/g/mod.rs"]
+mod g;
 #[path = "../../../gmp-queues/tests/loom_harness/mod.rs"]
 mod harness;
+mod rig;
+#[allow(
+    dead_code,
+    clippy::duplicate_mod,
+    reason = "two models use the word alone, which `g` hides"
+)]
 #[path = "../../src/g/state.rs"]
 mod state;
+mod sys;
+#[path = "../loom_stand_ins/util.rs"]
+mod util;
 
-use cell::{G, Output};
 use harness::Witness;
-use loom::sync::atomic;
-use std::ops::Deref;
+use rig::{G, Output};
 use std::rc::Rc;
-use std::sync::atomic::Ordering;
-
-/// Loom's, except that a store is a swap. Loom leaves a plain store unordered against a racing
-/// read-modify-write, so the storing thread could go on to read a value that it had overwritten.
-struct AtomicU64(atomic::AtomicU64);
-
-impl AtomicU64 {
-    fn new(value: u64) -> Self {
-        Self(atomic::AtomicU64::new(value))
-    }
-
-    fn store(&self, value: u64, order: Ordering) {
-        self.0.swap(value, order);
-    }
-}
-
-impl Deref for AtomicU64 {
-    type Target = atomic::AtomicU64;
-
-    fn deref(&self) -> &Self::Target {
-        &self.0
-    }
-}
 
 type Side = fn(&G);
 
@@ -98,8 +90,7 @@ fn the_last_holder_frees_the_cell() {
 #[test]
 fn a_cloned_waker_holds_the_cell() {
     let clone_and_drop: Side = |g| {
-        g.clone_waker();
-        g.drop_waker();
+        g.replace_waker();
         g.wake(0);
     };
     model(|| detached(0, 1), [G::run, clone_and_drop], nothing);
@@ -112,10 +103,10 @@ fn a_pending_join_is_woken_through_its_latest_waker() {
         if let Some(output) = g.join(1).or_else(|| g.join(2)) {
             return assert_eq!(output, Output::Returned);
         }
-        while g.woken.get().is_none() {
+        while g.woken().is_none() {
             loom::thread::yield_now();
         }
-        assert_eq!(g.woken.get(), Some(2));
+        assert_eq!(g.woken(), Some(2));
         // A real wake orders the next poll after the finish, which that flag does not.
         while g.join(2).is_none() {
             loom::thread::yield_now();
@@ -174,9 +165,9 @@ fn a_scan_leaves_a_freed_cell_alone() {
 #[test]
 fn a_spawn_publishes_the_cell_to_a_scan() {
     harness::exhaustive(|| {
-        let cell = Rc::new((state::State::vacant(), Witness::default()));
+        let cell = Rc::new((state::StateWord::vacant(), Witness::default()));
         let scanned = Rc::clone(&cell);
-        let scan = move || assert!(scanned.0.activity().is_none() || scanned.1.is_seen());
+        let scan = move || assert!(scanned.0.run_state().is_none() || scanned.1.is_seen());
         harness::race([scan], || {
             cell.1.set();
             cell.0.spawn();
@@ -188,7 +179,7 @@ fn a_spawn_publishes_the_cell_to_a_scan() {
 #[test]
 fn an_abort_publishes_what_led_to_it() {
     harness::exhaustive(|| {
-        let cell = Rc::new((state::State::vacant(), Witness::default()));
+        let cell = Rc::new((state::StateWord::vacant(), Witness::default()));
         cell.0.spawn();
         let run = Rc::clone(&cell);
         harness::race([move || assert!(!run.0.start() || run.1.is_seen())], || {

@@ -5,35 +5,28 @@
 
 #![cfg(gmp_loom)]
 
+#[allow(dead_code, unused_imports, reason = "the models use a part")]
+#[path = "../../src/context/mod.rs"]
+mod context;
 #[path = "../../../gmp-queues/tests/loom_harness/mod.rs"]
 mod harness;
-#[path = "../loom_stand_ins/lock.rs"]
-mod lock;
 #[expect(dead_code, reason = "the models use a part of it")]
 #[path = "../../src/driver/netpoll/readiness.rs"]
 mod readiness;
+#[path = "../loom_stand_ins/util.rs"]
+mod util;
 #[allow(dead_code, unused_imports, reason = "the models use a part")]
 #[path = "../../src/waiters/mod.rs"]
 mod waiters;
 
-use lock::Lock;
 use loom::sync::atomic::AtomicU64;
-use readiness::{Direction, Ended, Place, Readiness};
+use readiness::{Direction, Ended, Readiness, SocketWaiter};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Poll, Wake, Waker};
-
-mod g {
-    /// A panic has to reach loom.
-    pub mod unwind {
-        pub fn contain(f: impl FnOnce()) {
-            f();
-        }
-    }
-}
 
 /// A socket and its part of the kernel, which orders nothing by itself.
 struct Socket {
@@ -82,7 +75,7 @@ impl Wake for Woken {
 struct Reader {
     socket: Rc<Socket>,
     woken: Arc<Woken>,
-    place: RefCell<Place>,
+    place: RefCell<SocketWaiter>,
     /// How many bytes it still wants.
     wants: Cell<u64>,
     ended: Cell<Option<Ended>>,
@@ -93,7 +86,7 @@ impl Reader {
         Rc::new(Self {
             socket: Rc::clone(socket),
             woken: Arc::new(Woken(AtomicBool::new(true))),
-            place: RefCell::new(Place::new(Direction::Read)),
+            place: RefCell::new(SocketWaiter::new(Direction::Read)),
             wants: Cell::new(wants),
             ended: Cell::new(None),
         })

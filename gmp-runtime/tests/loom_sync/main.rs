@@ -20,10 +20,13 @@ mod shared_list;
 #[path = "../../src/waiters/mod.rs"]
 mod waiters;
 
-#[path = "../loom_stand_ins/lock.rs"]
-mod lock;
-#[path = "../loom_stand_ins/time.rs"]
-mod time;
+#[allow(dead_code, unused_imports, reason = "the models use a part")]
+#[path = "../../src/context/mod.rs"]
+mod context;
+#[path = "../loom_stand_ins/timer.rs"]
+mod timer;
+#[path = "../loom_stand_ins/util.rs"]
+mod util;
 
 mod mutex_models;
 mod permit_models;
@@ -39,15 +42,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Wake, Waker};
 use waiters::Ticket;
 
-mod g {
-    /// A panic has to reach loom.
-    pub mod unwind {
-        pub fn contain(f: impl FnOnce()) {
-            f();
-        }
-    }
-}
-
 /// Made at once, since loom does not see the `OnceLock` through which threads would share it.
 fn wait_list() -> SharedList {
     let list = SharedList::new();
@@ -55,9 +49,9 @@ fn wait_list() -> SharedList {
     list
 }
 
-struct Bell(Notify, AtomicBool);
+struct Notifier(Notify, AtomicBool);
 
-impl Wake for Bell {
+impl Wake for Notifier {
     fn wake(self: Arc<Self>) {
         self.1.store(true, Relaxed);
         self.0.notify();
@@ -67,27 +61,27 @@ impl Wake for Bell {
 /// A future's half of a wait.
 struct Waiter {
     ticket: Option<Ticket>,
-    bell: Arc<Bell>,
+    notifier: Arc<Notifier>,
 }
 
 impl Waiter {
     fn new() -> Self {
-        Self { ticket: None, bell: Arc::new(Bell(Notify::new(), AtomicBool::new(false))) }
+        Self { ticket: None, notifier: Arc::new(Notifier(Notify::new(), AtomicBool::new(false))) }
     }
 
     fn poll(&mut self, attempt: impl FnOnce(&mut Option<Ticket>, &Waker) -> bool) -> bool {
-        attempt(&mut self.ticket, &Arc::clone(&self.bell).into())
+        attempt(&mut self.ticket, &Arc::clone(&self.notifier).into())
     }
 
     /// Whether it has been woken since the last call.
     fn take_wake(&self) -> bool {
-        self.bell.1.swap(false, Relaxed)
+        self.notifier.1.swap(false, Relaxed)
     }
 
     /// Lets time pass, and polls after each wake, until `attempt` succeeds.
     fn finish_in_time(mut self, attempt: impl Fn(&mut Option<Ticket>, &Waker) -> bool) {
         while !(self.take_wake() && self.poll(&attempt)) {
-            assert!(time::tick() || self.bell.1.load(Relaxed), "nothing is left to wake it");
+            assert!(timer::tick() || self.notifier.1.load(Relaxed), "nothing is left to wake it");
         }
     }
 
@@ -95,7 +89,7 @@ impl Waiter {
     fn finish(mut self, attempt: impl Fn(&mut Option<Ticket>, &Waker) -> bool) {
         loop {
             if self.ticket.is_some() {
-                self.bell.0.wait();
+                self.notifier.0.wait();
             }
             if self.poll(&attempt) {
                 return;

@@ -1,6 +1,6 @@
 use crate::harness::{bounded, exhaustive};
 use crate::mutex::RawMutex;
-use crate::{AtomicUsize, Waiter, race, time, wait_list};
+use crate::{AtomicUsize, Waiter, race, timer, wait_list};
 use loom::cell::Cell;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -126,7 +126,7 @@ fn the_mutex_passes_a_waiter_that_is_no_longer_polled() {
     bounded(3, || {
         let guarded = Guarded::held(true);
         let (dead, live) = (guarded.queue(), guarded.queue());
-        race(&guarded, vec![Box::new(|_| time::run_out())], Guarded::end_turn);
+        race(&guarded, vec![Box::new(|_| timer::run_out())], Guarded::end_turn);
         live.finish_in_time(|ticket, waker| guarded.mutex.lock_or_wait(ticket, waker, false));
         guarded.end_turn();
         guarded.mutex.give_up(dead.ticket.unwrap());
@@ -143,7 +143,7 @@ fn a_waiter_that_races_the_end_of_its_turn_is_still_excluded() {
         guarded.end_turn();
         assert!(!guarded.mutex.try_lock());
         let overtake = |guarded: &Guarded| {
-            time::run_out();
+            timer::run_out();
             guarded.take_turn();
         };
         race(&guarded, vec![Box::new(overtake)], |guarded| guarded.take_turn_as(late));

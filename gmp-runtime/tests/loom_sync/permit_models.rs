@@ -2,7 +2,7 @@
 
 use crate::harness::{bounded, exhaustive};
 use crate::permits::Permits;
-use crate::{AtomicUsize, Waiter, race, time, wait_list};
+use crate::{AtomicUsize, Waiter, race, timer, wait_list};
 use loom::cell::Cell;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -103,7 +103,7 @@ fn permits_pass_a_waiter_that_is_no_longer_polled() {
         bounded(3, move || {
             let guarded = Guarded::holding(READ);
             let (dead, live) = (guarded.queue(WRITE), guarded.queue(READ));
-            race(&guarded, vec![Box::new(|_| (0..6).for_each(|_| _ = time::tick()))], |guarded| {
+            race(&guarded, vec![Box::new(|_| (0..6).for_each(|_| _ = timer::tick()))], |guarded| {
                 if is_released {
                     guarded.end_access(READ);
                 }

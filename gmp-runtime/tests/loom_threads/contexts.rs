@@ -16,13 +16,13 @@ pub enum CancelCause {
     ShutdownSignal,
 }
 
-struct Family {
+struct Tree {
     root: Arc<Node>,
     child: Arc<Node>,
     earlier: Witness,
 }
 
-impl Family {
+impl Tree {
     fn new() -> Rc<Self> {
         let root = Node::root();
         Rc::new(Self { child: root.child(None), root, earlier: Witness::default() })
@@ -38,9 +38,9 @@ impl Family {
 #[test]
 fn a_new_context_does_not_escape_a_cancel() {
     bounded(3, || {
-        let mut newborn = None;
-        race(&Family::new(), &[Family::cancel], |family| newborn = Some(family.child.child(None)));
-        assert_eq!(newborn.unwrap().cause(), Some(CancelCause::Cancel));
+        let mut new = None;
+        race(&Tree::new(), &[Tree::cancel], |tree| new = Some(tree.child.child(None)));
+        assert_eq!(new.unwrap().cause(), Some(CancelCause::Cancel));
     });
 }
 
@@ -48,9 +48,9 @@ fn a_new_context_does_not_escape_a_cancel() {
 #[test]
 fn a_second_cancel_returns_only_when_the_tree_has_ended() {
     bounded(3, || {
-        race(&Family::new(), &[Family::cancel], |family| {
-            family.root.cancel(CancelCause::ShutdownSignal);
-            assert!(family.child.cause().is_some());
+        race(&Tree::new(), &[Tree::cancel], |tree| {
+            tree.root.cancel(CancelCause::ShutdownSignal);
+            assert!(tree.child.cause().is_some());
         });
     });
 }
@@ -62,9 +62,9 @@ fn a_cause_shows_what_the_canceller_did_before() {
         [Node::cause, |node| Some(node.record(CancelCause::Deadline))];
     for learn in ways_to_learn {
         bounded(3, move || {
-            race(&Family::new(), &[Family::cancel], |family| {
-                let is_cancelled = learn(&family.root) == Some(CancelCause::Cancel);
-                assert!(!is_cancelled || family.earlier.is_seen());
+            race(&Tree::new(), &[Tree::cancel], |tree| {
+                let is_cancelled = learn(&tree.root) == Some(CancelCause::Cancel);
+                assert!(!is_cancelled || tree.earlier.is_seen());
             });
         });
     }

@@ -1,12 +1,13 @@
 //! The runtime's own mutex.
 
 #[allow(dead_code, reason = "the models use a part")]
-#[path = "../../src/lock.rs"]
+#[path = "../../src/util/lock.rs"]
 mod lock;
 
+use crate::context::{NoPreemptGuard, ThreadContext};
 use crate::harness::{Witness, bounded};
 use crate::race;
-use lock::{Lock, Shield, SplitLock};
+use lock::{Lock, SplitLock};
 use loom::cell::Cell;
 use std::rc::Rc;
 
@@ -20,13 +21,13 @@ struct Guarded {
 
 impl Guarded {
     fn take_turn(&self, guard: impl Sized) {
-        assert!(Shield::is_up(), "a holder could be suspended");
+        assert!(ThreadContext::with(NoPreemptGuard::is_held), "a holder could be suspended");
         let turns = self.turns.get();
         // Loom switches threads only at an atomic.
         self.pause.set();
         self.turns.set(turns + 1);
         drop(guard);
-        assert!(!Shield::is_up());
+        assert!(!ThreadContext::with(NoPreemptGuard::is_held));
     }
 
     fn lock(&self) {
@@ -34,7 +35,7 @@ impl Guarded {
     }
 }
 
-/// Three threads each hold the runtime's lock once, one at a time and shielded from suspension.
+/// Three threads each hold the runtime's lock once, one at a time and safe from suspension.
 #[test]
 fn the_lock_excludes_and_wakes_every_waiter() {
     bounded(2, || {
@@ -44,7 +45,7 @@ fn the_lock_excludes_and_wakes_every_waiter() {
     });
 }
 
-/// `try_lock` gets the runtime's lock alone, or leaves the thread unshielded and the lock usable.
+/// `try_lock` gets the runtime's lock alone, or leaves the thread preemptible and the lock usable.
 #[test]
 fn trying_the_lock_excludes_or_changes_nothing() {
     bounded(3, || {
@@ -66,12 +67,10 @@ fn a_split_lock_excludes_those_who_share_its_lock() {
         let whole = |(lock, guarded): &Split| {
             let guard = lock.lock();
             guarded.turns.set(guarded.turns.get() + 1);
-            guard.unlock();
-            assert!(!Shield::is_up());
+            drop(guard);
+            assert!(!ThreadContext::with(NoPreemptGuard::is_held));
         };
         let split = Rc::new((SplitLock::new((), ()), Guarded::default()));
-        // An atomic from a `const fn` comes to exist for loom at its first use.
-        drop(split.0.lock());
         race(&split, &[shared, whole], whole);
         assert_eq!(split.1.turns.get(), 3);
     });

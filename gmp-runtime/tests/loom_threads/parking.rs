@@ -3,7 +3,6 @@
 use crate::harness::{Witness, bounded, exhaustive};
 use crate::parker::Parker;
 use crate::race;
-use gmp_core::NEVER;
 use std::rc::Rc;
 
 #[derive(Default)]
@@ -20,7 +19,7 @@ impl Sleeper {
 
     fn await_news(&self, count: usize) {
         while !self.news[..count].iter().all(Witness::is_seen) {
-            self.parker.park(NEVER);
+            self.parker.park(None);
         }
     }
 }
@@ -52,7 +51,7 @@ fn an_unpark_that_races_a_deadline_counts_once() {
     exhaustive(|| {
         let (sleeper, mut woken) = (Rc::default(), false);
         race(&sleeper, &[Sleeper::announce::<0>], |sleeper| {
-            woken = sleeper.parker.park(1) || sleeper.parker.take_wake();
+            woken = sleeper.parker.park_until(1) || sleeper.parker.take_wake();
             assert!(!woken || sleeper.news[0].is_seen());
         });
         assert_ne!(woken, sleeper.parker.take_wake());
@@ -64,9 +63,9 @@ fn an_unpark_that_races_a_deadline_counts_once() {
 fn two_sleeps_never_look_like_one() {
     exhaustive(|| {
         race(&Rc::default(), &[|sleeper: &Sleeper| sleeper.await_news(2)], |sleeper| {
-            let first = sleeper.parker.nap();
+            let first = sleeper.parker.current_park();
             sleeper.announce::<0>();
-            assert!(first.is_none() || sleeper.parker.nap() != first);
+            assert!(first.is_none() || sleeper.parker.current_park() != first);
             sleeper.announce::<1>();
         });
     });

@@ -1,14 +1,9 @@
 //! The poller's sleep in its selector, and the interrupt that ends it.
 
-#[allow(dead_code, unused_imports, reason = "the models use a part")]
-#[path = "../../src/driver/netpoll/mod.rs"]
-mod netpoll;
-
+use crate::driver::{Driver, Netpoll, Readiness};
 use crate::harness::{Witness, bounded};
 use crate::parker::Parker;
 use crate::race;
-use gmp_core::NEVER;
-use netpoll::{Netpoll, Readiness};
 use std::os::fd::AsFd;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -38,7 +33,7 @@ impl Poller {
     }
 
     fn wait(&self) {
-        self.netpoll.wait(NEVER, &mut Vec::new());
+        self.netpoll.wait(None, &mut Vec::new());
     }
 }
 
@@ -81,7 +76,7 @@ fn an_interrupt_finds_a_new_selector() {
 #[test]
 fn the_first_socket_is_published() {
     bounded(3, || {
-        let look = |it: &Poller| assert!(!it.netpoll.has_sockets() || it.news[0].is_seen());
+        let look = |it: &Poller| assert!(!it.netpoll.is_active() || it.news[0].is_seen());
         race(&Poller::new(), &[look], |poller| {
             poller.news[0].set();
             poller.open_socket();

@@ -14,6 +14,10 @@ pub fn now() -> Nanos {
     0
 }
 
+pub fn to_nanos(time: Duration) -> Nanos {
+    time.as_nanos() as Nanos
+}
+
 /// Any deadline may come at any moment.
 pub fn time_until(until: Nanos) -> Option<Duration> {
     (until != NEVER).then_some(Duration::ZERO)
@@ -21,7 +25,7 @@ pub fn time_until(until: Nanos) -> Option<Duration> {
 
 pub mod futex {
     use super::{Condvar, Duration, Mutex};
-    use std::sync::atomic::AtomicU32;
+    use loom::sync::atomic::AtomicU32;
     use std::sync::atomic::Ordering::Relaxed;
 
     loom::lazy_static! {
@@ -42,7 +46,7 @@ pub mod futex {
     }
 }
 
-/// A selector whose only event is its bell, which stays rung until it is silenced.
+/// A selector whose only event is its interrupt, which lasts until it is cleared.
 #[derive(Default)]
 pub struct Selector(Mutex<bool>, Condvar);
 
@@ -65,29 +69,29 @@ impl Selector {
         false
     }
 
-    pub fn poll(&self, _: &mut Events) {}
+    pub fn poll(&self, _: &mut PollEvents) {}
 
-    pub fn wait(&self, events: &mut Events, timeout: Option<Duration>) {
-        let mut rung = self.0.lock().unwrap();
-        while !*rung && timeout.is_none() {
-            rung = self.1.wait(rung).unwrap();
+    pub fn wait(&self, events: &mut PollEvents, timeout: Option<Duration>) {
+        let mut interrupted = self.0.lock().unwrap();
+        while !*interrupted && timeout.is_none() {
+            interrupted = self.1.wait(interrupted).unwrap();
         }
-        events.0 = *rung;
+        events.0 = *interrupted;
     }
 
-    pub fn ring(&self) {
+    pub fn interrupt(&self) {
         *self.0.lock().unwrap() = true;
         self.1.notify_one();
     }
 
-    pub fn silence(&self) {
+    pub fn clear_interrupt(&self) {
         *self.0.lock().unwrap() = false;
     }
 }
 
-pub struct Events(bool);
+pub struct PollEvents(bool);
 
-pub struct Event {
+pub struct PollEvent {
     pub token: u64,
     pub readable: bool,
     pub writable: bool,
@@ -95,16 +99,16 @@ pub struct Event {
     pub read_closed: bool,
 }
 
-impl Events {
+impl PollEvents {
     pub fn new() -> Self {
         Self(false)
     }
 
-    pub fn rang(&self) -> bool {
+    pub fn interrupted(&self) -> bool {
         self.0
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = Event> {
+    pub fn iter(&self) -> impl Iterator<Item = PollEvent> {
         std::iter::empty()
     }
 }

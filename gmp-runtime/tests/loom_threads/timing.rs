@@ -1,19 +1,15 @@
 //! The bound that a P's timers publish.
 
-#[allow(dead_code, unused_imports, reason = "the models use a part")]
-#[path = "../../src/driver/timers/mod.rs"]
-mod timers;
-
+use crate::driver::{Alert, Clock, Timers};
 use crate::harness::bounded;
 use crate::race;
 use gmp_core::{NEVER, Nanos};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::task::Waker;
-use timers::{Alert, Timers};
 
 /// The earliest deadline that the scheduler was told of. Loom does not see it.
-struct Alerted(real_std::sync::Mutex<Nanos>);
+struct Alerted(std::sync::Mutex<Nanos>);
 
 impl Alert for Alerted {
     fn alert(&self, deadline: Nanos) {
@@ -32,7 +28,7 @@ fn arm<const DEADLINE: Nanos>(timers: &Timers) {
 fn the_bound_covers_timers_armed_during_firing() {
     bounded(2, || {
         let alerted = Arc::new(Alerted(NEVER.into()));
-        let timers = Rc::new(Timers::new(Arc::<Alerted>::downgrade(&alerted)));
+        let timers = Rc::new(Timers::new(Clock::default(), Arc::<Alerted>::downgrade(&alerted)));
         arm::<1>(&timers);
         *alerted.0.lock().unwrap() = NEVER;
         let (mut fired, mut sleeps_until) = (Vec::new(), NEVER);

@@ -1,28 +1,14 @@
 //! A trace's track, which a P fills while a collector swaps its halves.
 
 #[allow(dead_code, reason = "the models use a part")]
-#[path = "../../src/driver/trace/track.rs"]
+#[path = "../../src/events/track.rs"]
 mod track;
 
 use crate::g::GId;
 use crate::harness::bounded;
 use crate::race;
-use crate::sys::Ticks;
 use std::rc::Rc;
-use track::Track;
-
-#[derive(Debug)]
-pub struct Record {
-    at: Ticks,
-    what: What,
-}
-
-#[derive(Debug)]
-enum What {
-    Wake(GId),
-    Dropped(u64),
-    Recovered,
-}
+use track::{Record, Track, What};
 
 /// Every record of a trace is delivered once and in order, across collections that race with it.
 #[test]

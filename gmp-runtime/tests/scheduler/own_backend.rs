@@ -1,19 +1,23 @@
 //! A backend written with nothing but the public API and safe code.
 
 use crate::common::probes::{Count, holding};
-use crate::common::{in_g, join_all, shut_down_cleanly, spawn_many, watched};
+use crate::common::{in_children, in_g, join_all, shut_down_cleanly, spawn_many, watched};
 use gmp_runtime::prelude::Wait;
 use gmp_runtime::queues::{Discipline, Owner, RunQueue, Steal, Stealer};
 use gmp_runtime::{Handle, Preemption, Runtime, yield_now};
 use std::cell::Cell;
 use std::collections::VecDeque;
+use std::os::unix::process::ExitStatusExt;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 /// An unbounded queue under a lock, from which a thief takes one item.
 struct Simple;
 
-thread_local!(static WAIT_IN_PUSH: Cell<bool> = const { Cell::new(false) });
+thread_local! {
+    /// What the next `pop` or `len` on this thread does, against the rule for backends.
+    static FORBIDDEN_CALL: Cell<Option<fn()>> = const { Cell::new(None) };
+}
 
 struct End<T>(Arc<Mutex<VecDeque<T>>>);
 
@@ -32,14 +36,12 @@ impl<T: Send + 'static> RunQueue<T> for Simple {
 
 impl<T> Owner<T> for End<T> {
     fn push(&mut self, item: T) -> Result<(), T> {
-        if WAIT_IN_PUSH.take() {
-            yield_now().wait();
-        }
         self.0.lock().unwrap().push_back(item);
         Ok(())
     }
 
     fn pop(&mut self) -> Option<T> {
+        FORBIDDEN_CALL.take().inspect(|call| call());
         self.pop_oldest()
     }
 
@@ -65,6 +67,7 @@ impl<T> Stealer<T> for End<T> {
     }
 
     fn len(&self) -> usize {
+        FORBIDDEN_CALL.take().inspect(|call| call());
         self.0.lock().unwrap().len()
     }
 }
@@ -98,18 +101,38 @@ fn a_g_is_never_suspended_inside_a_backends_lock() {
 }
 
 #[test]
-fn a_stackful_g_keeps_its_thread_if_the_backend_waits() {
-    watched("simple", || {
-        let rt = Runtime::builder().queue::<Simple>().procs(1).build().unwrap();
-        let parent = || {
-            // A G that has lost its P spawns into the global queue, and calls no backend.
-            WAIT_IN_PUSH.set(true);
-            let children = [1, 2].map(|number| gmp_runtime::spawn(async move { number }));
-            (children, !WAIT_IN_PUSH.take())
-        };
-        // SAFETY: the only wait is inside the backend, where the G does not change threads.
-        let attempt = || unsafe { rt.go_stackful(parent) }.wait().unwrap();
-        let (children, _) = std::iter::repeat_with(attempt).find(|&(_, waited)| waited).unwrap();
-        assert_eq!(join_all(&rt, children.into()), [1, 2]);
-    });
+fn a_backend_that_calls_the_runtime_aborts_the_process_and_says_why() {
+    let cases = ["spawn in pop", "wait in pop", "stackful wait in len"];
+    let outputs = in_children(
+        &cases,
+        |_, _| {},
+        |case| {
+            let rt = Runtime::builder().queue::<Simple>().procs(1).build().unwrap();
+            let wait = || yield_now().wait();
+            let g = match case {
+                "spawn in pop" => {
+                    rt.go(|| FORBIDDEN_CALL.set(Some(|| drop(gmp_runtime::spawn(async {})))))
+                }
+                "wait in pop" => rt.go(move || FORBIDDEN_CALL.set(Some(wait))),
+                // SAFETY: the only wait aborts the process.
+                _ => unsafe {
+                    rt.go_stackful(move || {
+                        FORBIDDEN_CALL.set(Some(wait));
+                        Handle::current().stats();
+                    })
+                },
+            };
+            g.wait().unwrap();
+            // The M looks at its queue again before it can exit.
+            shut_down_cleanly(rt);
+        },
+    );
+    for (case, output) in cases.iter().zip(outputs) {
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        assert_eq!(output.status.signal(), Some(libc::SIGABRT), "{case}: {stderr}");
+        assert!(
+            stderr.contains("a run queue or an allocator called the runtime"),
+            "{case}: {stderr}"
+        );
+    }
 }

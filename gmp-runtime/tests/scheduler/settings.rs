@@ -166,7 +166,7 @@ fn threads_get_their_name_and_stack_and_all_end() {
             thread::current().name().map(str::to_owned)
         });
         assert_eq!(name.as_deref(), Some("gmp-) R ("));
-        eventually(|| ["gmp-sysmon", "gmp-keeper"].map(threads_named) == [1, 1]);
+        eventually(|| ["gmp-sysmon", "gmp-spawner"].map(threads_named) == [1, 1]);
         drop(rt);
         eventually(|| threads_named("gmp-") == 0);
     });

@@ -92,7 +92,8 @@ fn blocking_gives_up_the_proc_and_gets_one_back_even_after_a_panic() {
 
 #[test]
 fn a_g_that_returns_from_blocking_waits_for_a_proc() {
-    on_every_backend(|builder| {
+    // Alone in its process, a G that only spins never sleeps, and so keeps the P.
+    crate::common::isolated(|builder| {
         let (rt, gate) = (brisk(&builder, 1, Preemption::Off), Gate::default());
         let (waits, returned) = (gate.clone(), Count::default());
         let guard = returned.on_drop();
@@ -101,13 +102,12 @@ fn a_g_that_returns_from_blocking_waits_for_a_proc() {
             drop(guard);
         });
         gate.arrivals.wait_for(1);
-        in_g(&rt, async move {
-            gate.open();
-            // If this thread itself sleeps on a lock and loses its P, the other rightly runs.
-            let rt = Handle::current();
-            while rt.stats().global_queue == 0 && returned.get() == 0 {}
-            assert!(returned.get() == 0 || rt.stats().total().handoffs > 1);
-        });
+        let holder = crate::hogs::Hogs::spawn(&rt, 1, |_| {});
+        holder.wait_until_all_started();
+        gate.open();
+        eventually(|| rt.stats().global_queue + returned.get() > 0);
+        assert_eq!((rt.stats().global_queue, returned.get()), (1, 0));
+        holder.finish(&rt);
         rt.block_on(sleeper).unwrap();
     });
 }

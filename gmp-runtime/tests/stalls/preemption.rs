@@ -1,9 +1,9 @@
 //! Gs that never yield, and what each mode does with them.
 
 use crate::common::probes::Count;
-use crate::common::{eventually, in_g, join_all, on_every_backend, spawn_many};
+use crate::common::{eventually, in_g, isolated, join_all, on_every_backend, spawn_many};
 use crate::hogs::{Hogs, PREEMPTING, brisk};
-use gmp_runtime::{Preemption, Runtime, spawn, yield_now};
+use gmp_runtime::{Preemption, Runtime, Stats, spawn, yield_now};
 use std::time::{Duration, Instant};
 
 fn in_every_preempting_mode(procs: usize, mut test: impl FnMut(Runtime)) {
@@ -88,16 +88,17 @@ fn nothing_is_taken_while_no_work_waits() {
 
 #[test]
 fn off_leaves_a_computing_g_its_proc() {
-    on_every_backend(|builder| {
+    // Alone in its process, a G that only spins never sleeps, and so is never taken for blocked.
+    isolated(|builder| {
         let rt = brisk(&builder, 1, Preemption::Off);
-        let overtaken = in_g(&rt, async {
-            let waiting = spawn(async {});
-            compute_for_many_slices();
-            waiting.is_finished()
-        });
+        let hog = Hogs::spawn(&rt, 1, |_| {});
+        hog.wait_until_all_started();
+        let waiting = rt.spawn(async {});
+        compute_for_many_slices();
+        hog.wait_for_progress();
         let total = rt.stats().total();
-        // A page fault can put a thread to sleep, and then it is rightly seen as blocked.
-        assert!(total.preemptions == 0 && (!overtaken || total.handoffs > 0), "{total:?}");
+        assert_eq!((waiting.is_finished(), total.preemptions, total.handoffs), (false, 0, 0));
+        hog.finish(&rt);
     });
 }
 
@@ -125,12 +126,18 @@ fn assert_lets_every_hog_run_on(mode: Preemption) {
     });
 }
 
-/// Checks that all but `running` of six hogs on one P come to be suspended, and all get turns.
-fn assert_suspends_all_but(running: usize, mode: Preemption) {
+/// Checks that six hogs on one P come to the `expected` state, and that all get turns.
+fn assert_six_hogs_reach(mode: Preemption, expected: fn(&Stats) -> bool) {
     on_every_backend(|builder| {
         let rt = brisk(&builder, 1, mode);
         let hogs = Hogs::spawn(&rt, 6, |_| {});
-        eventually(|| rt.stats().suspended_threads >= 6 - running);
+        hogs.wait_until_all_started();
+        eventually(|| {
+            let is_reached = expected(&rt.stats());
+            // A hog keeps the P until other work waits for it.
+            in_g(&rt, async {});
+            is_reached
+        });
         (0..3).for_each(|_| hogs.wait_for_progress());
         hogs.finish(&rt);
         eventually(|| rt.stats().suspended_threads == 0 && rt.stats().idle_procs == 1);
@@ -139,14 +146,18 @@ fn assert_suspends_all_but(running: usize, mode: Preemption) {
 
 #[test]
 #[cfg_attr(gmp_portable, ignore = "the portable path never suspends")]
-fn suspend_runs_one_hog_for_each_proc_and_starves_none() {
-    assert_suspends_all_but(1, Preemption::Suspend);
+fn suspend_runs_one_hog_on_the_proc_and_starves_none() {
+    assert_six_hogs_reach(Preemption::Suspend, |it| {
+        (it.suspended_threads, it.idle_procs) == (5, 0)
+    });
 }
 
 #[test]
 #[cfg_attr(gmp_portable, ignore = "the portable path never suspends")]
-fn adaptive_runs_three_hogs_for_each_proc_and_starves_none() {
-    assert_suspends_all_but(3, Preemption::Adaptive);
+fn adaptive_runs_two_hogs_beside_an_idle_proc_and_starves_none() {
+    assert_six_hogs_reach(Preemption::Adaptive, |it| {
+        (it.suspended_threads, it.idle_procs) == (4, 1)
+    });
 }
 
 #[test]

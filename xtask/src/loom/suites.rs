@@ -16,7 +16,8 @@ use crate::LIBRARIES;
 const RUSTFLAGS: &str = "--cfg gmp_loom --cfg crossbeam_loom -C debug-assertions";
 
 /// A suite is any test target of these packages whose name starts with `loom`.
-const SUITES: [&str; 6] = ["-p", "gmp-queues", "-p", "gmp-runtime", "--test", "loom*"];
+const SUITES: [&str; 8] =
+    ["-p", "gmp-core", "-p", "gmp-queues", "-p", "gmp-runtime", "--test", "loom*"];
 
 /// A model spends its time inside loom, so our own crates are built quickly instead.
 const QUICK_BUILD: [&str; 3] = ["opt-level=1", "debug=false", "incremental=true"];

@@ -10,17 +10,21 @@ use crate::LIBRARIES;
 /// Direct and indirect, build scripts' included. Anything larger belongs behind a feature.
 const EXPECTED: &[&str] = &[
     "autocfg",
+    "bitflags",
     "cfg-if",
     "corosensei",
     "crossbeam-epoch",
     "crossbeam-utils",
+    "errno",
     "itoa",
     "libc",
+    "linux-raw-sys",
     "mio",
-    "num_cpus",
     "pin-project-lite",
     "rustc-hash",
+    "rustix",
     "scopeguard",
+    "slab",
     "socket2",
     "tokio",
 ];

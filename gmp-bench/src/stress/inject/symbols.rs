@@ -1,7 +1,7 @@
 //! Definitions that take the place of libc's, for all the Rust code in this program.
 
 use super::{Fault, maybe_delay, maybe_stumble, roll, strikes};
-use libc::{c_int, c_long, c_uint, c_void, epoll_event, off_t, pthread_attr_t, pthread_t};
+use libc::{c_int, c_long, c_void, epoll_event, off_t, pthread_attr_t, pthread_t};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicIsize, AtomicPtr};
 use std::{mem, ptr};
@@ -51,6 +51,7 @@ replace! {
             libc::SYS_epoll_pwait2 => interruptible(real),
             // The runtime's timers are on threads' CPU clocks, whose numbers are negative.
             libc::SYS_timer_create if (a as c_int) < 0 => unless(Fault::NoAlarm, libc::EAGAIN, real),
+            libc::SYS_eventfd2 => unless(Fault::NoEpoll, libc::EMFILE, real),
             libc::SYS_futex => delayed(real),
             _ => real(),
         }
@@ -71,10 +72,6 @@ replace! {
         unless(Fault::NoEpoll, libc::EMFILE, real)
     }
 
-    fn eventfd(count: c_uint, flags: c_int) -> c_int, real {
-        unless(Fault::NoEpoll, libc::EMFILE, real)
-    }
-
     fn timerfd_create(clock: c_int, flags: c_int) -> c_int, real {
         unless(Fault::NoEpoll, libc::EMFILE, real)
     }
@@ -91,12 +88,13 @@ replace! {
         if millis == 0 { delayed(real) } else { interruptible(real) }
     }
 
-    fn eventfd_write(fd: c_int, value: u64) -> c_int, real {
-        delayed(real)
+    // An eventfd is read and written eight bytes at a time.
+    fn write(fd: c_int, bytes: *const c_void, len: usize) -> isize, real {
+        if len == 8 { delayed(real) } else { real() }
     }
 
-    fn eventfd_read(fd: c_int, value: *mut u64) -> c_int, real {
-        delayed(real)
+    fn read(fd: c_int, bytes: *mut c_void, len: usize) -> isize, real {
+        if len == 8 { delayed(real) } else { real() }
     }
 
     fn madvise(start: *mut c_void, len: usize, advice: c_int) -> c_int, real {

@@ -1,14 +1,17 @@
 //! `GMP_TRACE`: a trace of each runtime's whole life.
 
 use super::session::Session;
-use crate::{Handle, env, sys};
+use crate::sched::Shared;
+use crate::sys;
+use crate::util::env;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Traces a new runtime if the environment asks for that. A failure is only a warning.
-pub(crate) fn start_from_environment(runtime: &Handle) {
+pub(crate) fn start_from_environment(runtime: &Arc<Shared>) {
     let Some(value) = env::setting("GMP_TRACE") else { return };
     let path = match value.to_str().and_then(env::switch) {
         Some(false) => return,
@@ -20,7 +23,7 @@ pub(crate) fn start_from_environment(runtime: &Handle) {
     }
 }
 
-fn start(runtime: &Handle, path: &Path) -> io::Result<()> {
+fn start(runtime: &Arc<Shared>, path: &Path) -> io::Result<()> {
     /// How many names this process has used.
     static USED: AtomicUsize = AtomicUsize::new(0);
     loop {

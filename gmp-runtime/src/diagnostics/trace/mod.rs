@@ -1,6 +1,6 @@
 //! Traces of the scheduler, as Chrome trace JSON.
 //!
-//! The scheduler records into `driver::trace`. A [`Session`] owns the thread that runs the
+//! The scheduler records into `events`. A [`Session`] owns the thread that runs the
 //! `writer`, which merges the tracks by time. The `timeline` makes slices and arrows of the records,
 //! `json` spells those, and the `output` keeps the file whole.
 
@@ -14,13 +14,14 @@ mod writer;
 pub(crate) use environment::start_from_environment;
 pub(crate) use session::finish_trace_of;
 
-use crate::{Handle, blocking, sys};
+use crate::sched::{Shared, blocking};
+use crate::sys;
 use session::Session;
 use std::path::Path;
 use std::sync::Arc;
 use std::{fmt, io};
 
-/// A trace that is being written. See [`Handle::trace`].
+/// A trace that is being written. See [`Handle::trace`](crate::Handle::trace).
 ///
 /// Dropping it finishes the file too, and prints a warning if that fails.
 #[must_use = "dropping this ends the trace"]
@@ -36,33 +37,11 @@ pub struct TraceSummary {
     pub dropped: u64,
 }
 
-impl Handle {
-    /// Starts to write a trace of this runtime to `path`, as Chrome trace JSON that Perfetto and
-    /// `chrome://tracing` open. It replaces what the file held.
-    ///
-    /// Each P has a track that shows which G ran when. `GMP_TRACE=path` in the environment traces
-    /// a runtime's whole life with no call to this. The trace stops when its file reaches 250 MB.
-    ///
-    /// ```
-    /// # let directory = tempfile::tempdir()?;
-    /// # let path = directory.path().join("trace.json");
-    /// let rt = gmp_runtime::Runtime::new()?;
-    /// let trace = rt.trace(path)?;
-    /// rt.block_on(rt.named("greeter").spawn(async { println!("hello") })).unwrap();
-    /// assert!(trace.finish()?.written > 0);
-    /// # std::io::Result::Ok(())
-    /// ```
-    ///
-    /// # Errors
-    /// [`ResourceBusy`](io::ErrorKind::ResourceBusy) if this runtime is already being traced or
-    /// another trace is writing that file; the OS's error if the file cannot be opened; or an error
-    /// that says that the runtime has shut down.
-    pub fn trace(&self, path: impl AsRef<Path>) -> io::Result<Trace> {
-        blocking(|| Session::start(self, path.as_ref(), false)).map(Trace)
-    }
-}
-
 impl Trace {
+    pub(crate) fn start(runtime: &Arc<Shared>, path: &Path) -> io::Result<Self> {
+        blocking(|| Session::start(runtime, path, false)).map(Self)
+    }
+
     /// Stops recording, and waits until the file is complete.
     ///
     /// # Errors

@@ -2,8 +2,8 @@
 
 use super::json;
 use super::timeline::Timeline;
-use crate::diagnostics::options::Options;
 use crate::sys;
+use crate::util::DebugOptions;
 use gmp_core::Nanos;
 use std::fs::File;
 use std::io::{self, Write};
@@ -21,7 +21,7 @@ pub(super) struct Output {
 impl Output {
     pub fn create(path: &Path) -> io::Result<Self> {
         let file = File::options().write(true).create(true).truncate(false).open(path)?;
-        let limit = Options::of_process().trace_size.min(sys::longest_file());
+        let limit = DebugOptions::of_process().trace_size.min(sys::longest_file());
         if !file.metadata()?.is_file() {
             return Ok(Self { file, settled: None, limit });
         }

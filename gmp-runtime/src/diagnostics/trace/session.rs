@@ -3,43 +3,39 @@
 use super::TraceSummary;
 use super::output::Output;
 use super::writer::Writer;
-use crate::lock::Lock;
-use crate::{Handle, blocking, sys};
+use crate::sched::{Shared, blocking};
+use crate::sys;
+use crate::util::lock::Lock;
+use gmp_core::tuning::{TRACE_FINISH_LIMIT, TRACE_WRITER_PAUSE};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, Once, PoisonError};
 use std::time::Duration;
 use std::{io, mem, process, ptr, thread};
-
-/// How long a drop, a shutdown or the process's exit waits for the disk.
-const PATIENCE: Duration = Duration::from_secs(5);
-
-/// How long the writer sleeps when it has little to do.
-const INTERVAL: Duration = Duration::from_millis(5);
 
 /// The traces that are being written, at most one for each runtime.
 static ACTIVE: Lock<Vec<Arc<Session>>> = Lock::new(Vec::new());
 
 pub(super) struct Session {
     pub path: PathBuf,
-    runtime: Handle,
+    runtime: Arc<Shared>,
     /// A forked child has the session, but not its writer.
     process: u32,
-    state: Mutex<State>,
+    state: Mutex<SessionState>,
     changed: Condvar,
 }
 
 #[derive(Default)]
-struct State {
+struct SessionState {
     stopping: bool,
     ended: bool,
-    /// Somebody has run out of patience, so nobody else need.
+    /// Somebody has waited for as long as it may, so nobody else need.
     overdue: bool,
     outcome: Option<io::Result<TraceSummary>>,
 }
 
 impl Session {
     /// An `unattended` trace has no guard to report to, so its writer prints what went wrong.
-    pub fn start(runtime: &Handle, path: &Path, unattended: bool) -> io::Result<Arc<Self>> {
+    pub fn start(runtime: &Arc<Shared>, path: &Path, unattended: bool) -> io::Result<Arc<Self>> {
         static AT_EXIT: Once = Once::new();
         AT_EXIT.call_once(|| sys::at_exit(finish_all));
         let session = Arc::new(Self {
@@ -66,7 +62,7 @@ impl Session {
             return Err(io::Error::new(io::ErrorKind::ResourceBusy, problem));
         }
         // Under the lock, so a shutdown either is seen here or finds this session.
-        if self.runtime.engine().shared().is_closing() {
+        if self.runtime.flags.is_closing() {
             return Err(io::Error::other("the runtime has shut down"));
         }
         active.push(Arc::clone(self));
@@ -91,9 +87,9 @@ impl Session {
     }
 
     fn write(&self, mut writer: Writer) -> io::Result<TraceSummary> {
-        let _harmless = self.runtime.engine().shared().threads.declare_harmless();
+        let _passive = self.runtime.threads.declare_passive();
         loop {
-            let pause = if writer.round()? { Duration::ZERO } else { INTERVAL };
+            let pause = if writer.round()? { Duration::ZERO } else { TRACE_WRITER_PAUSE };
             if self.wait(Some(pause), |state| state.stopping).stopping {
                 return writer.finish();
             }
@@ -116,11 +112,17 @@ impl Session {
 
     /// [`stop`](Self::stop), for those who must not hang on a disk or a pipe.
     pub fn stop_or_warn(&self) {
-        if self.process != process::id() || self.state().overdue || self.stop(Some(PATIENCE)) {
+        if self.process != process::id()
+            || self.state().overdue
+            || self.stop(Some(TRACE_FINISH_LIMIT))
+        {
             return;
         }
         if !mem::replace(&mut self.state().overdue, true) {
-            sys::warn(format_args!("the trace {:?} is unfinished after {PATIENCE:?}", self.path));
+            sys::warn(format_args!(
+                "the trace {:?} is unfinished after {TRACE_FINISH_LIMIT:?}",
+                self.path
+            ));
         }
     }
 
@@ -128,19 +130,23 @@ impl Session {
         self.state().outcome.take()
     }
 
-    fn traces(&self, runtime: &Handle) -> bool {
-        ptr::eq(self.runtime.engine().shared(), runtime.engine().shared())
+    fn traces(&self, runtime: &Shared) -> bool {
+        ptr::eq(&*self.runtime, runtime)
     }
 
     fn explain(&self, error: io::Error) -> io::Error {
         io::Error::new(error.kind(), format!("cannot write a trace to {:?}: {error}", self.path))
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, SessionState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn wait(&self, limit: Option<Duration>, until: fn(&State) -> bool) -> MutexGuard<'_, State> {
+    fn wait(
+        &self,
+        limit: Option<Duration>,
+        until: fn(&SessionState) -> bool,
+    ) -> MutexGuard<'_, SessionState> {
         let limit = limit.unwrap_or(Duration::MAX);
         let waited = self.changed.wait_timeout_while(self.state(), limit, |state| !until(state));
         waited.unwrap_or_else(PoisonError::into_inner).0
@@ -148,7 +154,7 @@ impl Session {
 }
 
 /// Finishes the trace of a runtime that has shut down, if it has one.
-pub(crate) fn finish_trace_of(runtime: &Handle) {
+pub(crate) fn finish_trace_of(runtime: &Shared) {
     let session = ACTIVE.lock().iter().find(|session| session.traces(runtime)).cloned();
     if let Some(session) = session {
         blocking(|| session.stop_or_warn());

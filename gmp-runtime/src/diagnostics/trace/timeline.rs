@@ -2,15 +2,13 @@
 
 use super::TraceSummary;
 use super::json::Json;
-use crate::driver::trace::{Chore, What};
+use crate::events::What;
 use crate::g::{GId, Label};
-use gmp_core::{Event, MachineId, Nanos};
+use gmp_core::tuning::TRACE_COUNTER_STEP;
+use gmp_core::{Activity, Event, MachineId, Nanos};
 use rustc_hash::FxHashMap;
 use std::ptr;
 use std::sync::Arc;
-
-/// A counter shows at most one value in this time, apart from values that last as long.
-const COUNTER_STEP: Nanos = 10_000;
 
 pub(super) struct Timeline {
     /// What has been drawn and not yet written.
@@ -44,7 +42,7 @@ enum Slice {
     },
     /// The rest of a foreign waker that lost its P.
     Waker,
-    Chore(Chore),
+    Activity(Activity),
     Dropped(u64),
 }
 
@@ -121,9 +119,8 @@ impl Timeline {
                 });
                 self.switch(track, time, Some(slice));
             }
-            What::Chore(chore) => self.begin_chore(track, time, chore),
             What::Wake(g) => self.wake(track, time, g),
-            What::Policy(event) => self.policy(track, time, event),
+            What::Proc(event) => self.proc_event(track, time, event),
             What::Dropped(count) => {
                 self.summary.dropped += count;
                 self.dropping += 1;
@@ -161,16 +158,17 @@ impl Timeline {
         }
     }
 
-    fn begin_chore(&mut self, track: usize, time: Nanos, chore: Chore) {
-        if !matches!(self.lanes[track].open, Some((_, Slice::Chore(open))) if open == chore) {
-            self.switch(track, time, Some(Slice::Chore(chore)));
+    fn begin_activity(&mut self, track: usize, time: Nanos, activity: Activity) {
+        if !matches!(self.lanes[track].open, Some((_, Slice::Activity(open))) if open == activity) {
+            self.switch(track, time, Some(Slice::Activity(activity)));
         }
     }
 
-    fn policy(&mut self, track: usize, time: Nanos, event: Event) {
+    fn proc_event(&mut self, track: usize, time: Nanos, event: Event) {
         match event {
+            Event::Began(activity) => self.begin_activity(track, time, activity),
             Event::Stole { victim, count } => {
-                self.begin_chore(track, time, Chore::Spinning);
+                self.begin_activity(track, time, Activity::Spinning);
                 let mark = self.mark(track, time, "steal").raw(r#","args":{"from_p":"#);
                 mark.number(victim as u64).field("count", count as u64).raw("}}");
             }
@@ -219,7 +217,9 @@ impl Timeline {
         if value == counter.latest.1 {
             return;
         }
-        if counter.is_behind() && counter.shown.is_none_or(|(at, _)| time - at >= COUNTER_STEP) {
+        if counter.is_behind()
+            && counter.shown.is_none_or(|(at, _)| time - at >= TRACE_COUNTER_STEP)
+        {
             counter.draw(&mut self.text, track);
             counter.shown = Some(counter.latest);
         }
@@ -242,13 +242,13 @@ impl Slice {
                 json.field("g", g.0 as u64).field("m", *machine as u64).raw("}}")
             }
             Self::Waker => json.titled("sched", "waker").raw("}"),
-            Self::Chore(chore) => {
-                let name = match chore {
-                    Chore::Spinning => "spinning",
-                    Chore::Timers => "timers",
-                    Chore::Netpoll => "netpoll",
-                    Chore::HandOver => "hand-over",
-                    Chore::Guest => "block_on",
+            Self::Activity(activity) => {
+                let name = match activity {
+                    Activity::Spinning => "spinning",
+                    Activity::Timers => "timers",
+                    Activity::Netpoll => "netpoll",
+                    Activity::HandOver => "hand-over",
+                    Activity::Guest => "block_on",
                 };
                 json.titled("sched", name).raw("}")
             }

@@ -3,21 +3,15 @@
 use super::TraceSummary;
 use super::output::Output;
 use super::timeline::Timeline;
-use crate::Handle;
-use crate::driver::trace::{Record, Track};
+use crate::events::{Record, Track};
+use crate::sched::Shared;
 use crate::sys::{self, Ticks};
 use gmp_core::Nanos;
+use gmp_core::tuning::{
+    ALL_TRACKS_CAPACITY, TRACE_FLUSH_BYTES, TRACE_FLUSH_INTERVAL, TRACK_CAPACITY,
+};
 use std::io;
-
-/// The most records that a track holds between two rounds.
-const TRACK_CAPACITY: usize = 1 << 16;
-
-/// The most that all tracks hold together, which is the tighter bound from 16 Ps on.
-const TOTAL_CAPACITY: usize = 1 << 20;
-
-/// The file is brought up to date when this much text has built up, or this much time has passed.
-const FLUSH_BYTES: usize = 256 << 10;
-const FLUSH_INTERVAL: Nanos = 100_000_000;
+use std::sync::Arc;
 
 pub(super) struct Writer {
     /// Declared first, so that recording stops before the file is let go.
@@ -34,7 +28,7 @@ pub(super) struct Writer {
 }
 
 /// The runtime records for as long as this lasts.
-struct Recording(Handle);
+struct Recording(Arc<Shared>);
 
 /// One time on both clocks.
 #[derive(Clone, Copy)]
@@ -44,10 +38,10 @@ struct Moment {
 }
 
 impl Writer {
-    pub fn start(runtime: Handle, output: Output) -> Self {
+    pub fn start(runtime: Arc<Shared>, output: Output) -> Self {
         sys::choose_ticks();
         let drawn = Moment::now();
-        let capacity = TRACK_CAPACITY.min(TOTAL_CAPACITY / (runtime.procs() + 1));
+        let capacity = TRACK_CAPACITY.min(ALL_TRACKS_CAPACITY / (runtime.procs() + 1));
         Self {
             timeline: Timeline::new(runtime.procs(), runtime.queue_name()),
             recording: Recording::start(runtime, capacity),
@@ -70,7 +64,7 @@ impl Writer {
         let is_busy = self.pending.len() > self.spare.capacity() / 4;
         self.draw_until(now)?;
         if now.nanos >= self.next_flush && self.timeline.has_news() {
-            self.next_flush = now.nanos + FLUSH_INTERVAL;
+            self.next_flush = now.nanos + TRACE_FLUSH_INTERVAL;
             self.output.append(&mut self.timeline, now.nanos - self.began)?;
         }
         Ok(is_busy)
@@ -97,7 +91,7 @@ impl Writer {
             let nanos = from.nanos + (at.saturating_sub(from.ticks) as f64 * rate) as Nanos;
             let time = nanos.min(now.nanos) - self.began;
             self.timeline.draw(track, time, what);
-            if self.timeline.text.len() >= FLUSH_BYTES {
+            if self.timeline.text.len() >= TRACE_FLUSH_BYTES {
                 self.output.append(&mut self.timeline, time)?;
             }
         }
@@ -106,21 +100,21 @@ impl Writer {
 }
 
 impl Recording {
-    fn start(runtime: Handle, capacity: usize) -> Self {
+    fn start(runtime: Arc<Shared>, capacity: usize) -> Self {
         let recording = Self(runtime);
         recording.tracks().for_each(|track| track.open(capacity));
-        recording.0.engine().shared().set_tracing(true);
+        recording.0.flags.set_tracing(true);
         recording
     }
 
     fn tracks(&self) -> impl Iterator<Item = &Track> {
-        self.0.engine().shared().tracks.all()
+        self.0.events.tracks()
     }
 }
 
 impl Drop for Recording {
     fn drop(&mut self) {
-        self.0.engine().shared().set_tracing(false);
+        self.0.flags.set_tracing(false);
         self.tracks().for_each(|track| track.close(drop));
     }
 }

@@ -1,26 +1,25 @@
-//! The network poller. Go: `netpoll.go`.
+//! The driver that ships: the network poller. Go: `netpoll.go`.
 
 mod readiness;
 mod table;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use readiness::{Direction, Ended, Place, Readiness};
+pub(crate) use readiness::{Direction, Ended, Readiness, SocketWaiter};
 pub(crate) use table::Token;
 
-use crate::lock::Lock;
-use crate::sys::{self, Events, Selector};
-use gmp_core::Nanos;
+use super::Driver;
+use crate::sys::{PollEvents, Selector};
+use crate::util::lock::Lock;
+use gmp_core::tuning::LONG_POLL;
+use gmp_queues::sync::{AtomicU8, AtomicUsize, OnceLock};
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
-use std::sync::{Arc, OnceLock};
 use std::task::Waker;
 use std::time::Duration;
 use table::Table;
-
-const LONG_WAIT: Duration = Duration::from_millis(100);
 
 /// The states of the poller. Only an interrupt that finds it `BLOCKED` costs a system call.
 const AWAKE: u8 = 0;
@@ -47,9 +46,30 @@ impl From<Ended> for io::Error {
 }
 
 impl Netpoll {
-    /// Sends `fd`'s events to `readiness`. It also returns whether this is now the only descriptor,
-    /// in which case the caller must alert the poller.
-    pub fn register(
+    fn selector(&self) -> io::Result<&Selector> {
+        let _creating = self.selector.get().is_none().then(|| self.creating.lock());
+        match self.selector.get() {
+            Some(selector) => Ok(selector),
+            None => Selector::new().map(|selector| self.selector.get_or_init(|| selector)),
+        }
+    }
+
+    fn dispatch(&self, events: &PollEvents, wakers: &mut Vec<Waker>) {
+        for event in events.iter() {
+            // So that the usual event allocates nothing under a lock.
+            wakers.reserve(2);
+            self.table.with(Token(event.token), |readiness| {
+                readiness.set([event.readable, event.writable], event.irregular, wakers);
+                if event.read_closed {
+                    readiness.close_reading(wakers);
+                }
+            });
+        }
+    }
+}
+
+impl Driver for Netpoll {
+    fn register(
         &self,
         fd: BorrowedFd<'_>,
         readiness: &Arc<Readiness>,
@@ -62,8 +82,7 @@ impl Netpoll {
         Ok((token, self.registered.fetch_add(1, Release) == 0))
     }
 
-    /// Undoes `register`, before `fd` is closed. A second call with the same token does nothing.
-    pub fn deregister(&self, fd: BorrowedFd<'_>, token: Token) {
+    fn deregister(&self, fd: BorrowedFd<'_>, token: Token) {
         // A forked child may have inherited the table locked, by a thread that it does not have.
         let Some(selector) = self.selector.get().filter(|it| !it.is_inherited()) else { return };
         if self.table.remove(token).is_some() {
@@ -72,83 +91,53 @@ impl Netpoll {
         }
     }
 
-    fn selector(&self) -> io::Result<&Selector> {
-        let _creating = self.selector.get().is_none().then(|| self.creating.lock());
-        match self.selector.get() {
-            Some(selector) => Ok(selector),
-            None => Selector::new().map(|selector| self.selector.get_or_init(|| selector)),
-        }
-    }
-
-    /// Whether any descriptor is registered. It takes no lock.
-    #[inline]
-    pub fn has_sockets(&self) -> bool {
+    fn is_active(&self) -> bool {
         self.registered.load(Acquire) != 0
     }
 
-    /// Whether anything waits on a descriptor. It does not allocate.
-    pub fn has_waiters(&self) -> bool {
-        self.has_sockets() && self.table.any(Readiness::has_waiters)
+    fn has_waiters(&self) -> bool {
+        self.is_active() && self.table.any(Readiness::has_waiters)
     }
 
-    /// Whether `poll` would find an event. Sysmon calls this, so it neither locks nor allocates.
-    pub fn is_ready(&self) -> bool {
-        self.has_sockets() && self.selector.get().is_some_and(Selector::has_events)
+    fn has_events(&self) -> bool {
+        self.is_active() && self.selector.get().is_some_and(Selector::has_events)
     }
 
-    /// Appends the wakers of the sockets that are ready now. Several threads may call this at once.
-    pub fn poll(&self, wakers: &mut Vec<Waker>) {
+    fn poll(&self, wakers: &mut Vec<Waker>) {
         let Some(selector) = self.selector.get() else { return };
-        let mut events = Events::new();
+        let mut events = PollEvents::new();
         selector.poll(&mut events);
         self.dispatch(&events, wakers);
     }
 
-    /// The same, but it first blocks until an event, `interrupt` or the deadline. Only the poller
-    /// calls this, and only after `has_sockets` was true. A signal ends it early.
-    pub fn wait(&self, until: Nanos, wakers: &mut Vec<Waker>) {
+    fn wait(&self, timeout: Option<Duration>, wakers: &mut Vec<Waker>) {
         let Some(selector) = self.selector.get() else { return };
-        let mut events = Events::new();
+        let mut events = PollEvents::new();
         // Release: an `interrupt` that finds us blocked finds the selector too.
         let blocks = self.poller.compare_exchange(AWAKE, BLOCKED, Release, Relaxed).is_ok();
         if blocks {
             // epoll may end a wait late by a thousandth of it, and by five if the thread is niced. So a
             // long one ends early, and the caller comes back for the rest.
-            let shorten = |time: Duration| if time > LONG_WAIT { time - time / 128 } else { time };
-            selector.wait(&mut events, sys::time_until(until).map(shorten));
+            let shorten = |time: Duration| if time > LONG_POLL { time - time / 128 } else { time };
+            selector.wait(&mut events, timeout.map(shorten));
         }
-        // A ring that comes too late for this ends the next wait, which silences it.
+        // An interrupt that comes too late for this ends the next wait, which clears it.
         let interrupted = self.poller.swap(AWAKE, Acquire) == INTERRUPTED;
-        if (blocks && interrupted) || events.rang() {
-            selector.silence();
+        if (blocks && interrupted) || events.interrupted() {
+            selector.clear_interrupt();
         }
         self.dispatch(&events, wakers);
     }
 
-    fn dispatch(&self, events: &Events, wakers: &mut Vec<Waker>) {
-        for event in events.iter() {
-            // So that the usual event allocates nothing under a lock.
-            wakers.reserve(2);
-            self.table.with(Token(event.token), |readiness| {
-                readiness.set([event.readable, event.writable], event.irregular, wakers);
-                if event.read_closed {
-                    readiness.close_reading(wakers);
-                }
-            });
-        }
-    }
-
-    /// Ends the current `wait`, or else the next. A signal handler may call this.
-    pub fn interrupt(&self) {
+    fn interrupt(&self) {
         if self.poller.swap(INTERRUPTED, AcqRel) == BLOCKED
             && let Some(selector) = self.selector.get()
         {
-            selector.ring();
+            selector.interrupt();
         }
     }
 
-    /// Appends the wakers of all waiters. I/O fails from now on.
-    pub fn close(&self, wakers: &mut Vec<Waker>) {
+    fn close(&self, wakers: &mut Vec<Waker>) {
         self.table.close(wakers);
     }
 }

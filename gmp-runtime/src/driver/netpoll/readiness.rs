@@ -7,8 +7,9 @@
 //!
 //! The loom models include this file, and supply the two types that it takes from its parent.
 
-use super::{AtomicU64, Lock};
+use crate::util::lock::Lock;
 use crate::waiters::{Ticket, WaitList, discard};
+use gmp_queues::sync::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::task::{Poll, Waker};
 
@@ -58,13 +59,13 @@ impl Tick {
 
 /// One waiter's place in one direction of one descriptor. Its owner must `leave` it in the end.
 #[derive(Debug)]
-pub(crate) struct Place {
+pub(crate) struct SocketWaiter {
     direction: Direction,
     /// Its ticket, and the tick that it parked at. Any later tick has removed it.
     parked: Option<(Ticket, Tick)>,
 }
 
-impl Place {
+impl SocketWaiter {
     pub fn new(direction: Direction) -> Self {
         Self { direction, parked: None }
     }
@@ -103,7 +104,7 @@ impl Readiness {
 
     /// The tick to try a call at, or else `waker` is woken by the next edge.
     #[inline]
-    pub fn poll(&self, place: &mut Place, waker: &Waker) -> Poll<Result<Tick, Ended>> {
+    pub fn poll(&self, place: &mut SocketWaiter, waker: &Waker) -> Poll<Result<Tick, Ended>> {
         loop {
             let tick = self.check(place.direction)?;
             if tick.0 != self.spent[place.direction as usize].load(Relaxed) {
@@ -121,7 +122,7 @@ impl Readiness {
 
     /// Ready once nothing more will arrive, whether or not all that has arrived has been read.
     #[cfg_attr(not(feature = "hyper"), allow(dead_code))]
-    pub fn poll_read_closed(&self, place: &mut Place, waker: &Waker) -> Poll<()> {
+    pub fn poll_read_closed(&self, place: &mut SocketWaiter, waker: &Waker) -> Poll<()> {
         loop {
             let tick = self.tick(place.direction);
             if tick.0 & READ_CLOSED != 0 {
@@ -145,7 +146,7 @@ impl Readiness {
     }
 
     /// Returns false if an edge has come since `tick`.
-    fn park(&self, place: &mut Place, tick: Tick, current: &Waker) -> bool {
+    fn park(&self, place: &mut SocketWaiter, tick: Tick, current: &Waker) -> bool {
         // Declared before the guard, so that it is dropped after it.
         let waker = current.clone();
         let mut waiters = self.waiters.lock();
@@ -162,13 +163,13 @@ impl Readiness {
 
     /// Records that a call made after `tick` was read has left nothing to do.
     #[inline]
-    pub fn clear(&self, place: &Place, tick: Tick) {
+    pub fn clear(&self, place: &SocketWaiter, tick: Tick) {
         self.spent[place.direction as usize].store(tick.0, Relaxed);
     }
 
     /// Gives up `place`. After a wake this takes no lock.
     #[inline]
-    pub fn leave(&self, place: &mut Place) {
+    pub fn leave(&self, place: &mut SocketWaiter) {
         if let Some((ticket, tick)) = place.parked.take()
             && tick == self.tick(place.direction)
         {

@@ -1,12 +1,11 @@
 //! From an event's token to the descriptor's readiness.
 
 use super::{Ended, Readiness};
-use crate::lock::Lock;
+use crate::util::lock::Lock;
+use gmp_core::tuning::SHARDS;
+use slab::Slab;
 use std::sync::Arc;
 use std::task::Waker;
-
-/// Enough that Ps which accept, close and poll at once seldom meet.
-const SHARDS: usize = 16;
 
 /// A slot and its generation. An event can outlive its descriptor, and then matches nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,22 +30,22 @@ impl Token {
 }
 
 #[derive(Default)]
-struct Slot {
-    generation: u32,
-    readiness: Option<Arc<Readiness>>,
-}
-
-#[derive(Default)]
 #[repr(align(128))]
 struct Shard {
-    slots: Vec<Slot>,
-    free: Vec<usize>,
+    /// Each with the generation of its token.
+    entries: Slab<(u32, Arc<Readiness>)>,
+    generation: u32,
     closed: bool,
 }
 
 impl Shard {
-    fn slot(&mut self, token: Token) -> Option<&mut Slot> {
-        self.slots.get_mut(token.index()).filter(|slot| slot.generation == token.generation())
+    fn get(&self, token: Token) -> Option<&Readiness> {
+        let (generation, readiness) = self.entries.get(token.index())?;
+        (*generation == token.generation()).then_some(readiness)
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Readiness> {
+        self.entries.iter().map(|(_, (_, readiness))| &**readiness)
     }
 }
 
@@ -61,42 +60,33 @@ impl Table {
         if shard.closed {
             return Err(Ended::ShutDown);
         }
-        let index = shard.free.pop().unwrap_or_else(|| {
-            shard.slots.push(Slot::default());
-            shard.slots.len() - 1
-        });
-        let slot = &mut shard.slots[index];
-        slot.readiness = Some(Arc::clone(readiness));
-        Ok(Token::new(spread % SHARDS, index, slot.generation))
+        let generation = shard.generation.wrapping_add(1);
+        shard.generation = generation;
+        let index = shard.entries.insert((generation, Arc::clone(readiness)));
+        Ok(Token::new(spread % SHARDS, index, generation))
     }
 
     /// The readiness is returned so that it is dropped, with any wakers, outside the lock.
     pub fn remove(&self, token: Token) -> Option<Arc<Readiness>> {
         let mut shard = self.0[token.shard()].lock();
-        let slot = shard.slot(token)?;
-        slot.generation = slot.generation.wrapping_add(1);
-        let readiness = slot.readiness.take();
-        shard.free.push(token.index());
-        readiness
+        shard.get(token)?;
+        Some(shard.entries.remove(token.index()).1)
     }
 
     /// Calls `f` under the shard's lock, unless the token is out of date.
     pub fn with(&self, token: Token, f: impl FnOnce(&Readiness)) {
-        let mut shard = self.0[token.shard()].lock();
-        shard.slot(token).and_then(|slot| slot.readiness.as_deref()).map(f);
+        self.0[token.shard()].lock().get(token).map(f);
     }
 
     pub fn any(&self, test: impl Fn(&Readiness) -> bool) -> bool {
-        let passes = |slot: &Slot| slot.readiness.as_deref().is_some_and(&test);
-        self.0.iter().any(|shard| shard.lock().slots.iter().any(passes))
+        self.0.iter().any(|shard| shard.lock().all().any(&test))
     }
 
     pub fn close(&self, wakers: &mut Vec<Waker>) {
         for shard in &self.0 {
             let mut shard = shard.lock();
             shard.closed = true;
-            let live = shard.slots.iter().filter_map(|slot| slot.readiness.as_ref());
-            live.for_each(|readiness| readiness.end(Ended::ShutDown, wakers));
+            shard.all().for_each(|readiness| readiness.end(Ended::ShutDown, wakers));
         }
     }
 }

@@ -1,11 +1,10 @@
 use super::*;
-use gmp_core::NEVER;
 use std::io::Write;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::sync::mpsc;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// A poller with one socket, whose first event has been taken.
 struct Rig {
@@ -30,7 +29,10 @@ fn an_interrupt_ends_the_wait_however_others_poll() {
     for round in 0..200 {
         let (poller, (done, ended)) = (Arc::clone(&rig), mpsc::channel());
         thread::spawn(move || {
-            poller.netpoll.wait(if round < 100 { NEVER } else { NEVER - 1 }, &mut Vec::new());
+            poller.netpoll.wait(
+                (round >= 100).then_some(Duration::from_secs(u32::MAX.into())),
+                &mut Vec::new(),
+            );
             done.send(()).unwrap();
         });
         while round % 2 == 0 && rig.netpoll.poller.load(Relaxed) != BLOCKED {
@@ -39,25 +41,25 @@ fn an_interrupt_ends_the_wait_however_others_poll() {
         rig.netpoll.interrupt();
         rig.netpoll.poll(&mut Vec::new());
         ended.recv_timeout(Duration::from_secs(60)).expect("the interrupt was lost");
-        assert!(!rig.netpoll.is_ready(), "the bell still rings");
+        assert!(!rig.netpoll.has_events(), "the interrupt was not cleared");
     }
 }
 
 #[test]
 fn a_wait_lasts_until_its_deadline() {
-    let (rig, until) = (Rig::new(), sys::now() + 300_000);
-    rig.netpoll.wait(until, &mut Vec::new());
-    assert!(sys::now() >= until);
+    let (rig, began, timeout) = (Rig::new(), Instant::now(), Duration::from_micros(300));
+    rig.netpoll.wait(Some(timeout), &mut Vec::new());
+    assert!(began.elapsed() >= timeout);
 }
 
 #[test]
 fn looking_for_an_event_does_not_take_it() {
     let rig = Rig::new();
-    assert!(!rig.netpoll.is_ready());
+    assert!(!rig.netpoll.has_events());
     (&rig.peer).write_all(b"x").unwrap();
-    assert!(rig.netpoll.is_ready() && rig.netpoll.is_ready());
+    assert!(rig.netpoll.has_events() && rig.netpoll.has_events());
     rig.netpoll.poll(&mut Vec::new());
-    assert!(!rig.netpoll.is_ready());
+    assert!(!rig.netpoll.has_events());
 }
 
 #[test]
@@ -69,9 +71,9 @@ fn the_count_of_sockets_returns_to_zero() {
     assert_eq!(register().unwrap_err().kind(), io::ErrorKind::AlreadyExists);
     netpoll.deregister(socket.as_fd(), token);
     netpoll.deregister(socket.as_fd(), token);
-    assert!(netpoll.has_sockets());
+    assert!(netpoll.is_active());
     netpoll.deregister(peer.as_fd(), second);
-    assert!(!netpoll.has_sockets());
+    assert!(!netpoll.is_active());
     assert!(register().unwrap().1);
 }
 
@@ -79,7 +81,7 @@ fn the_count_of_sockets_returns_to_zero() {
 fn an_event_that_outlives_its_socket_reaches_no_other() {
     let Rig { netpoll, socket, peer, token } = Rig::new();
     drop(peer);
-    let mut hang_up = Events::new();
+    let mut hang_up = PollEvents::new();
     netpoll.selector().unwrap().wait(&mut hang_up, None);
     assert_eq!(hang_up.iter().count(), 1);
     netpoll.deregister(socket.as_fd(), token);

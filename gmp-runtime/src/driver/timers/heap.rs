@@ -6,14 +6,11 @@
 //! Most timers are timeouts that are cancelled young. So new ones wait unordered at the end of the
 //! array, where arming and cancelling take constant time, until the order is needed.
 
-use super::slots::{KEPT, Key, Slots};
+use super::slots::{Slots, TimerKey};
+use gmp_core::tuning::{TIMER_HEAP_ARITY, TIMERS_KEPT, TIMERS_UNORDERED};
 use gmp_core::{NEVER, Nanos};
 use std::task::Waker;
 use std::{hint, iter};
-
-const ARITY: usize = 4;
-/// The most timers that wait unordered. It bounds the pause to put them in order.
-const UNORDERED: usize = 1024;
 
 /// The deadline, then the turn that breaks ties, then the slot: one comparison orders two timers.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,9 +47,9 @@ impl Heap {
     }
 
     #[inline]
-    pub fn insert(&mut self, deadline: Nanos, waker: Waker) -> Key {
+    pub fn insert(&mut self, deadline: Nanos, waker: Waker) -> TimerKey {
         let turn = self.next_turn();
-        if self.entries.len() - self.ordered == UNORDERED {
+        if self.entries.len() - self.ordered == TIMERS_UNORDERED {
             self.order_all();
         }
         let key = self.slots.insert(waker, self.entries.len());
@@ -61,19 +58,19 @@ impl Heap {
     }
 
     #[inline]
-    pub fn remove(&mut self, key: Key) -> Option<Waker> {
+    pub fn remove(&mut self, key: TimerKey) -> Option<Waker> {
         let (place, _) = self.slots.find(key)?;
         self.remove_at(place, key.slot)
     }
 
     /// Returns whether the timer is still here. Among equal deadlines it now comes last.
-    pub fn reschedule(&mut self, key: Key, deadline: Nanos) -> bool {
+    pub fn reschedule(&mut self, key: TimerKey, deadline: Nanos) -> bool {
         let entry = Entry::new(deadline, self.next_turn(), key.slot);
         let place = self.slots.find(key).map(|(place, _)| place);
         place.map(|place| self.replace(place, entry)).is_some()
     }
 
-    pub fn waker_mut(&mut self, key: Key) -> Option<&mut Waker> {
+    pub fn waker_mut(&mut self, key: TimerKey) -> Option<&mut Waker> {
         self.slots.find(key).map(|(_, waker)| waker)
     }
 
@@ -113,7 +110,7 @@ impl Heap {
             self.put(place, last);
         }
         let capacity = self.entries.capacity();
-        if capacity > KEPT && self.entries.len() < capacity / 4 {
+        if capacity > TIMERS_KEPT && self.entries.len() < capacity / 4 {
             self.entries.shrink_to(capacity / 2);
         }
         self.slots.remove(slot)
@@ -133,7 +130,7 @@ impl Heap {
     #[inline]
     fn sift_up(&mut self, mut hole: usize, entry: Entry) {
         while hole > 0 {
-            let parent = (hole - 1) / ARITY;
+            let parent = (hole - 1) / TIMER_HEAP_ARITY;
             if self.entries[parent] < entry {
                 break;
             }
@@ -154,14 +151,16 @@ impl Heap {
 
     #[inline]
     fn least_child(&self, parent: usize) -> Option<usize> {
-        let first = ARITY * parent + 1;
+        let first = TIMER_HEAP_ARITY * parent + 1;
         let heap = &self.entries[..self.ordered];
         let rest = heap.get(first..)?;
         // Starts the next level's cache misses before it is known which of them is needed.
-        if let Some(below) = heap.get(ARITY * first + 1..).and_then(<[_]>::first_chunk::<16>) {
+        if let Some(below) =
+            heap.get(TIMER_HEAP_ARITY * first + 1..).and_then(<[_]>::first_chunk::<16>)
+        {
             hint::black_box([0, 4, 8, 12, 15].iter().fold(0, |all, &at| all | below[at].slot()));
         }
-        let offset = match rest.first_chunk::<ARITY>() {
+        let offset = match rest.first_chunk::<TIMER_HEAP_ARITY>() {
             // Arithmetic, since branches on these would be mispredicted half of the time.
             Some(four) => {
                 let left = usize::from(four[1] < four[0]);

@@ -8,19 +8,19 @@ mod slots;
 #[cfg(test)]
 mod tests;
 
-use crate::lock::{Guard, Lock};
+use super::Clock;
+use crate::util::lock::{Guard, Lock};
+use crossbeam_utils::CachePadded;
+use gmp_core::tuning::TIMER_BATCH;
 use gmp_core::{NEVER, Nanos};
+use gmp_queues::sync::{AtomicBool, AtomicU64};
 use heap::Heap;
 use std::mem;
 use std::sync::Weak;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::task::Waker;
 
-pub(crate) use slots::Key;
-
-/// The most that one `take_due` takes: as many Gs as a local run queue holds.
-const BATCH: usize = 256;
+pub(crate) use slots::TimerKey;
 
 /// The scheduler that fires a set of timers.
 pub(crate) trait Alert: Send + Sync {
@@ -34,17 +34,21 @@ pub(crate) struct Timers {
     /// Written only under the lock.
     closed: AtomicBool,
     scheduler: Weak<dyn Alert>,
-    heap: Apart<Lock<Heap>>,
+    clock: Clock,
+    /// Every timer writes this, so it is kept off the cache line that idle Ms and sysmon read.
+    heap: CachePadded<Lock<Heap>>,
 }
 
-/// Keeps what every timer writes off the cache line that idle Ms and sysmon read.
-#[repr(align(128))]
-struct Apart<T>(T);
-
 impl Timers {
-    pub fn new(scheduler: Weak<dyn Alert>) -> Self {
-        let heap = Apart(Lock::default());
-        Self { bound: AtomicU64::new(NEVER), closed: AtomicBool::new(false), scheduler, heap }
+    pub fn new(clock: Clock, scheduler: Weak<dyn Alert>) -> Self {
+        let (bound, closed) = (AtomicU64::new(NEVER), AtomicBool::new(false));
+        Self { bound, closed, scheduler, clock, heap: CachePadded::default() }
+    }
+
+    /// The clock that their deadlines are on.
+    #[inline]
+    pub fn clock(&self) -> &Clock {
+        &self.clock
     }
 
     /// A time no later than the earliest timer, or `NEVER`. It takes no lock.
@@ -57,7 +61,7 @@ impl Timers {
 
     /// Whether a timer is armed that has a deadline. Unlike `next_deadline`, it is exact.
     pub fn will_fire(&self) -> bool {
-        self.next_deadline() != NEVER && self.heap.0.lock().earliest() != NEVER
+        self.next_deadline() != NEVER && self.heap.lock().earliest() != NEVER
     }
 
     #[inline]
@@ -71,8 +75,8 @@ impl Timers {
 
     /// Has `waker` called at `deadline`, or gives it back if the runtime has shut down.
     #[inline]
-    pub fn arm(&self, deadline: Nanos, waker: Waker) -> Result<Key, Waker> {
-        let mut heap = self.heap.0.lock();
+    pub fn arm(&self, deadline: Nanos, waker: Waker) -> Result<TimerKey, Waker> {
+        let mut heap = self.heap.lock();
         if self.is_closed() {
             return Err(waker);
         }
@@ -85,13 +89,13 @@ impl Timers {
 
     /// Returns the timer's waker, unless it has fired.
     #[inline]
-    pub fn cancel(&self, key: Key) -> Option<Waker> {
-        self.heap.0.lock().remove(key)
+    pub fn cancel(&self, key: TimerKey) -> Option<Waker> {
+        self.heap.lock().remove(key)
     }
 
     /// Moves a timer to `deadline`. Returns false if it has fired.
-    pub fn reschedule(&self, key: Key, deadline: Nanos) -> bool {
-        let mut heap = self.heap.0.lock();
+    pub fn reschedule(&self, key: TimerKey, deadline: Nanos) -> bool {
+        let mut heap = self.heap.lock();
         let armed = heap.reschedule(key, deadline);
         if armed && deadline < self.next_deadline() {
             self.lower_bound(heap, deadline);
@@ -100,21 +104,21 @@ impl Timers {
     }
 
     /// Exchanges a timer's waker with `waker`. Returns false if it has fired.
-    pub fn swap_waker(&self, key: Key, waker: &mut Waker) -> bool {
-        self.heap.0.lock().waker_mut(key).map(|stored| mem::swap(stored, waker)).is_some()
+    pub fn swap_waker(&self, key: TimerKey, waker: &mut Waker) -> bool {
+        self.heap.lock().waker_mut(key).map(|stored| mem::swap(stored, waker)).is_some()
     }
 
     /// Appends the wakers of a batch of the timers that are due, earliest first, and brings
     /// `next_deadline` up to date.
     pub fn take_due(&self, now: Nanos, wakers: &mut Vec<Waker>) {
-        let mut heap = self.heap.0.lock();
-        wakers.extend((0..BATCH).map_while(|_| heap.pop_due(now)));
+        let mut heap = self.heap.lock();
+        wakers.extend((0..TIMER_BATCH).map_while(|_| heap.pop_due(now)));
         self.bound.store(heap.earliest(), Relaxed);
     }
 
     /// Appends the wakers of all timers. None will fire from here again.
     pub fn close(&self, wakers: &mut Vec<Waker>) {
-        let mut heap = self.heap.0.lock();
+        let mut heap = self.heap.lock();
         self.closed.store(true, Relaxed);
         self.bound.store(NEVER, Relaxed);
         wakers.extend(heap.drain());

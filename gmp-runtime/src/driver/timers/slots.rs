@@ -1,19 +1,15 @@
 //! Where timers keep their wakers: slots with fixed numbers, in pages that are freed when empty.
 
+use gmp_core::tuning::{TIMER_PAGE, TIMERS_KEPT};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::num::NonZeroU64;
 use std::task::Waker;
 use std::{array, mem};
 
-/// Slots in a page, which is then 3.5 KiB.
-const PAGE: usize = 128;
-/// Room for this many timers is kept once it has been needed, so ordinary loads never allocate.
-pub(super) const KEPT: usize = 2048;
-
 /// Names one timer. After that has fired or been cancelled, it names nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Key {
+pub(crate) struct TimerKey {
     pub(super) slot: u32,
     serial: NonZeroU64,
 }
@@ -21,9 +17,9 @@ pub(crate) struct Key {
 struct Page {
     /// A timer's place in the heap or, for a free slot, the offset of the next free one. Each move
     /// in the heap writes here, so they are packed together.
-    links: [u32; PAGE],
-    occupants: [Option<(NonZeroU64, Waker)>; PAGE],
-    /// `PAGE` if there is none.
+    links: [u32; TIMER_PAGE],
+    occupants: [Option<(NonZeroU64, Waker)>; TIMER_PAGE],
+    /// `TIMER_PAGE` if there is none.
     first_free: usize,
     used: usize,
     /// Whether it is in `with_room`.
@@ -44,7 +40,7 @@ pub(super) struct Slots {
 impl Page {
     fn empty() -> Box<Self> {
         let links = array::from_fn(|offset| offset as u32 + 1);
-        let occupants = [const { None }; PAGE];
+        let occupants = [const { None }; TIMER_PAGE];
         Box::new(Self { links, occupants, first_free: 0, used: 0, listed: true })
     }
 }
@@ -52,23 +48,23 @@ impl Page {
 /// A slot's page, and its offset there.
 #[inline]
 fn locate(slot: u32) -> (usize, usize) {
-    (slot as usize / PAGE, slot as usize % PAGE)
+    (slot as usize / TIMER_PAGE, slot as usize % TIMER_PAGE)
 }
 
 impl Slots {
     #[inline]
-    pub fn insert(&mut self, waker: Waker, place: usize) -> Key {
+    pub fn insert(&mut self, waker: Waker, place: usize) -> TimerKey {
         let serial = NonZeroU64::MIN.saturating_add(self.issued);
         self.issued += 1;
         loop {
             if let Some(&Reverse(number)) = self.with_room.peek()
                 && let Some(Some(page)) = self.pages.get_mut(number)
-                && let offset @ ..PAGE = page.first_free
+                && let offset @ ..TIMER_PAGE = page.first_free
             {
                 page.occupants[offset] = Some((serial, waker));
                 page.first_free = mem::replace(&mut page.links[offset], place as u32) as usize;
                 page.used += 1;
-                return Key { slot: (number * PAGE + offset) as u32, serial };
+                return TimerKey { slot: (number * TIMER_PAGE + offset) as u32, serial };
             }
             self.make_room();
         }
@@ -76,7 +72,7 @@ impl Slots {
 
     /// The timer's place in the heap and its waker, if it is still here.
     #[inline]
-    pub fn find(&mut self, key: Key) -> Option<(usize, &mut Waker)> {
+    pub fn find(&mut self, key: TimerKey) -> Option<(usize, &mut Waker)> {
         let (number, offset) = locate(key.slot);
         let page = self.pages.get_mut(number)?.as_deref_mut()?;
         let (serial, waker) = page.occupants[offset].as_mut()?;
@@ -99,7 +95,7 @@ impl Slots {
         if !mem::replace(&mut page.listed, true) {
             self.list(number);
         }
-        if is_empty && number >= KEPT / PAGE {
+        if is_empty && number >= TIMERS_KEPT / TIMER_PAGE {
             self.free_page(number);
         }
         occupant.map(|(_, waker)| waker)
@@ -126,7 +122,10 @@ impl Slots {
             Some(freed) => *freed = Some(self.spare.take().unwrap_or_else(Page::empty)),
             None => {
                 let end = self.pages.len();
-                assert!(end < u32::MAX as usize / PAGE, "too many timers: a P holds under 2^32");
+                assert!(
+                    end < u32::MAX as usize / TIMER_PAGE,
+                    "too many timers: a P holds under 2^32"
+                );
                 // Whatever is listed lies past the end.
                 self.with_room.clear();
                 self.list(end);

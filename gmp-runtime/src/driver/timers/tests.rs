@@ -29,7 +29,7 @@ impl Wake for Numbered {
 
 fn store() -> (Timers, Arc<Log>) {
     let alerts = Arc::<Log>::default();
-    (Timers::new(Arc::<Log>::downgrade(&alerts)), alerts)
+    (Timers::new(Clock::default(), Arc::<Log>::downgrade(&alerts)), alerts)
 }
 
 /// A store, and a sorted map that must always agree with it.
@@ -39,7 +39,7 @@ struct Model {
     /// From deadline and step to the timer's number.
     expected: BTreeMap<(Nanos, u64), u64>,
     /// By number, every timer ever armed, and where it was last put in `expected`.
-    issued: Vec<(Key, (Nanos, u64))>,
+    issued: Vec<(TimerKey, (Nanos, u64))>,
 }
 
 impl Model {
@@ -72,7 +72,7 @@ impl Model {
         let mut wakers = Vec::new();
         self.timers.take_due(now, &mut wakers);
         let due = |_| Some(self.expected.first_entry().filter(|e| e.key().0 <= now)?.remove());
-        let expected: Vec<_> = (0..BATCH).map_while(due).collect();
+        let expected: Vec<_> = (0..TIMER_BATCH).map_while(due).collect();
         assert_eq!(self.called(wakers), expected);
         assert_eq!(self.timers.next_deadline(), self.earliest());
     }
@@ -92,7 +92,7 @@ fn the_store_agrees_with_a_sorted_map() {
         };
         let (timers, _alerts) = store();
         // The turns run out during the first burst.
-        timers.heap.0.lock().turn = u32::MAX - 1_000 * seed as u32;
+        timers.heap.lock().turn = u32::MAX - 1_000 * seed as u32;
         let (woken, expected, issued) = Default::default();
         let mut model = Model { timers, woken, expected, issued };
         // Few distinct deadlines make many ties.

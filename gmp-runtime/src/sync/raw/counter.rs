@@ -3,9 +3,9 @@
 //! It reaches zero only with the list open, and all waiters are served in that same step. So a
 //! waiter is released by the first zero after its arrival, however soon the count rises again.
 
-use super::AtomicUsize;
 use super::shared_list::SharedList;
 use crate::waiters::{Stage, Ticket};
+use gmp_queues::sync::AtomicUsize;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::task::Waker;
 

@@ -1,14 +1,12 @@
 //! The protocols under the public types, with no data, no futures and no `unsafe`.
-//!
-//! The loom models include the other files here, with their own items under the names below.
 
 pub(super) mod counter;
 pub(super) mod mutex;
 pub(super) mod permits;
 mod shared_list;
 
+use gmp_queues::sync::AtomicUsize;
 use shared_list::SharedList;
-use std::sync::atomic::AtomicUsize;
 
 // The constructors are here because loom's types cannot be made in a `const fn`.
 

@@ -12,9 +12,9 @@
 //! In the last two cases newcomers lock and unlock on the fast path, as if nobody waited. Every bit
 //! but `LOCKED` changes only while the list is open.
 
-use super::AtomicUsize;
 use super::shared_list::{Open, SharedList};
 use crate::waiters::Ticket;
+use gmp_queues::sync::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::task::Waker;
 

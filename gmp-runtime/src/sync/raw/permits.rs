@@ -4,9 +4,9 @@
 //! asleep or has a [turn](crate::waiters). While it is set, the word changes only with the list open,
 //! so nobody overtakes a waiter. A turn reserves all the permits that its waiter wants.
 
-use super::AtomicUsize;
 use super::shared_list::{Open, SharedList};
 use crate::waiters::Ticket;
+use gmp_queues::sync::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::task::Waker;
 

@@ -1,8 +1,9 @@
 //! A lock's list of waiters. It is on the heap, where the turn timer can reach it though the lock
 //! is moved, and is made when somebody first waits.
 
-use crate::lock::{Guard, Lock, Shield};
-use crate::time::start_turn_timer;
+use crate::context::NoPreemptGuard;
+use crate::timer::start_turn_timer;
+use crate::util::lock::{Guard, Lock};
 use crate::waiters::{Ticket, WaitList, Wakes, discard};
 use std::sync::{Arc, OnceLock};
 use std::task::Waker;
@@ -31,7 +32,7 @@ impl SharedList {
 
     pub fn open(&self) -> Open<'_> {
         // Others would wait for a thread that was suspended while it made the list.
-        let _shield = Shield::new();
+        let _no_preempt = NoPreemptGuard::new();
         let owner = self.0.get_or_init(|| Arc::new(Lock::new(WaitList::new())));
         Open { list: owner.lock(), wakes: Wakes::default(), unused: Unused::default(), owner }
     }

@@ -7,8 +7,13 @@ use std::path::{Path, PathBuf};
 
 /// The least of the affinity mask and every cgroup quota above the process, rounded up.
 pub(crate) fn usable_cpus() -> usize {
-    // `num_cpus` reads only the process's own cgroup, and a container's limit is often higher up.
-    num_cpus::get().min(cgroup_quota(Path::new("/")).unwrap_or(usize::MAX))
+    // `std` rounds a quota down, and misses it if the name of a mount point is not UTF-8.
+    let affinity = match rustix::thread::sched_getaffinity(None) {
+        Ok(cpus) => cpus.count() as usize,
+        // Its set has room for 1,024, and the kernel refuses that if it has more.
+        Err(_) => std::thread::available_parallelism().map_or(1, usize::from),
+    };
+    affinity.min(cgroup_quota(Path::new("/")).unwrap_or(usize::MAX))
 }
 
 /// The tightest quota, in the file system at `root`.

@@ -10,18 +10,9 @@ mod ticks;
 mod tuning;
 
 pub(crate) use cpus::usable_cpus;
-pub(crate) use epoll::{Events, Selector};
+pub(crate) use epoll::{PollEvents, Selector};
 pub(super) use futex::Latch;
 pub(super) use memory::{FAULT_SIGNALS, GUARD_LIMIT, mark_guard};
 pub(crate) use signal::CpuAlarm;
 pub(crate) use ticks::{choose_ticks, ticks};
 pub(crate) use tuning::{note_timer_slack, shorten_slice};
-
-use std::time::Duration;
-
-fn timespec(duration: Duration) -> libc::timespec {
-    libc::timespec {
-        tv_sec: duration.as_secs().try_into().unwrap_or(i64::MAX),
-        tv_nsec: duration.subsec_nanos() as _,
-    }
-}

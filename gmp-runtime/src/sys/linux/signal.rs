@@ -3,17 +3,14 @@
 //! The signal comes from a timer on the thread's own CPU clock. The kernel raises it on the way back
 //! to user space, so it never finds the thread inside a system call and causes no `EINTR`.
 
-use super::timespec;
 use crate::sys::OsThread;
-use crate::sys::posix::handler::{Chained, Stack, install_chained, keeping_errno};
+use crate::sys::posix::handler::{Chained, HandlerStack, install_chained, keeping_errno};
 use crate::sys::seccomp::allows_optional_calls;
+use gmp_core::tuning::SIGNAL_REPEAT;
 use libc::{c_int, c_void};
 use std::sync::OnceLock;
 use std::time::Duration;
 use std::{mem, ptr};
-
-/// How much CPU time passes between repeats. The kernel rounds it up to its tick.
-const REPEAT: Duration = Duration::from_millis(1);
 
 type OnAlarm = fn();
 
@@ -33,7 +30,13 @@ impl CpuAlarm {
         allows_optional_calls().then_some(())?;
         // The interrupted code may have little of its own stack left.
         let install = || {
-            install_chained(signal, handle, Stack::OwnIfAlone, &HANDLED[signal as usize], on_alarm)
+            install_chained(
+                signal,
+                handle,
+                HandlerStack::OwnIfAlone,
+                &HANDLED[signal as usize],
+                on_alarm,
+            )
         };
         INSTALLED[signal as usize].get_or_init(install).then_some(())?;
         // SAFETY: all zeroes is a valid `sigevent`.
@@ -49,9 +52,9 @@ impl CpuAlarm {
         (made == 0).then(|| Self(id))
     }
 
-    /// Rings once the thread has computed for `after`, and again and again until it is cancelled.
+    /// Goes off once the thread has computed for `after`, and again and again until it is cancelled.
     pub fn set(&self, after: Duration) -> bool {
-        self.program(after.max(Duration::from_nanos(1)), REPEAT)
+        self.program(after.max(Duration::from_nanos(1)), SIGNAL_REPEAT)
     }
 
     pub fn cancel(&self) {
@@ -75,6 +78,13 @@ impl Drop for CpuAlarm {
             // SAFETY: this value owns the timer.
             unsafe { libc::syscall(libc::SYS_timer_delete, self.0) };
         }
+    }
+}
+
+fn timespec(duration: Duration) -> libc::timespec {
+    libc::timespec {
+        tv_sec: duration.as_secs().try_into().unwrap_or(i64::MAX),
+        tv_nsec: duration.subsec_nanos() as _,
     }
 }
 

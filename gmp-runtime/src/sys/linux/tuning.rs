@@ -4,31 +4,25 @@
 //! flag that prevents the second can be cleared only with privileges. So a thread that runs a user's
 //! code is tuned only while it sleeps, and has all its own settings back before it goes on.
 
-use crate::sys::Slice;
 use crate::sys::seccomp::allows_optional_calls;
-use std::cell::Cell;
+use rustix::thread::{current_timer_slack, set_current_timer_slack};
 use std::mem;
+use std::num::NonZero;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-/// How late the kernel lets a thread's timeouts be, unless it has been told otherwise.
-const USUAL_SLACK: Duration = Duration::from_micros(50);
+/// How late the kernel lets a timeout be, in nanoseconds: its default, or the most that one of our
+/// threads has inherited. On a thread with less, a sleep ends early and is repeated.
+static SLACK: AtomicU64 = AtomicU64::new(50_000);
 
-thread_local! {
-    /// This thread's slack when it was last read.
-    static SLACK: Cell<Duration> = const { Cell::new(USUAL_SLACK) };
-}
-
-/// Gives the calling thread slices of this length until the result is dropped. A thread with an unusual
+/// Gives the calling thread turns on a core of that many nanoseconds, until the result is dropped.
+/// From Linux 6.12, a thread that wakes goes ahead of one with longer turns. A thread with an unusual
 /// policy is left alone.
-pub(crate) fn shorten_slice(slice: Slice) -> impl Sized {
-    struct Restore(Option<libc::sched_attr>);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            // The rest is read again, since another thread may have changed this one's priority.
-            self.0.inspect(|before| _ = change_slice(before.sched_runtime));
-        }
-    }
-    Restore(change_slice(slice as u64))
+pub(crate) fn shorten_slice(nanos: u64) -> impl Sized {
+    // The rest is read again, since another thread may have changed this one's priority.
+    let restore = |before: libc::sched_attr| _ = change_slice(before.sched_runtime);
+    change_slice(nanos).map(|before| scopeguard::guard(before, restore))
 }
 
 /// Returns the attributes from before, if it has changed them.
@@ -51,17 +45,11 @@ fn change_slice(nanos: u64) -> Option<libc::sched_attr> {
 
 /// Notes the calling thread's timer slack, for `sleep_precisely`.
 pub(crate) fn note_timer_slack() {
-    if let Some(nanos) = timer_slack() {
-        SLACK.set(Duration::from_nanos(nanos));
-    }
+    SLACK.fetch_max(timer_slack().unwrap_or(0), Relaxed);
 }
 
 fn timer_slack() -> Option<u64> {
-    // SAFETY: the call takes only numbers.
-    allows_optional_calls()
-        .then(|| unsafe { libc::prctl(libc::PR_GET_TIMERSLACK) })?
-        .try_into()
-        .ok()
+    allows_optional_calls().then(current_timer_slack)?.ok()
 }
 
 /// Calls `sleep` with the timeout that makes it end after `timeout`, or else earlier.
@@ -73,13 +61,12 @@ pub(super) fn sleep_precisely<R>(
     least_slack: Duration,
     sleep: impl FnOnce(Duration) -> R,
 ) -> R {
-    let slack = SLACK.get().max(least_slack);
+    let slack = Duration::from_nanos(SLACK.load(Relaxed)).max(least_slack);
     if timeout > slack {
         return sleep(timeout - slack);
     }
     let Some(own) = (!timeout.is_zero()).then(timer_slack).flatten() else { return sleep(timeout) };
-    // SAFETY: the call takes only numbers.
-    let set_slack = |nanos: u64| unsafe { libc::prctl(libc::PR_SET_TIMERSLACK, nanos) };
+    let set_slack = |nanos| _ = set_current_timer_slack(NonZero::new(nanos));
     set_slack(1000);
     let result = sleep(timeout);
     set_slack(own);

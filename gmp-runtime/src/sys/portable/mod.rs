@@ -10,10 +10,9 @@ pub(super) mod socket;
 
 pub(crate) use super::now as ticks;
 pub(super) use latch::Latch;
-pub(crate) use num_cpus::get as usable_cpus;
-pub(crate) use selector::{Events, Selector};
+pub(crate) use selector::{PollEvents, Selector};
 
-use super::{Mapping, OsThread, Slice};
+use super::{Mapping, OsThread};
 use libc::c_int;
 use std::ptr::NonNull;
 use std::time::Duration;
@@ -43,6 +42,10 @@ impl CpuAlarm {
     }
 }
 
+pub(crate) fn usable_cpus() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
 // The rest is tuning that only Linux offers.
 
 pub(super) unsafe fn mark_guard(_start: NonNull<u8>, _len: usize) -> bool {
@@ -53,7 +56,7 @@ pub(crate) fn choose_ticks() {}
 
 pub(crate) fn note_timer_slack() {}
 
-pub(crate) fn shorten_slice(_: Slice) -> impl Sized {}
+pub(crate) fn shorten_slice(_nanos: u64) -> impl Sized {}
 
 impl Mapping {
     pub fn prefault(&self) {}

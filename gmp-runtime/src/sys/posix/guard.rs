@@ -1,16 +1,13 @@
 //! Guard pages under stacks, and the report when one is hit.
 
 use super::Mapping;
-use super::handler::{Chained, Stack, install_chained};
+use super::handler::{Chained, HandlerStack, install_chained};
 use crate::sys::platform::{FAULT_SIGNALS, GUARD_LIMIT, mark_guard};
+use gmp_core::tuning::SIGNAL_STACK;
 use libc::{c_int, c_void};
-use std::cell::OnceCell;
 use std::io;
 use std::ptr::{self, NonNull};
 use std::sync::{Once, OnceLock};
-
-/// Room for the kernel's frame, with the widest vector registers, and for a handler.
-const SIGNAL_STACK: usize = 64 << 10;
 
 type OnFault = fn(usize);
 
@@ -39,18 +36,8 @@ pub(crate) fn watch_faults(on_fault: OnFault) {
     static INSTALL: Once = Once::new();
     INSTALL.call_once(|| {
         for (signal, previous) in FAULT_SIGNALS.into_iter().zip(&PREVIOUS) {
-            install_chained(signal, handle, Stack::Own, previous, on_fault);
+            install_chained(signal, handle, HandlerStack::Own, previous, on_fault);
         }
-    });
-}
-
-/// Gives this thread a stack for signals that is large enough for ours, which `std`'s may not be.
-pub(crate) fn make_signal_stack() {
-    thread_local! {
-        static OWN_STACK: OnceCell<Option<SignalStack>> = const { OnceCell::new() };
-    }
-    OWN_STACK.with(|stack| {
-        stack.get_or_init(SignalStack::install);
     });
 }
 
@@ -68,11 +55,12 @@ extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_
     }
 }
 
-/// This thread's alternate stack.
-struct SignalStack(Mapping);
+/// This thread's stack for signals. It is large enough for ours, which `std`'s may not be.
+pub(crate) struct SignalStack(Mapping);
 
 impl SignalStack {
-    fn install() -> Option<Self> {
+    /// The thread must drop the result itself, as it ends.
+    pub fn install() -> Option<Self> {
         let stack = Self(Mapping::new(SIGNAL_STACK).ok()?);
         stack.set(0).then_some(stack)
     }

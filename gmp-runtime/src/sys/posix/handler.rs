@@ -53,7 +53,7 @@ pub(in crate::sys) struct Chained<T> {
 
 /// Where a handler of ours runs.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::sys) enum Stack {
+pub(in crate::sys) enum HandlerStack {
     /// On the thread's stack for signals.
     Own,
     /// There, unless the program has a handler that expects otherwise.
@@ -68,7 +68,7 @@ pub(in crate::sys) enum Stack {
 pub(in crate::sys) fn install_chained<T>(
     signal: c_int,
     handler: Handler,
-    stack: Stack,
+    stack: HandlerStack,
     place: &OnceLock<Chained<T>>,
     ours: T,
 ) -> bool {
@@ -84,7 +84,7 @@ pub(in crate::sys) fn install_chained<T>(
         action.sa_sigaction = handler as usize;
         action.sa_flags &= if is_alone { 0 } else { libc::SA_ONSTACK | libc::SA_RESTART };
         action.sa_flags |= libc::SA_SIGINFO | if is_alone { libc::SA_RESTART } else { 0 };
-        if stack == Stack::Own || (stack == Stack::OwnIfAlone && is_alone) {
+        if stack == HandlerStack::Own || (stack == HandlerStack::OwnIfAlone && is_alone) {
             action.sa_flags |= libc::SA_ONSTACK;
         }
         libc::sigaction(signal, &action, ptr::null_mut()) == 0

@@ -9,7 +9,7 @@ mod shutdown;
 pub(crate) mod socket;
 mod stderr;
 
-pub(crate) use guard::{install_guard, make_signal_stack, watch_faults};
+pub(crate) use guard::{SignalStack, install_guard, watch_faults};
 pub(crate) use handler::{DEFAULT_SIGNAL, is_usable_signal, unblock_signal};
 pub(crate) use memory::{Mapping, page_size};
 pub(crate) use process::{at_exit, longest_file, try_lock_file, unlock_file};

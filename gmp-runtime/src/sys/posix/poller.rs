@@ -1,14 +1,12 @@
 //! What the selectors have in common.
 
-use std::os::fd::{AsRawFd, BorrowedFd};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use std::os::fd::BorrowedFd;
 use std::{io, process};
-
-/// The most events that one call returns: twice Go's, since busy Ps poll only every millisecond.
-pub(crate) const BATCH: usize = 256;
 
 /// A change in what a descriptor can do.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Event {
+pub(crate) struct PollEvent {
     pub token: u64,
     pub readable: bool,
     pub writable: bool,
@@ -38,7 +36,5 @@ impl Creator {
 
 /// Whether an epoll instance or a kqueue has an event. It takes none.
 pub(crate) fn is_readable(queue: BorrowedFd<'_>) -> bool {
-    let mut query = libc::pollfd { fd: queue.as_raw_fd(), events: libc::POLLIN, revents: 0 };
-    // SAFETY: the array of one outlives the call.
-    unsafe { libc::poll(&mut query, 1, 0) > 0 }
+    poll(&mut [PollFd::new(&queue, PollFlags::IN)], Some(&Timespec::default())) == Ok(1)
 }

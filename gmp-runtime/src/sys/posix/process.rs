@@ -1,8 +1,9 @@
-//! What a file that is written in the background needs: an owner, and a last word at exit.
+//! What a file that is written in the background needs: a lock, and a call at exit.
 
+use rustix::fs::{FlockOperation, flock};
+use rustix::io::Errno;
+use rustix::process::{Resource, getrlimit};
 use std::fs::File;
-use std::io;
-use std::os::fd::AsRawFd;
 
 /// Has `hook` called when `main` returns or `process::exit` is called.
 pub(crate) fn at_exit(hook: extern "C" fn()) {
@@ -13,23 +14,15 @@ pub(crate) fn at_exit(hook: extern "C" fn()) {
 /// Takes the advisory lock on `file`, unless another has it. Where the file system has no locks,
 /// this says that it succeeded.
 pub(crate) fn try_lock_file(file: &File) -> bool {
-    !flock(file, libc::LOCK_EX).is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
+    flock(file, FlockOperation::NonBlockingLockExclusive) != Err(Errno::WOULDBLOCK)
 }
 
 /// Closing the file is not enough while a child that has yet to `exec` shares it.
 pub(crate) fn unlock_file(file: &File) {
-    let _ = flock(file, libc::LOCK_UN);
-}
-
-fn flock(file: &File, operation: libc::c_int) -> io::Result<libc::c_int> {
-    // SAFETY: the descriptor is open, and the call touches no memory.
-    super::checked(unsafe { libc::flock(file.as_raw_fd(), operation | libc::LOCK_NB) })
+    let _ = flock(file, FlockOperation::Unlock);
 }
 
 /// The size beyond which a write raises `SIGXFSZ`, which by default kills the process.
 pub(crate) fn longest_file() -> u64 {
-    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
-    // SAFETY: `limit` outlives the call, and is left as it is if that fails.
-    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
-    limit.rlim_cur
+    getrlimit(Resource::Fsize).current.unwrap_or(u64::MAX)
 }

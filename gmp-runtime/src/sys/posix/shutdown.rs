@@ -2,10 +2,11 @@
 //!
 //! The handler notes the time of the signal and opens a latch. It takes no lock and allocates nothing.
 
-use super::handler::{Chained, Stack, install_chained, keeping_errno, unblock_signal};
+use super::handler::{Chained, HandlerStack, install_chained, keeping_errno, unblock_signal};
 use crate::sys::now;
 use crate::sys::platform::Latch;
-use gmp_core::{NEVER, Nanos};
+use gmp_core::NEVER;
+use gmp_core::tuning::SIGNALS_TOGETHER;
 use libc::{c_int, c_void};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
@@ -18,10 +19,6 @@ static REPLACED: [OnceLock<Chained<()>>; 2] = [const { OnceLock::new() }; 2];
 
 /// The process that listens. A forked child inherits the handlers, but not the listening thread.
 static LISTENER: AtomicU32 = AtomicU32::new(0);
-
-/// Signals that come within this long of the first count as one. `timeout` signals a program and then
-/// its group, and a wrapper such as `sudo` passes on the Ctrl-C that the program has also had.
-const TOGETHER: Nanos = 250_000_000;
 
 static FIRST_AT: AtomicU64 = AtomicU64::new(NEVER);
 
@@ -44,7 +41,7 @@ pub(crate) fn catch_shutdown_signals(listen: impl FnOnce() -> io::Result<()>) ->
     }
     for (at, signal) in SIGNALS.into_iter().enumerate() {
         if INSTALLED[at].get().is_none()
-            && !install_chained(signal, handle, Stack::Inherited, &REPLACED[at], ())
+            && !install_chained(signal, handle, HandlerStack::Inherited, &REPLACED[at], ())
         {
             return Err(io::Error::last_os_error());
         }
@@ -68,7 +65,7 @@ extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_
             let now = now();
             match FIRST_AT.compare_exchange(NEVER, now, SeqCst, SeqCst) {
                 Ok(_) => FIRST_SIGNAL.open(),
-                Err(first) if now.saturating_sub(first) < TOGETHER => {}
+                Err(first) if now.saturating_sub(first) < SIGNALS_TOGETHER => {}
                 Err(_) => die_of(signal),
             }
         } else if !forwarded {

@@ -102,12 +102,7 @@ pub(crate) fn recv_vectored(
 }
 
 pub(crate) fn peek(socket: BorrowedFd<'_>, buf: &mut [u8]) -> io::Result<usize> {
-    let (fd, start) = (socket.as_raw_fd(), buf.as_mut_ptr().cast());
-    // macOS refuses a longer buffer.
-    let len = buf.len().min(i32::MAX as usize);
-    // SAFETY: the pointer and length are within `buf`.
-    let count = unsafe { libc::recv(fd, start, len, libc::MSG_PEEK) };
-    count.try_into().map_err(|_| io::Error::last_os_error())
+    Ok(rustix::net::recv(socket, buf, rustix::net::RecvFlags::PEEK)?.0)
 }
 
 #[inline]
@@ -121,9 +116,7 @@ pub(crate) fn send_vectored(socket: BorrowedFd<'_>, bufs: &[IoSlice<'_>]) -> io:
 
 /// It works on any descriptor.
 pub(crate) fn set_nonblocking(fd: BorrowedFd<'_>, nonblocking: bool) -> io::Result<()> {
-    let mut value = libc::c_int::from(nonblocking);
-    // SAFETY: `value` outlives the call.
-    checked(unsafe { libc::ioctl(fd.as_raw_fd(), libc::FIONBIO, &mut value) }).map(drop)
+    Ok(rustix::io::ioctl_fionbio(fd, nonblocking)?)
 }
 
 /// Readies a socket that `std` made.

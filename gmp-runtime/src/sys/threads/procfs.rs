@@ -1,9 +1,10 @@
 //! Linux's threads, through `/proc` and their clocks. Only listing them allocates.
 
 use crate::sys::seccomp::allows_optional_calls;
+use rustix::process::{WaitId, WaitIdOptions, waitid};
 use std::fs::{self, File};
 use std::io::{Read, Write};
-use std::{mem, str};
+use std::str;
 
 /// A thread of this process. Whoever changes one must know it to be alive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -11,8 +12,7 @@ pub(crate) struct OsThread(pub(in crate::sys) libc::pid_t);
 
 impl OsThread {
     pub fn current() -> Self {
-        // SAFETY: the call has no arguments and cannot fail.
-        Self(unsafe { libc::syscall(libc::SYS_gettid) } as libc::pid_t)
+        Self(rustix::thread::gettid().as_raw_nonzero().get())
     }
 
     /// Every thread of the process. `None` without `/proc`, or with another PID namespace's.
@@ -67,6 +67,5 @@ pub(crate) fn has_live_children() -> bool {
     }
     // Without `WEXITED`, a child that has ended does not count. This reaps nothing and never waits.
     let which = libc::WSTOPPED | libc::__WALL | libc::__WNOTHREAD | libc::WNOWAIT | libc::WNOHANG;
-    // SAFETY: all zeroes is a valid `siginfo_t`, and it outlives the call.
-    unsafe { libc::waitid(libc::P_ALL, 0, &mut mem::zeroed(), which) == 0 }
+    waitid(WaitId::All, WaitIdOptions::from_bits_retain(which as u32)).is_ok()
 }

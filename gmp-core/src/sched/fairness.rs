@@ -1,0 +1,143 @@
+//! The periodic checks that keep a busy P fair.
+//!
+//! Left alone, a busy P would serve only `runnext` and the near end of its queue. So it checks
+//! everything else after [`CHECK_INTERVAL`] picks, and at each of sysmon's ticks. The table in
+//! `docs/architecture.md` has the bounds that result.
+
+use super::{Next, Scheduler};
+use crate::state::{Local, Tick, discipline};
+use crate::traits::{Discipline, Host};
+use crate::tuning::{CHECK_INTERVAL, GLOBAL_BATCH, TICKS_PER_RESUME};
+use crate::units::ProcId;
+use std::mem;
+
+pub(super) struct Fairness {
+    /// Picks until the next checks. It stays zero while some of them are still to be made.
+    countdown: u32,
+    /// The checks that are under way. Each of them can take a step of the M's loop.
+    unfinished: Option<Checks>,
+    ticks_since_resume: u32,
+    /// Whether the global queue had the last tick that found the local queue full.
+    global_had_turn: bool,
+}
+
+struct Checks {
+    /// `None` if it was the count of picks that began them.
+    tick: Option<Tick>,
+    own_timers: bool,
+    stuck_timers: Option<ProcId>,
+    network: bool,
+    /// Whether the last step fired timers or polled the network.
+    may_have_woken: bool,
+}
+
+impl Fairness {
+    pub fn new() -> Self {
+        let countdown = CHECK_INTERVAL;
+        Self { countdown, unfinished: None, ticks_since_resume: 0, global_had_turn: false }
+    }
+
+    #[inline]
+    pub fn is_due<H: Host>(&self, local: &Local<H>) -> bool {
+        self.countdown == 0 || local.proc().has_tick()
+    }
+
+    #[inline]
+    pub fn count_pick(&mut self) {
+        self.countdown = self.countdown.saturating_sub(1);
+    }
+
+    /// Returns a step that goes ahead of the P's own Gs, if one is owed.
+    #[cold]
+    pub fn check<H: Host>(
+        &mut self,
+        scheduler: &Scheduler<H>,
+        local: &mut Local<H>,
+    ) -> Option<Next<H::G>> {
+        let mut checks =
+            self.unfinished.take().unwrap_or_else(|| Checks::new(local.proc().take_tick()));
+        let step = checks.next_source(scheduler, local.id());
+        let may_have_woken = mem::replace(&mut checks.may_have_woken, step.is_some());
+        // A G that a timer or socket has just woken runs before the turns below, any of which may
+        // take a whole time slice.
+        if step.is_some() || (may_have_woken && local.proc().has_runnext()) {
+            (self.countdown, self.unfinished) = (0, Some(checks));
+            return step;
+        }
+        self.countdown = CHECK_INTERVAL;
+        local.give_oldest_a_turn();
+        match checks.tick {
+            Some(tick) => self.on_tick(scheduler, local, tick).map(Next::Run),
+            None => one_global(scheduler, local).map(Next::Run),
+        }
+    }
+
+    fn on_tick<H: Host>(
+        &mut self,
+        scheduler: &Scheduler<H>,
+        local: &mut Local<H>,
+        tick: Tick,
+    ) -> Option<H::G> {
+        // No P may ever run dry and steal, so a busy one helps a P for which there is no thread.
+        if let Some(victim) = tick.stuck
+            && scheduler.proc(victim).holder().is_none()
+            && let Some((g, _)) = local.steal(victim, scheduler.proc(victim), scheduler.host.now())
+        {
+            local.push(g, &scheduler.global);
+            scheduler.announce_work();
+        }
+        local.shorten_runnext_streak();
+        self.ticks_since_resume += u32::from(scheduler.suspended_need_procs());
+        if self.ticks_since_resume >= TICKS_PER_RESUME {
+            self.ticks_since_resume = 0;
+            return scheduler.pick_suspended();
+        }
+        if discipline::<H>() == Discipline::Unqueued {
+            return None;
+        }
+        let room = GLOBAL_BATCH.saturating_sub(local.len());
+        if room == 0 {
+            // Gs that join a full queue may overflow before they run, and go round like that for
+            // ever. So one runs at once. With slow Gs every pick has a tick, so it is every other.
+            self.global_had_turn = !self.global_had_turn;
+            return if self.global_had_turn { one_global(scheduler, local) } else { None };
+        }
+        if local.queue_global(&scheduler.global, scheduler.procs(), room) {
+            scheduler.announce_work();
+        }
+        None
+    }
+
+    /// Notes that the P has run dry, which gives a suspended G its turn.
+    pub fn count_resume(&mut self) {
+        self.ticks_since_resume = 0;
+    }
+}
+
+impl Checks {
+    fn new(tick: Option<Tick>) -> Self {
+        let (stuck_timers, network) = (tick.and_then(|tick| tick.stuck), tick.is_some());
+        Self { tick, own_timers: true, stuck_timers, network, may_have_woken: false }
+    }
+
+    /// The next source of wake-ups that has some, of those that have not been looked at.
+    fn next_source<H: Host>(
+        &mut self,
+        scheduler: &Scheduler<H>,
+        own: ProcId,
+    ) -> Option<Next<H::G>> {
+        if mem::take(&mut self.own_timers) && scheduler.timer_is_due(own) {
+            return Some(Next::RunTimers(own));
+        }
+        if let Some(stuck) = self.stuck_timers.take()
+            && scheduler.timer_is_due(stuck)
+        {
+            return Some(Next::RunTimers(stuck));
+        }
+        (mem::take(&mut self.network) && scheduler.should_poll()).then_some(Next::PollNetwork)
+    }
+}
+
+fn one_global<H: Host>(scheduler: &Scheduler<H>, local: &mut Local<H>) -> Option<H::G> {
+    local.take_global(&scheduler.global, scheduler.procs(), 1).map(|(g, _)| g)
+}

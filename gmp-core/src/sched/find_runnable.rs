@@ -1,0 +1,88 @@
+//! What an M that holds a P does next. Go: `findRunnable`.
+//!
+//! First come the periodic checks of `fairness.rs`, if they are due. Then it takes `runnext`, or
+//! from the local queue. With neither, it searches elsewhere, as `steal.rs` says.
+
+use super::steal::Search;
+use super::{Held, LoopState, Scheduler};
+use crate::primitives::Exclusive;
+use crate::state::Local;
+use crate::traits::{Event, Goroutine, Host};
+use crate::units::{MachineId, Nanos, ProcId};
+
+/// What an M that holds a P is to do now.
+#[derive(Debug, PartialEq, Eq)]
+#[must_use]
+pub enum Next<G> {
+    /// Run this G.
+    Run(G),
+    /// Give the P to this M, which alone can go on with the G that was picked.
+    HandOver(MachineId),
+    /// Fire the due timers of this P, which may be another's.
+    RunTimers(ProcId),
+    /// Poll the network without blocking, and call the wakers.
+    PollNetwork,
+    /// Busy-wait for this long.
+    Pause(Nanos),
+    /// Give the P up, since there is no work.
+    GiveUp,
+}
+
+impl<H: Host> Scheduler<H> {
+    /// The step that says what the M that holds `proc` does next.
+    pub fn find_runnable(&self, state: &mut LoopState, proc: ProcId) -> Next<H::G> {
+        self.held[proc].with(|held| self.next_step(&mut state.search, held))
+    }
+
+    #[inline(always)]
+    pub(super) fn next_step(&self, search: &mut Search, held: &mut Held<H>) -> Next<H::G> {
+        held.local.proc().record(Event::Choosing);
+        if search.is_under_way() || held.fairness.is_due(&held.local) {
+            return self.next_step_in_any_case(search, held);
+        }
+        // Nearly every pick: no check is due, there is no search to end, and the P has a G.
+        let Some(g) = held.local.pop() else { return self.search(search, held) };
+        held.fairness.count_pick();
+        execute(&held.local, g)
+    }
+
+    #[inline(never)]
+    fn next_step_in_any_case(&self, search: &mut Search, held: &mut Held<H>) -> Next<H::G> {
+        let Held { local, fairness } = held;
+        let owed = if fairness.is_due(local) { fairness.check(self, local) } else { None };
+        match owed.or_else(|| local.pop().map(Next::Run)) {
+            Some(next) => self.conclude(search, held, next),
+            None => self.search(search, held),
+        }
+    }
+
+    #[inline(never)]
+    fn search(&self, search: &mut Search, held: &mut Held<H>) -> Next<H::G> {
+        let next = search.step(self, held);
+        self.conclude(search, held, next)
+    }
+
+    /// Ends the search and counts the pick, if `next` is a G.
+    #[inline]
+    fn conclude(&self, search: &mut Search, held: &mut Held<H>, next: Next<H::G>) -> Next<H::G> {
+        let Next::Run(g) = next else { return next };
+        held.fairness.count_pick();
+        search.end(self);
+        execute(&held.local, g)
+    }
+
+    /// The step that ends an M's search for work. Go: `resetspinning`.
+    pub fn end_search(&self, state: &mut LoopState) {
+        state.search.end(self);
+    }
+}
+
+/// Go: `execute`.
+#[inline(always)]
+fn execute<H: Host>(local: &Local<H>, g: H::G) -> Next<H::G> {
+    local.proc().record(Event::Ran);
+    match g.pinned_to() {
+        Some(machine) => Next::HandOver(machine),
+        None => Next::Run(g),
+    }
+}

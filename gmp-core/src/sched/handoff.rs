@@ -1,0 +1,181 @@
+//! How a P leaves an M whose G cannot go on, and how that G gets a P back.
+//!
+//! Such a G is *pinned*: it is stopped in mid-run on its M's stack. It waits in the queues like any
+//! other, and the M that picks it hands over its own P.
+//!
+//! A signal handler takes the steps of suspension. None of them allocates or calls the backend,
+//! whose safe code may do what a handler must not.
+
+use super::Scheduler;
+use crate::state::{Grant, IdleLists, ProcWait};
+use crate::traits::{Event, Goroutine, Host, Machine, MachineHandle};
+use crate::units::{MachineId, ProcId};
+
+/// What user code on an M calls.
+impl<H: Host> Scheduler<H> {
+    /// Gives up the P of an M that is about to block, and returns which it was.
+    /// Go: `entersyscallblock`.
+    ///
+    /// # Panics
+    /// If `machine` is in the scheduler.
+    pub fn release_proc(&self, machine: &H::M<'_>) -> Option<ProcId> {
+        let status = machine.status().enter_checked();
+        machine.status().leave(status.next_run().with_proc(None));
+        machine.cancel_interrupt();
+        status.proc().inspect(|&proc| self.handoff(proc))
+    }
+
+    /// Waits for a P, `old` if possible, after [`release_proc`](Self::release_proc). A guest needs
+    /// none. Go: `exitsyscall`.
+    pub fn regain_proc(&self, machine: &H::M<'_>, old: Option<ProcId>) {
+        let seen = machine.status().get();
+        if seen.is_guest() || seen.proc().is_some() || !machine.local().wants_proc() {
+            return;
+        }
+        let status = machine.status().enter_checked();
+        let proc = self.await_proc(machine, self.reacquire(machine.local().id(), old), false);
+        machine.status().leave(status.next_run().with_proc(proc));
+    }
+
+    /// Answers [`MachineHandle::interrupt`]: if sysmon still wants this run suspended, it parks the
+    /// thread until its turn comes. The M must be in user code.
+    pub fn suspend_if_asked(&self, machine: &H::M<'_>) {
+        let status = machine.status().enter();
+        machine.cancel_interrupt();
+        if !status.suspend_wanted() {
+            return machine.status().leave(status);
+        }
+        let proc =
+            self.await_proc(machine, self.suspend(machine.local().id(), status.proc()), true);
+        // With no P it goes on in the same run, until the interrupt that sysmon has set again.
+        let resumed = if proc.is_some() { status.next_run() } else { status };
+        machine.status().leave(resumed.with_proc(proc));
+    }
+
+    fn await_proc(
+        &self,
+        machine: &H::M<'_>,
+        mut wait: ProcWait,
+        suspended: bool,
+    ) -> Option<ProcId> {
+        while wait == ProcWait::Waiting {
+            let give_up = machine.park_pinned(suspended).is_break();
+            wait = self.check_wait(machine.local().id(), give_up);
+        }
+        let proc = if let ProcWait::Granted(proc) = wait { Some(proc) } else { None };
+        machine.on_resume(proc);
+        proc
+    }
+}
+
+/// The steps.
+impl<H: Host> Scheduler<H> {
+    /// The step that passes on a P whose M is blocked, or about to block. Go: `handoffp`.
+    pub fn handoff(&self, proc: ProcId) {
+        self.pass_on(proc, Event::HandedOff);
+    }
+
+    pub(crate) fn pass_on(&self, proc: ProcId, why: Event) {
+        self.proc(proc).record(why);
+        self.proc(proc).set_holder(None);
+        if self.queued(proc) > 0 || self.has_shared_work() || self.timer_is_due(proc) {
+            return self.start_machine(proc);
+        }
+        self.with_idle(|lists| lists.put_proc(proc));
+        self.wake_if_unattended();
+        self.ensure_poller();
+    }
+
+    /// Gives `proc` to an idle M, or else to the next new one.
+    fn start_machine(&self, proc: ProcId) {
+        let grant = Grant { proc, spinning: false };
+        self.unpark_or_create(self.with_idle(|lists| lists.assign(grant, None)));
+    }
+
+    /// The step that takes an idle P for `machine`, if there is one.
+    pub fn try_acquire(&self, machine: MachineId) -> Option<ProcId> {
+        if self.idle_procs() == 0 {
+            return None;
+        }
+        let proc = self.with_idle(IdleLists::take_proc_unless_stopped)?;
+        self.proc(proc).set_holder(Some(machine));
+        Some(proc)
+    }
+
+    /// The step that finds a P for a G that has stopped blocking: its `old` one, or another that no
+    /// M holds. Failing that, the G joins the global queue.
+    pub fn reacquire(&self, machine: MachineId, old: Option<ProcId>) -> ProcWait {
+        let wait = self.ask_for_proc(machine, |lists| lists.take_proc_or_pin(machine, old, false));
+        if wait == ProcWait::Waiting {
+            self.ready_global(H::G::pinned(machine));
+        }
+        wait
+    }
+
+    /// The step that suspends the G on `machine`, and passes on the P that it `held`.
+    pub fn suspend(&self, machine: MachineId, held: Option<ProcId>) -> ProcWait {
+        let Some(proc) = held else {
+            let wait = self.ask_for_proc(machine, |it| it.take_proc_or_pin(machine, None, true));
+            H::fence();
+            if self.suspended_need_procs() {
+                self.wake_proc(None);
+            }
+            return wait;
+        };
+        self.with_idle(|lists| lists.pin(machine, true));
+        self.proc(proc).record(Event::Preempted);
+        self.proc(proc).set_holder(None);
+        // Work was waiting when sysmon asked for this.
+        self.start_machine(proc);
+        self.check_wait(machine, false)
+    }
+
+    /// The step that asks whether a pinned M's wait is over. If it is to `give_up`, it is.
+    pub fn check_wait(&self, machine: MachineId, give_up: bool) -> ProcWait {
+        self.ask_for_proc(machine, |lists| lists.end_wait(machine, give_up))
+    }
+
+    fn ask_for_proc(
+        &self,
+        machine: MachineId,
+        ask: impl FnOnce(&mut IdleLists) -> Result<Grant, ProcWait>,
+    ) -> ProcWait {
+        let grant = match self.with_idle(ask) {
+            Ok(grant) => grant,
+            Err(wait) => return wait,
+        };
+        if grant.spinning {
+            // This M will not search, and may not look at the queues, so another M must.
+            self.spinning.remove();
+            H::fence();
+            self.wake_proc(None);
+        }
+        self.proc(grant.proc).set_holder(Some(machine));
+        ProcWait::Granted(grant.proc)
+    }
+
+    /// The step that gives `proc` to the pinned M whose G was picked. If that M waits no longer,
+    /// this returns `false` and the caller keeps the P. Go: `startlockedm`.
+    #[must_use]
+    pub fn hand_over(&self, proc: ProcId, machine: MachineId) -> bool {
+        let given = self.with_idle(|lists| {
+            let given = lists.grant_pinned(machine, Grant { proc, spinning: false });
+            if given {
+                self.proc(proc).set_holder(None);
+            }
+            given
+        });
+        if given {
+            self.host.machine(machine).unpark();
+        }
+        given
+    }
+
+    /// The G that has been suspended for longest, if suspended Gs need Ps.
+    pub(super) fn pick_suspended(&self) -> Option<H::G> {
+        if !self.suspended_need_procs() {
+            return None;
+        }
+        self.with_idle(IdleLists::pop_suspended).map(H::G::pinned)
+    }
+}

@@ -1,0 +1,177 @@
+//! What an M does while it has no P. Go: the end of `findRunnable`, and `stopm`.
+//!
+//! The M lists itself as idle first and checks for work afterwards. If it finds some, it wakes a
+//! spinner like anybody else, and that spinner is itself.
+
+use super::wake::Unattended;
+use super::{LoopState, Scheduler};
+use crate::state::{Listing, Runnext};
+use crate::traits::{Event, Host};
+use crate::tuning::{FIRST_WATCH, LONGEST_WATCH, TIMER_LEAD};
+use crate::units::{MachineId, NEVER, Nanos, ProcId};
+use std::mem;
+
+/// How an M comes to [`Scheduler::idle_step`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arrival {
+    /// It has this P, on which it was told to give up.
+    GivingUp(ProcId),
+    /// It has no P: it is new, has lost one, or has come out of a park.
+    Empty,
+    /// It has no P, and would like one on which to call the wakers of sockets.
+    WithWakers,
+}
+
+/// What an M that holds no P is to do now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub enum WithoutProc {
+    /// Run Gs on this P, which it now holds.
+    Resume(ProcId),
+    /// Park, and ask again. Waking early is harmless.
+    Park {
+        /// The deadline, or [`NEVER`].
+        until: Nanos,
+        /// Whether this M is the poller, which network events must wake too.
+        poll: bool,
+    },
+    /// End the thread: it is a spare, or the scheduler has stopped.
+    Exit,
+}
+
+/// What an M remembers from one park to the next.
+#[derive(Debug, Default)]
+pub(super) struct Parking {
+    /// How long it parks between looks, while it is the watcher.
+    watch_interval: Option<Nanos>,
+    /// When it ends, while it is a spare.
+    retire_at: Option<Nanos>,
+}
+
+impl<H: Host> Scheduler<H> {
+    /// The step that finds an M a P, or else lists it as idle and says how to park.
+    pub fn idle_step(
+        &self,
+        state: &mut LoopState,
+        arrival: Arrival,
+        may_retire: bool,
+    ) -> WithoutProc {
+        let LoopState { id, search, parking } = state;
+        let mut given_up = if let Arrival::GivingUp(proc) = arrival { Some(proc) } else { None };
+        let mut wants_proc = arrival == Arrival::WithWakers;
+        // A spinner can arrive empty too, if it lost its P while it called wakers.
+        let mut was_spinning = search.take_spinning();
+        let mut must_check_queues = was_spinning || given_up.is_some();
+        if let Some(proc) = given_up {
+            self.proc(proc).record(Event::Parked);
+            self.proc(proc).set_holder(None);
+        }
+        loop {
+            let expired = may_retire && parking.retire_at.is_some_and(|at| at <= self.host.now());
+            let listing =
+                self.list(*id, given_up.take(), mem::take(&mut was_spinning), wants_proc, expired);
+            match listing {
+                Listing::Granted(grant) => {
+                    search.restart(grant.spinning);
+                    // A spinner checks the queues when it stops.
+                    if (parking.end(self) || must_check_queues) && !grant.spinning {
+                        self.wake_if_unattended();
+                    }
+                    self.proc(grant.proc).set_holder(Some(*id));
+                    return WithoutProc::Resume(grant.proc);
+                }
+                Listing::Exit => {
+                    if parking.end(self) || must_check_queues {
+                        self.wake_if_unattended();
+                    }
+                    return WithoutProc::Exit;
+                }
+                Listing::Poller | Listing::Idle | Listing::Spare => {}
+            }
+            let next_look = parking.last_check(self, *id);
+            must_check_queues = false;
+            let until =
+                next_look.min(parking.retirement(self, listing == Listing::Spare && may_retire));
+            if listing != Listing::Poller {
+                return WithoutProc::Park { until, poll: false };
+            }
+            let (timer, _) = self.earliest_timer();
+            wants_proc = timer != NEVER && timer <= self.host.now() + TIMER_LEAD;
+            if !wants_proc {
+                self.idle.set_poll_until(Some(timer));
+                let wake_at = if timer == NEVER { NEVER } else { timer - TIMER_LEAD };
+                return WithoutProc::Park { until: until.min(wake_at), poll: true };
+            }
+        }
+    }
+
+    /// The first step of the spinning protocol, and the M's listing, under one lock.
+    fn list(
+        &self,
+        machine: MachineId,
+        given_up: Option<ProcId>,
+        was_spinning: bool,
+        wants_proc: bool,
+        expired: bool,
+    ) -> Listing {
+        self.with_idle(|lists| {
+            given_up.into_iter().for_each(|proc| lists.put_proc(proc));
+            if was_spinning {
+                self.spinning.remove();
+            }
+            let was_poller = lists.poller() == Some(machine);
+            let listing = lists.list(machine, wants_proc, expired);
+            if listing == Listing::Poller {
+                // Until it has read the timers, every new one must alert it.
+                self.idle.set_poll_until(Some(NEVER));
+            } else if was_poller {
+                self.idle.set_poll_until(None);
+            }
+            listing
+        })
+    }
+}
+
+impl Parking {
+    /// The last check before parking. Returns when to look at the `runnext` slots again.
+    fn last_check<H: Host>(&mut self, scheduler: &Scheduler<H>, machine: MachineId) -> Nanos {
+        loop {
+            let worth_watching = match scheduler.check_run_queues() {
+                Unattended::Work => {
+                    scheduler.wake_proc(Some(machine));
+                    false
+                }
+                Unattended::AtMost(slot) => slot != Runnext::Unused,
+            };
+            let interval = match self.watch_interval {
+                Some(interval) if worth_watching => LONGEST_WATCH.min(2 * interval),
+                Some(_) => {
+                    // A producer may have counted on this watcher, so the queues are checked again.
+                    self.stop_watching(scheduler);
+                    continue;
+                }
+                None if worth_watching && scheduler.spinning.try_watch() => FIRST_WATCH,
+                None => return NEVER,
+            };
+            self.watch_interval = Some(interval);
+            return scheduler.host.now() + interval;
+        }
+    }
+
+    /// Only spares park with a timeout, so an idle scheduler comes to wake nobody at all.
+    fn retirement<H: Host>(&mut self, scheduler: &Scheduler<H>, is_spare: bool) -> Nanos {
+        let from_now = || scheduler.host.now().saturating_add(scheduler.config.keep_alive);
+        self.retire_at = is_spare.then(|| self.retire_at.unwrap_or_else(from_now));
+        self.retire_at.unwrap_or(NEVER)
+    }
+
+    /// The M is idle no longer. Returns whether it was the watcher.
+    fn end<H: Host>(&mut self, scheduler: &Scheduler<H>) -> bool {
+        self.retire_at = None;
+        self.stop_watching(scheduler)
+    }
+
+    fn stop_watching<H: Host>(&mut self, scheduler: &Scheduler<H>) -> bool {
+        self.watch_interval.take().inspect(|_| scheduler.spinning.stop_watching()).is_some()
+    }
+}

@@ -1,0 +1,146 @@
+//! Where an M looks when its P has nothing: the second half of Go's `findRunnable`.
+//!
+//! One pass looks at its timers, the global queue, the network, the other Ps and suspended Gs, in
+//! that order. Only an M that counts as *spinning* looks at other Ps, or makes more than one pass.
+
+use super::backoff::StealBackoff;
+use super::{Held, Next, Scheduler};
+use crate::state::{Local, discipline};
+use crate::traits::{Discipline, GlobalQueue, Host};
+use crate::tuning::{PASS_PAUSE, TIMER_LEAD};
+use crate::units::NEVER;
+use std::mem;
+
+/// One M's search for work.
+#[derive(Debug, Default)]
+pub(super) struct Search {
+    under_way: bool,
+    spinning: bool,
+    /// Whether this pass has polled the network.
+    polled: bool,
+    passes: u32,
+    backoff: StealBackoff,
+}
+
+impl Search {
+    #[inline]
+    pub fn is_under_way(&self) -> bool {
+        self.under_way
+    }
+
+    pub fn is_spinning(&self) -> bool {
+        self.spinning
+    }
+
+    /// Returns whether the M was spinning. The caller takes it out of the count.
+    pub fn take_spinning(&mut self) -> bool {
+        mem::take(&mut self.spinning)
+    }
+
+    /// Starts afresh. If the M is `spinning`, it has been counted already.
+    pub fn restart(&mut self, spinning: bool) {
+        (self.under_way, self.spinning, self.polled, self.passes) = (spinning, spinning, false, 0);
+    }
+
+    #[inline]
+    pub fn end<H: Host>(&mut self, scheduler: &Scheduler<H>) {
+        if self.under_way {
+            if self.spinning {
+                scheduler.stop_spinning(0);
+            }
+            self.restart(false);
+        }
+    }
+
+    /// One step of the search. The caller has found `runnext` and the local queue empty.
+    pub fn step<H: Host>(&mut self, scheduler: &Scheduler<H>, held: &mut Held<H>) -> Next<H::G> {
+        let local = &mut held.local;
+        self.under_way = true;
+        if scheduler.timer_is_due(local.id()) {
+            return Next::RunTimers(local.id());
+        }
+        if let wait @ 1.. = self.backoff.ran_dry(|| scheduler.host.now()) {
+            return Next::Pause(wait);
+        }
+        if let Some(batch) = local.take_global(&scheduler.global, scheduler.procs(), usize::MAX) {
+            return self.found_batch(scheduler, batch);
+        }
+        if !mem::replace(&mut self.polled, true) && scheduler.should_poll() {
+            return Next::PollNetwork;
+        }
+        self.spinning = self.spinning || scheduler.try_start_spinning();
+        if self.spinning
+            && let Some(next) = self.visit_other_procs(scheduler, local)
+        {
+            return next;
+        }
+        held.fairness.count_resume();
+        if let Some(g) = scheduler.pick_suspended() {
+            return Next::Run(g);
+        }
+        self.end_pass(scheduler)
+    }
+
+    /// Visits every other P once, in a random order. Go: `stealWork`.
+    fn visit_other_procs<H: Host>(
+        &mut self,
+        scheduler: &Scheduler<H>,
+        local: &mut Local<H>,
+    ) -> Option<Next<H::G>> {
+        let (own, now) = (local.id(), scheduler.host.now());
+        if let wait @ 1.. = self.backoff.time_left(now) {
+            // It still sees to its own timers, the global queue and the network between pauses.
+            self.polled = false;
+            return Some(Next::Pause(wait.min(PASS_PAUSE)));
+        }
+        for victim in scheduler.victims.order(local.random()).filter(|&victim| victim != own) {
+            if let Some(batch) = local.steal(victim, scheduler.proc(victim), now) {
+                self.backoff.stole(now);
+                return Some(self.found_batch(scheduler, batch));
+            }
+            if scheduler.proc(victim).next_timer() <= now {
+                return Some(Next::RunTimers(victim));
+            }
+        }
+        None
+    }
+
+    /// The M has taken `count` Gs from elsewhere, and has queued all but `g`.
+    fn found_batch<H: Host>(
+        &mut self,
+        scheduler: &Scheduler<H>,
+        (g, count): (H::G, usize),
+    ) -> Next<H::G> {
+        if discipline::<H>() != Discipline::Unqueued {
+            self.backoff.refilled(count, || scheduler.host.now());
+        }
+        // The batch was in neither queue for a moment, so an M may have parked without seeing it.
+        // A spinner makes up for that as it stops.
+        if self.take_spinning() {
+            scheduler.stop_spinning(count - 1 + scheduler.global.len());
+        } else if count > 1 {
+            scheduler.announce_work();
+        }
+        Next::Run(g)
+    }
+
+    /// A whole pass has found nothing.
+    fn end_pass<H: Host>(&mut self, scheduler: &Scheduler<H>) -> Next<H::G> {
+        self.passes += 1;
+        self.polled = false;
+        if self.spinning && self.passes < scheduler.config.spin_passes {
+            return Next::Pause(PASS_PAUSE);
+        }
+        let (deadline, owner) = scheduler.earliest_timer();
+        let wait = (deadline != NEVER).then(|| deadline.saturating_sub(scheduler.host.now()));
+        match wait {
+            // Even if it may not spin: as the poller, this M would be sent straight back for it.
+            Some(0) => Next::RunTimers(owner),
+            Some(wait @ ..=TIMER_LEAD) if self.spinning => Next::Pause(wait.min(PASS_PAUSE)),
+            _ => {
+                self.backoff = StealBackoff::default();
+                Next::GiveUp
+            }
+        }
+    }
+}

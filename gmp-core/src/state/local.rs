@@ -1,0 +1,201 @@
+//! A P's queue and `runnext`, as its holder uses them.
+
+use super::victims::Rng;
+use super::{OwnerOf, Proc, Runnext, discipline};
+use crate::traits::{Discipline, Event, GlobalQueue, Host, Owner, Steal};
+use crate::tuning::{GLOBAL_BATCH, RUNNEXT_LIMIT};
+use crate::units::{Nanos, ProcId};
+use std::mem;
+use std::sync::Arc;
+use std::vec::Drain;
+
+pub(crate) struct Local<H: Host> {
+    id: ProcId,
+    /// The rest of the P, which this spares each pick from looking up.
+    proc: Arc<Proc<H>>,
+    queue: OwnerOf<H>,
+    fills: u64,
+    /// How many picks in a row have come from `runnext`.
+    runnext_streak: u32,
+    /// How many of the coming picks take the oldest G of a LIFO queue.
+    oldest_turns: usize,
+    /// Buffers for Gs on their way to the global queue and from it.
+    overflow: Vec<H::G>,
+    batch: Vec<H::G>,
+    rng: Rng,
+}
+
+impl<H: Host> Local<H> {
+    pub fn new(id: ProcId, proc: Arc<Proc<H>>, queue: OwnerOf<H>, seed: u64) -> Self {
+        let (overflow, batch, rng) = (Vec::new(), Vec::new(), Rng::new(seed, id));
+        Self { id, proc, queue, fills: 0, runnext_streak: 0, oldest_turns: 0, overflow, batch, rng }
+    }
+
+    pub fn id(&self) -> ProcId {
+        self.id
+    }
+
+    #[inline]
+    pub fn proc(&self) -> &Proc<H> {
+        &self.proc
+    }
+
+    pub fn random(&mut self) -> u32 {
+        self.rng.next()
+    }
+
+    /// The length of the queue, without `runnext`.
+    pub fn len(&self) -> usize {
+        self.queue.len()
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.queue.is_empty()
+    }
+
+    /// Takes `runnext`, unless that has had too many turns in a row, or else from the queue.
+    /// Go: `runqget`.
+    #[inline(always)]
+    pub fn pop(&mut self) -> Option<H::G> {
+        if self.runnext_streak < RUNNEXT_LIMIT
+            && let Some(g) = self.proc.take_runnext()
+        {
+            self.runnext_streak += 1;
+            return Some(g);
+        }
+        self.runnext_streak = 0;
+        let queued = if discipline::<H>() == Discipline::Lifo && self.oldest_turns > 0 {
+            self.oldest_turns -= 1;
+            self.queue.pop_oldest()
+        } else {
+            self.queue.pop()
+        };
+        queued.or_else(|| {
+            self.oldest_turns = 0;
+            self.proc.take_runnext()
+        })
+    }
+
+    /// Whether the G that was picked last came from `runnext`.
+    #[inline]
+    pub fn ran_runnext(&self) -> bool {
+        self.runnext_streak > 0
+    }
+
+    /// Uses up a quarter of `runnext`'s turns, so that slow Gs give way after four of these.
+    pub fn shorten_runnext_streak(&mut self) {
+        if self.ran_runnext() {
+            self.runnext_streak += RUNNEXT_LIMIT / 4;
+        }
+    }
+
+    /// Makes the next pick from a LIFO queue take its oldest G.
+    pub fn give_oldest_a_turn(&mut self) {
+        self.oldest_turns = self.oldest_turns.max(1);
+    }
+
+    /// Puts `g` in `runnext`. Returns whether that displaced a G into the queue.
+    #[inline(always)]
+    pub fn push_next(&mut self, g: H::G, global: &H::Global) -> bool {
+        self.fills += 1;
+        let Some(displaced) = self.proc.fill_runnext(g, self.fills) else { return false };
+        self.push(displaced, global);
+        true
+    }
+
+    /// Go: `runqput`.
+    #[inline(always)]
+    pub fn push(&mut self, g: H::G, global: &H::Global) {
+        if let Err(g) = self.queue.push(g) {
+            self.overflow(g, global);
+        }
+    }
+
+    /// Queues `g` so that all the others run first, whatever the discipline.
+    #[inline]
+    pub fn push_last(&mut self, g: H::G, global: &H::Global) {
+        self.push(g, global);
+        if discipline::<H>() == Discipline::Lifo {
+            // It is the newest, so it would be picked first. Serve the others from the far end.
+            self.oldest_turns = self.queue.len().saturating_sub(1);
+        }
+    }
+
+    /// Moves the oldest half of a full queue, and then `g`, to the global queue.
+    /// Go: `runqputslow`.
+    #[cold]
+    fn overflow(&mut self, g: H::G, global: &H::Global) {
+        if discipline::<H>() == Discipline::Unqueued {
+            return global.push(g);
+        }
+        self.queue.shed_half(&mut self.overflow);
+        self.overflow.push(g);
+        global.push_all(&mut self.overflow);
+        self.proc.record(Event::Overflowed);
+    }
+
+    /// Takes one P's share of the global queue, at most `limit`. It returns the oldest G and the
+    /// count, and queues the others. Go: `globrunqgetbatch`.
+    pub fn take_global(
+        &mut self,
+        global: &H::Global,
+        procs: usize,
+        limit: usize,
+    ) -> Option<(H::G, usize)> {
+        self.with_share(global, procs, limit, |local, mut gs| {
+            let (count, first) = (gs.len(), gs.next().expect("a share is not empty"));
+            local.push_in_order(gs, global);
+            (first, count)
+        })
+    }
+
+    /// The same, but it queues the oldest too. Returns whether there were any.
+    pub fn queue_global(&mut self, global: &H::Global, procs: usize, limit: usize) -> bool {
+        self.with_share(global, procs, limit, |local, gs| local.push_in_order(gs, global)).is_some()
+    }
+
+    /// Calls `place` with the Gs of this P's share, if there are any.
+    fn with_share<R>(
+        &mut self,
+        global: &H::Global,
+        procs: usize,
+        limit: usize,
+        place: impl FnOnce(&mut Self, Drain<'_, H::G>) -> R,
+    ) -> Option<R> {
+        if global.is_empty() {
+            return None;
+        }
+        let limit = match discipline::<H>() {
+            Discipline::Unqueued => 1,
+            _ => limit.min(GLOBAL_BATCH),
+        };
+        let mut batch = mem::take(&mut self.batch);
+        global.pop_batch(|len| (len / procs + 1).min(limit), &mut batch);
+        let placed = (!batch.is_empty()).then(|| place(self, batch.drain(..)));
+        self.batch = batch;
+        placed
+    }
+
+    /// Queues `gs` so that the first of them is the first to be picked.
+    fn push_in_order(&mut self, gs: Drain<'_, H::G>, global: &H::Global) {
+        match discipline::<H>() {
+            Discipline::Lifo => gs.rev().for_each(|g| self.push(g, global)),
+            _ => gs.for_each(|g| self.push(g, global)),
+        }
+    }
+
+    /// Takes half of the queue of `victim`, or else a `runnext` that it has left waiting. It returns
+    /// one G and the count, and queues the others. Go: `runqsteal`.
+    pub fn steal(&mut self, victim: ProcId, from: &Proc<H>, now: Nanos) -> Option<(H::G, usize)> {
+        let (g, count) = match from.steal_half(&mut self.queue) {
+            Steal::Taken { item, count } => (item, count),
+            Steal::Empty if from.look_at_runnext(now) == Runnext::Stale => {
+                (from.take_runnext()?, 1)
+            }
+            Steal::Empty | Steal::Retry => return None,
+        };
+        self.proc.record(Event::Stole { victim, count });
+        Some((g, count))
+    }
+}

@@ -1,0 +1,38 @@
+//! The scheduler's data. Each type keeps its fields private and its own rules true, and none of them
+//! decides anything.
+
+mod idle;
+mod local;
+mod proc;
+mod spinning;
+mod victims;
+
+pub use idle::ProcWait;
+pub(crate) use idle::{Grant, Idle, IdleLists, Listing};
+pub(crate) use local::Local;
+pub(crate) use proc::{Proc, Runnext, Tick};
+pub(crate) use spinning::Spinning;
+pub(crate) use victims::Victims;
+
+use crate::traits::{Discipline, Host, Processor, RunQueue};
+use std::ops::Deref;
+
+pub(crate) type QueueOf<H> = <<H as Host>::P as Processor<H>>::Queue;
+type OwnerOf<H> = <QueueOf<H> as RunQueue<<H as Host>::G>>::Owner;
+type StealerOf<H> = <QueueOf<H> as RunQueue<<H as Host>::G>>::Stealer;
+
+pub(crate) const fn discipline<H: Host>() -> Discipline {
+    <QueueOf<H>>::DISCIPLINE
+}
+
+/// Keeps a value on cache lines of its own. Intel and Apple cores fetch 128 bytes at a time.
+#[repr(align(128))]
+pub(crate) struct Padded<T>(pub T);
+
+impl<T> Deref for Padded<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}

@@ -1,0 +1,118 @@
+//! Sysmon: the thread that holds no P, and sees that no G keeps one from the others. Go: `sysmon`.
+//!
+//! An M that is blocked or busy in user code cannot look at a clock or a queue, so someone else
+//! has to. In each round, sysmon:
+//!
+//! 1. takes the Ps of Ms that are blocked or have used up their slice (`retake.rs`);
+//! 2. sends each P a tick, for its periodic checks;
+//! 3. gives suspended hogs their turns (`detached.rs`);
+//! 4. frees a scheduler that is stuck behind a suspended thread (`recovery.rs`).
+//!
+//! A round never allocates, creates a thread, calls a waker or takes a lock other than that of the
+//! idle lists, because a suspended thread may hold anything else.
+
+mod detached;
+mod recovery;
+mod retake;
+
+use crate::config::Preemption;
+use crate::sched::Scheduler;
+use crate::state::Tick;
+use crate::traits::Host;
+use crate::tuning::{
+    DETACHED_PER_PROC, QUICK_ROUND, QUICK_ROUNDS, SYSMON_IDLE_DELAY, SYSMON_ROUND,
+};
+use crate::units::{NEVER, Nanos, ProcId};
+use detached::{DetachedHogs, release_all_suspended};
+use recovery::Recovery;
+use retake::{Retake, Urgency};
+
+/// Sysmon's memory between rounds.
+#[derive(Debug)]
+pub struct Sysmon {
+    retake: Retake,
+    detached: DetachedHogs,
+    recovery: Recovery,
+    closing: bool,
+    /// Rounds since a blocked M was found. The time between them grows with it.
+    calm_rounds: u32,
+    ticked_at: Nanos,
+    busy_at: Nanos,
+}
+
+impl Sysmon {
+    /// The state for a scheduler with `procs` Ps.
+    pub fn new(procs: usize) -> Self {
+        Self {
+            retake: Retake::new(procs),
+            detached: DetachedHogs::new(DETACHED_PER_PROC * procs),
+            recovery: Recovery::new(),
+            closing: false,
+            calm_rounds: u32::MAX,
+            ticked_at: 0,
+            busy_at: 0,
+        }
+    }
+
+    /// From now on detaches every hog and suspends none, so that shutdown is not held up.
+    pub fn close(&mut self) {
+        self.closing = true;
+    }
+
+    /// Makes one round. It returns when the next is due; [`NEVER`] means that it is due on
+    /// [`wake_sysmon`](Host::wake_sysmon).
+    pub fn round<H: Host>(&mut self, scheduler: &Scheduler<H>) -> Nanos {
+        let (now, config) = (scheduler.host().now(), scheduler.config());
+        self.calm_rounds = self.calm_rounds.saturating_add(1);
+        if scheduler.idle_procs() < scheduler.procs() {
+            self.busy_at = now;
+            self.watch_procs(scheduler, now);
+        } else if scheduler.has_suspended() {
+            self.busy_at = now;
+        } else if now.saturating_sub(self.busy_at) >= SYSMON_IDLE_DELAY && try_sleep(scheduler) {
+            self.busy_at = NEVER;
+            return NEVER;
+        }
+        // After a sleep, the delay counts from now.
+        self.busy_at = self.busy_at.min(now);
+        if self.closing {
+            release_all_suspended(scheduler);
+        } else if config.preemption == Preemption::Adaptive && self.detached.rotate(scheduler, now)
+        {
+            self.calm_rounds = 0;
+        }
+        self.recovery.check_suspended_move(scheduler, now);
+        scheduler.ensure_poller();
+        let doublings = self.calm_rounds.saturating_sub(QUICK_ROUNDS).min(8);
+        now + SYSMON_ROUND.min(QUICK_ROUND << doublings).min(config.time_slice.max(QUICK_ROUND))
+    }
+
+    fn watch_procs<H: Host>(&mut self, scheduler: &Scheduler<H>, now: Nanos) {
+        let found = self.retake.round(scheduler, &mut self.detached, self.closing, now);
+        match found.urgency {
+            Urgency::None => {}
+            Urgency::OneQuickRound => self.calm_rounds = self.calm_rounds.min(QUICK_ROUNDS),
+            Urgency::QuickRounds => self.calm_rounds = 0,
+        }
+        let stuck = found.overdue.or_else(|| self.recovery.proc_without_thread(scheduler, now));
+        self.send_ticks(scheduler, stuck, now);
+        self.recovery.serve_unserved(scheduler, now);
+    }
+
+    fn send_ticks<H: Host>(&mut self, scheduler: &Scheduler<H>, stuck: Option<ProcId>, now: Nanos) {
+        // Rounds wake a little late or early, which must not cost every other tick.
+        if now - self.ticked_at >= SYSMON_ROUND / 2 {
+            self.ticked_at = now;
+            (0..scheduler.procs()).for_each(|proc| scheduler.proc(proc).send_tick(Tick { stuck }));
+        }
+    }
+}
+
+/// If sysmon may not sleep for want of a poller, this wakes an M, which will park as one.
+fn try_sleep<H: Host>(scheduler: &Scheduler<H>) -> bool {
+    let asleep = scheduler.with_idle(|lists| lists.try_sleep_sysmon());
+    if !asleep {
+        scheduler.wake_proc(None);
+    }
+    asleep
+}

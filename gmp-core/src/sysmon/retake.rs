@@ -1,0 +1,227 @@
+//! When a P is taken from its M. Go: `retake`.
+//!
+//! Nothing is taken unless work waits and no P is free to do it. Then a P goes if its M has been in
+//! one run of user code for two rounds and is asleep, or for a time slice.
+
+use super::detached::DetachedHogs;
+use super::recovery::SleepInScheduler;
+use crate::config::Preemption;
+use crate::sched::Scheduler;
+use crate::status::Status;
+use crate::traits::{Event, Host, MachineHandle};
+use crate::tuning::{
+    HOG_SLICE_DIVISOR, SIGNAL_LIMIT, SYSMON_ROUND, URGENT_SLICE_DIVISOR, WAKING_SLICE_DIVISOR,
+};
+use crate::units::{MachineId, Nanos, ProcId};
+
+/// For each P, the run of user code that it was last seen in.
+#[derive(Debug)]
+pub(super) struct Retake(Box<[Option<Run>]>);
+
+#[derive(Clone, Copy, Debug)]
+struct Run {
+    proc: ProcId,
+    machine: MachineId,
+    status: Status,
+    since: Nanos,
+    signalled_at: Option<Nanos>,
+    /// The M's CPU time at the first look at this run, and at the latest.
+    cpu: Option<(Nanos, Nanos)>,
+    in_scheduler: SleepInScheduler,
+}
+
+/// What a round has found.
+pub(super) struct Findings {
+    /// A P whose M is stuck while one of its timers is due.
+    pub overdue: Option<ProcId>,
+    pub urgency: Urgency,
+}
+
+/// How soon sysmon should look again.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Urgency {
+    None,
+    /// An M was out of reach. A hog that spawns or wakes in a loop is often in the scheduler.
+    OneQuickRound,
+    /// An M was blocked, and more tend to follow.
+    QuickRounds,
+}
+
+impl Retake {
+    pub fn new(procs: usize) -> Self {
+        Self(vec![None; procs].into())
+    }
+
+    /// Takes the Ps that are due to go.
+    pub fn round<H: Host>(
+        &mut self,
+        scheduler: &Scheduler<H>,
+        detached: &mut DetachedHogs,
+        closing: bool,
+        now: Nanos,
+    ) -> Findings {
+        let mut found = Findings { overdue: None, urgency: Urgency::None };
+        // Each of these is asked at most once in a round.
+        let (mut network_ready, mut work_waits) = (None, None);
+        let poll = || scheduler.should_poll() && scheduler.host().network_ready();
+        for (proc, last_seen) in self.0.iter_mut().enumerate() {
+            let Some(run) = unchanged_run(last_seen, scheduler, proc, now) else { continue };
+            run.in_scheduler.check(scheduler, run.machine, run.status, now);
+            let timer_due = scheduler.proc(proc).next_timer() <= now;
+            found.overdue = found.overdue.or(timer_due.then_some(proc));
+            if scheduler.idle_procs() != 0 {
+                continue;
+            }
+            let slice = scheduler.config().time_slice;
+            let limit = if timer_due || *network_ready.get_or_insert_with(poll) {
+                slice / URGENT_SLICE_DIVISOR
+            } else if scheduler.queued(proc) > 0
+                || *work_waits.get_or_insert_with(|| work_waits_unsought(scheduler))
+            {
+                slice
+            } else {
+                continue;
+            };
+            // A guest is not the host's thread to suspend.
+            let detach_only = closing || run.status.is_guest();
+            let mode = if detach_only { Preemption::Detach } else { scheduler.config().preemption };
+            found.urgency = found.urgency.max(run.retake(scheduler, detached, mode, limit, now));
+        }
+        found
+    }
+}
+
+/// Brings `last_seen` up to date, and returns it if `proc` is in the same run as in the last round.
+fn unchanged_run<'a, H: Host>(
+    last_seen: &'a mut Option<Run>,
+    scheduler: &Scheduler<H>,
+    proc: ProcId,
+    now: Nanos,
+) -> Option<&'a mut Run> {
+    let earlier = last_seen.take();
+    let machine = scheduler.proc(proc).holder()?;
+    let status = scheduler.host().machine(machine).status().get();
+    if status.proc() != Some(proc) {
+        return None;
+    }
+    if let Some(run) = earlier.filter(|it| it.machine == machine && it.status.run() == status.run())
+    {
+        return Some(last_seen.insert(Run { status, ..run }));
+    }
+    let in_scheduler = SleepInScheduler::default();
+    *last_seen = Some(Run {
+        proc,
+        machine,
+        status,
+        since: now,
+        signalled_at: None,
+        cpu: None,
+        in_scheduler,
+    });
+    None
+}
+
+/// Whether a G waits anywhere, with no spinner on its way to it.
+fn work_waits_unsought<H: Host>(scheduler: &Scheduler<H>) -> bool {
+    let any_queued = || (0..scheduler.procs()).any(|proc| scheduler.queued(proc) > 0);
+    scheduler.spinning() == 0 && (scheduler.has_shared_work() || any_queued())
+}
+
+impl Run {
+    /// Takes the P, for which work waits, if its M is asleep or has computed for `limit`.
+    fn retake<H: Host>(
+        &mut self,
+        scheduler: &Scheduler<H>,
+        detached: &mut DetachedHogs,
+        mode: Preemption,
+        limit: Nanos,
+        now: Nanos,
+    ) -> Urgency {
+        let machine = scheduler.host().machine(self.machine);
+        let (before, clock) = (self.cpu, machine.cpu_time());
+        self.cpu = clock.map(|clock| (before.map_or(clock, |(first, _)| first), clock));
+        // Asking whether it sleeps is dear, and needless if its clock has moved for half a round.
+        let is_computing = matches!((before, clock), (Some((_, last)), Some(clock))
+            if clock.saturating_sub(last) > SYSMON_ROUND / 2);
+        if !is_computing && machine.is_asleep() {
+            return self.take_from_sleeper(scheduler, mode);
+        }
+        // An M that only waits for a core is no hog, and another M would have to wait too.
+        let least = scheduler.config().time_slice / HOG_SLICE_DIVISOR;
+        let has_computed = self.cpu.is_none_or(|(first, last)| last.saturating_sub(first) >= least);
+        if !has_computed || now - self.since < limit {
+            return Urgency::None;
+        }
+        match mode {
+            Preemption::Off => Urgency::None,
+            Preemption::Detach => self.detach(scheduler),
+            Preemption::Adaptive if detached.ask_for_room(scheduler, now) => {
+                let urgency = self.detach(scheduler);
+                if urgency == Urgency::None {
+                    detached.add(self.machine, self.status);
+                }
+                urgency
+            }
+            Preemption::Adaptive | Preemption::Suspend => self.ask_to_suspend(scheduler, now),
+        }
+    }
+
+    /// The M may wake and compute without a P, so in the modes that suspend it gets a limit on its
+    /// CPU time.
+    fn take_from_sleeper<H: Host>(&self, scheduler: &Scheduler<H>, mode: Preemption) -> Urgency {
+        if self.status.in_scheduler() {
+            return Urgency::None;
+        }
+        let cpu_limit = match mode {
+            Preemption::Adaptive => Some(scheduler.config().time_slice),
+            Preemption::Suspend => Some(scheduler.config().time_slice / WAKING_SLICE_DIVISOR),
+            Preemption::Detach | Preemption::Off => None,
+        };
+        let status = if cpu_limit.is_some() { self.status.wanting_suspend() } else { self.status };
+        if !self.take(scheduler, status, Event::HandedOff) {
+            return Urgency::OneQuickRound;
+        }
+        if let Some(after) = cpu_limit {
+            scheduler.host().machine(self.machine).interrupt(after);
+        }
+        Urgency::QuickRounds
+    }
+
+    /// Lets a hog run on without its P. Any urgency means that it was out of reach.
+    fn detach<H: Host>(&self, scheduler: &Scheduler<H>) -> Urgency {
+        if !self.take(scheduler, self.status, Event::Preempted) {
+            return Urgency::OneQuickRound;
+        }
+        scheduler.host().machine(self.machine).mark_hog();
+        Urgency::None
+    }
+
+    /// The M keeps its P until the signal arrives, so that CPU use never exceeds the Ps. If none
+    /// can be sent, or it does not arrive, the hog is detached instead.
+    fn ask_to_suspend<H: Host>(&mut self, scheduler: &Scheduler<H>, now: Nanos) -> Urgency {
+        let machine = scheduler.host().machine(self.machine);
+        let signal_failed = match self.signalled_at {
+            Some(at) => now - at >= SIGNAL_LIMIT,
+            None => {
+                let wanted = self.status.wanting_suspend();
+                if !machine.status().try_change(self.status, wanted) {
+                    return Urgency::OneQuickRound;
+                }
+                (self.status, self.signalled_at) = (wanted, Some(now));
+                machine.mark_hog();
+                !machine.interrupt(0)
+            }
+        };
+        if signal_failed { self.detach(scheduler) } else { Urgency::None }
+    }
+
+    /// Leaves the M with `status` and no P, and passes the P on, unless the run has moved on.
+    fn take<H: Host>(&self, scheduler: &Scheduler<H>, status: Status, why: Event) -> bool {
+        let machine = scheduler.host().machine(self.machine);
+        let taken = machine.status().try_change(self.status, status.with_proc(None));
+        if taken {
+            scheduler.pass_on(self.proc, why);
+        }
+        taken
+    }
+}

@@ -1,0 +1,273 @@
+//! Every number that trades one cost against another, in all three libraries.
+//!
+//! Each says how it was chosen: `From` names the source of a value that was copied, `So` gives the
+//! reasoning behind one that was worked out, and `Judged` marks a round number that nothing finer
+//! has been tried against. Bit layouts and the numbers that a protocol fixes stay with their code.
+
+use crate::units::Nanos;
+use std::time::Duration;
+
+const US: Nanos = 1_000;
+const MS: Nanos = 1_000_000;
+const SECOND: Nanos = 1_000_000_000;
+
+// Defaults that a program can change
+
+/// How long a G may compute while other work waits. From Go.
+pub const TIME_SLICE: Nanos = 10 * MS;
+/// How long a spare M stays parked before it ends. From tokio's blocking pool.
+pub const KEEP_ALIVE: Nanos = 10 * SECOND;
+/// The most Ms. From Go.
+pub const MAX_THREADS: usize = 10_000;
+/// A stackful G's stack. So ordinary code fits, and a million take 320 GB of address space.
+pub const STACK_SIZE: usize = 256 << 10;
+/// The size at which a trace stops, in bytes. Judged.
+pub const TRACE_SIZE: u64 = 250_000_000;
+/// How long an HTTP client has to send a request's head. From hyper.
+pub const HTTP_HEADER_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long an HTTP transfer may make no progress. From nginx.
+pub const HTTP_STALL_TIMEOUT: Duration = Duration::from_secs(60);
+/// How long an HTTP server's shutdown waits for requests. From Kubernetes' grace period.
+pub const HTTP_SHUTDOWN_GRACE: Duration = Duration::from_secs(30);
+
+// Queues
+
+/// The slots of a bounded local queue. From Go.
+pub const RING_SLOTS: usize = 256;
+/// Spins after a lost steal. So the ring's cache line has time to go to its owner and back.
+pub const SPINS_AFTER_LOST_STEAL: u32 = 8;
+/// The room that the global queue never gives back. So 32 overflows of a ring allocate nothing.
+pub const GLOBAL_KEPT_SLOTS: usize = 4096;
+/// The global queue shrinks when under one slot in this many is used, and is then half full. So a
+/// length that swings about does not reallocate.
+pub const GLOBAL_SPARSE: usize = 8;
+
+// Picking a G
+
+/// Picks between periodic checks: a prime, which no cycle of a program falls into step with.
+/// From Go.
+pub const CHECK_INTERVAL: u32 = 61;
+/// Picks from `runnext` in a row. So a request and its reply stay in cache, for about a microsecond.
+pub const RUNNEXT_LIMIT: u32 = 16;
+/// Sysmon ticks between resuming two suspended Gs. So Gs that yield keep at least half of a P.
+pub const TICKS_PER_RESUME: u32 = 10;
+/// The most Gs taken from the global queue at once: half of a ring. From Go.
+pub const GLOBAL_BATCH: usize = 128;
+/// Operations in one run of a G before it has to yield. From tokio.
+pub const BUDGET: u32 = 128;
+/// How often a thread in `.wait()` yields for its budget. So the two thread switches cost about 1%.
+pub const WAIT_YIELD_INTERVAL: Nanos = MS;
+
+// Spinning, stealing and parking
+
+/// A spinner's passes over the other Ps. So it spins about as long as a parked thread takes to wake.
+pub const SPIN_PASSES: u32 = 8;
+/// The pause between passes. So the cache miss that each look costs a busy P stays rare.
+pub const PASS_PAUSE: Nanos = 3 * US;
+/// A timer this close is awaited by spinning. So it hides the time that an idle core takes to wake.
+pub const TIMER_LEAD: Nanos = 30 * US;
+/// Spinners that one with Gs to spare starts, at a system call each. So their number doubles.
+pub const EXTRA_SPINNERS: usize = 2;
+/// How long a G stays in `runnext` before another P may take it. From Go.
+pub const RUNNEXT_GRACE: Nanos = 3 * US;
+/// How long after its last use a `runnext` slot is still watched. Judged.
+pub const RUNNEXT_WATCHED_FOR: Nanos = 200 * US;
+/// The watcher's first interval, which then doubles. So it is about the cost of waking a thread.
+pub const FIRST_WATCH: Nanos = 50 * US;
+/// The watcher's longest interval. So its looks cost about 1% of a core.
+pub const LONGEST_WATCH: Nanos = 800 * US;
+/// A P that takes fewer Gs than this from elsewhere is following a producer too closely. Judged.
+pub const SMALL_BATCH: usize = 32;
+/// The wait after such a batch. So the producer queues over a hundred Gs meanwhile.
+pub const REFILL_GAP: Nanos = 5 * US;
+/// A steal should keep the thief busy for this long. So it outweighs the cache misses of moving Gs.
+pub const WORTHWHILE_STEAL: Nanos = 10 * US;
+/// The back-off after a steal that was not worthwhile, which then doubles. Judged.
+pub const FIRST_STEAL_BACKOFF: Nanos = 2_500;
+/// The longest back-off. So a G waits no longer for a thief than for a parked thread.
+pub const LONGEST_STEAL_BACKOFF: Nanos = 40 * US;
+
+// Sysmon and preemption
+
+/// The usual time between rounds. So sysmon takes under 2% of a core.
+pub const SYSMON_ROUND: Nanos = MS;
+/// The time between rounds after a blocked M was found. From Go's 20 µs.
+pub const QUICK_ROUND: Nanos = 25 * US;
+/// Quick rounds before the time starts to double. So they last while a thread starts.
+pub const QUICK_ROUNDS: u32 = 8;
+/// How long sysmon stays awake with every P idle. So short bursts do not each pay to wake it.
+pub const SYSMON_IDLE_DELAY: Nanos = 10 * MS;
+/// A due timer or a ready socket divides the time slice by this. Judged.
+pub const URGENT_SLICE_DIVISOR: Nanos = 5;
+/// An M that has computed for less than a slice over this is only waiting for a core. Judged.
+pub const HOG_SLICE_DIVISOR: Nanos = 20;
+/// Under `Suspend`, an M that wakes without a P may compute for a slice over this. Judged.
+pub const WAKING_SLICE_DIVISOR: Nanos = 10;
+/// Hogs that may run without a P, for each P. Judged.
+pub const DETACHED_PER_PROC: usize = 2;
+/// How long a signal may take. So it covers two of the kernel's longest ticks.
+pub const SIGNAL_LIMIT: Nanos = 20 * MS;
+/// The CPU time between repeats of that signal. So it comes at every kernel tick.
+pub const SIGNAL_REPEAT: Duration = Duration::from_millis(1);
+/// The time between looks for a detached hog that sleeps. So sysmon uses little CPU time, and the
+/// kernel lets it ahead of the hogs.
+pub const SLEEPER_LOOK_INTERVAL: Nanos = 2_500 * US;
+/// How long a P may wait for a new thread before a pinned M gets it. Judged.
+pub const UNSERVED_LIMIT: Nanos = 3 * MS;
+/// How long one M may stay first among the suspended, on top of four slices. Judged.
+pub const FIRST_SUSPENDED_LIMIT: Nanos = 500 * MS;
+/// A suspended thread goes on by itself if sysmon makes no round for this long. Judged.
+pub const SYSMON_SILENCE_LIMIT: Nanos = SECOND;
+/// Sysmon's slice on a core. From Linux, which grants none shorter.
+pub const SYSMON_KERNEL_SLICE: Nanos = 100 * US;
+/// A parked M's slice beside hogs. So it goes ahead of them, and sysmon goes ahead of it.
+pub const PARKED_KERNEL_SLICE: Nanos = 300 * US;
+/// How long after one hog was found there may still be some. Judged.
+pub const HOGS_EXPECTED_FOR: Nanos = 10 * SECOND;
+
+// Threads and shutdown
+
+/// Idle Ms that are started in advance beside hogs, behind which a new thread would wait. Judged.
+pub const SPARE_THREADS: usize = 8;
+/// The wait after the OS refuses a thread. So work is held up for one time slice.
+pub const REFUSED_THREAD_RETRY: Nanos = 10 * MS;
+/// Spins between attempts at a lock, before sleeping. So they last about as long as a holder takes.
+pub const LOCK_SPINS: &[u32] = &[4, 16, 80];
+/// The same for a channel's lock. So the holder takes it many times over, in less time than a sleep.
+pub const CHANNEL_LOCK_SPINS: &[u32] = &[64, 64, 128, 128];
+/// How often a `.wait()` polls under tokio, which puts some wakes off. So it is one time slice.
+pub const POLL_INTERVAL_UNDER_TOKIO: Duration = Duration::from_millis(10);
+/// How long dropping a runtime waits for Gs that are stuck. Judged.
+pub const DROP_TIMEOUT: Duration = Duration::from_millis(500);
+/// Past its timeout, shutdown goes on while a G ends at least this often. Judged.
+pub const SHUTDOWN_PROGRESS_LIMIT: Nanos = 100 * MS;
+/// After this long, a drop that waits for a blocking job says so. Judged.
+pub const LONG_JOB: Nanos = 10 * SECOND;
+/// A tokio worker that has not stopped by then is taken to be held by a task. Judged.
+pub const TOKIO_STOP_LIMIT: Nanos = 200 * MS;
+/// Shutdown signals this close count as one. So `timeout` and `sudo`, which send two, end gracefully.
+pub const SIGNALS_TOGETHER: Nanos = 250 * MS;
+
+// Memory
+
+/// The size and alignment of a chunk of G cells. So it holds 31 of the largest cells.
+pub const CHUNK_BYTES: usize = 256 << 10;
+/// The free cells that a runtime keeps for good. So a steady load makes no system call.
+pub const POOL_KEPT_BYTES: usize = 8 * CHUNK_BYTES;
+/// The cells that move between a thread and the pool at once. So they fit a first-level cache.
+pub const CELL_BATCH_BYTES: usize = 16 << 10;
+/// Free memory goes back to the kernel after one or two of these. Judged.
+pub const TRIM_INTERVAL: Nanos = SECOND;
+/// The free stacks that a busy M keeps. From Go's limit on a P's free Gs.
+pub const CACHED_STACKS: usize = 64;
+/// The guard under a stack. So it also stops C frames, which do not probe each page as Rust's do.
+pub const STACK_GUARD: usize = 16 << 10;
+/// Room on a stack beyond its stated size. So a signal handler or a panic's backtrace fits.
+pub const STACK_RESERVE: usize = 64 << 10;
+/// The address space that is mapped at once for stacks. So a million need 5,000 mappings.
+pub const STACK_REGION: usize = 64 << 20;
+/// An M's stack for signals. So the widest vector registers and a handler fit.
+pub const SIGNAL_STACK: usize = 64 << 10;
+/// The buffer that a channel or a waiter list keeps. So a steady load allocates nothing.
+pub const BUFFER_KEPT_BYTES: usize = 16 << 10;
+/// The parts of a table that all Ps lock. So Ps seldom meet.
+pub const SHARDS: usize = 16;
+
+// Timers and sockets
+
+/// The children of a node in the timer heap. From Go.
+pub const TIMER_HEAP_ARITY: usize = 4;
+/// The most timers that wait unordered. So the pause to put them in order is short.
+pub const TIMERS_UNORDERED: usize = 1024;
+/// The most timers that fire in one batch. So their Gs fit a ring.
+pub const TIMER_BATCH: usize = RING_SLOTS;
+/// The timers in a page of slots. So it is 3.5 KiB, just under a page of memory.
+pub const TIMER_PAGE: usize = 128;
+/// The room for timers that a P keeps. So ordinary loads never allocate.
+pub const TIMERS_KEPT: usize = 2048;
+/// The most events from one poll. From Go's 128, doubled since busy Ps poll only once a tick.
+pub const POLL_BATCH: usize = 256;
+/// An epoll wait longer than this ends early and is repeated. So its slack stays under 100 µs.
+pub const LONG_POLL: Duration = Duration::from_millis(100);
+/// How long one address is dialled before the next is tried too. From RFC 8305.
+pub const DIAL_HEAD_START: Duration = Duration::from_millis(250);
+/// How often a dial is repeated when the kernel's choice of port spoils it. From Go.
+pub const DIAL_RETRIES: usize = 2;
+/// The first and longest pauses in dialling a Unix socket whose backlog is full. Judged.
+pub const UNIX_DIAL_PAUSES: [Duration; 2] = [Duration::from_micros(50), Duration::from_millis(20)];
+/// The least and the most that one read adds to a growing buffer. Judged.
+pub const READ_CHUNKS: [usize; 2] = [1 << 10, 64 << 10];
+
+// Channels and locks
+
+/// How long newcomers may overtake a mutex's waiter. From Go.
+pub const MUTEX_STARVATION_LIMIT: Nanos = MS;
+/// The period of the timer that takes unused turns back. Judged.
+pub const TURN_TICK: Duration = Duration::from_millis(15);
+/// Ticks until a turn is taken back. So a G on a busy machine has 45 ms, and the next waiter is
+/// found within 100 ms.
+pub const TICKS_PER_TURN: u8 = 4;
+/// The period of the search for a waiter that is polled. Judged.
+pub const WAITER_SEARCH_TICK: Duration = Duration::from_millis(2);
+/// That search wakes this many times more waiters at each tick. So it passes a million in 20 ms.
+pub const WAITER_SEARCH_GROWTH: u32 = 4;
+/// How long a timeout waits for a set of futures to poll a completed send. So it matches a turn.
+pub const COMPLETED_SEND_LIMIT: Duration = Duration::from_millis(50);
+/// How long a select waits for a receiver that it has woken. So it is one time slice.
+pub const SELECT_PAUSE: Duration = Duration::from_millis(10);
+
+// HTTP
+
+/// The first and longest pauses after a failed accept. Judged.
+pub const ACCEPT_PAUSES: [Duration; 2] = [Duration::from_millis(2), Duration::from_millis(250)];
+/// The streams that an HTTP/2 connection may have at once. From hyper.
+pub const HTTP2_MAX_STREAMS: u32 = 200;
+/// How much an HTTP/2 client may send ahead of its handlers. From hyper.
+pub const HTTP2_WINDOW: u32 = 1 << 20;
+/// At shutdown, a new connection has the grace over this for its first request. Judged.
+pub const FIRST_REQUEST_DIVISOR: u32 = 10;
+/// How long a handler may move no data after its client hangs up. So a quick one still answers a
+/// client that has only ended its writing.
+pub const AFTER_HANG_UP: Nanos = 250 * MS;
+/// How long a client that is still sending has to read the response before it is reset. From Go.
+pub const BEFORE_RESET: Nanos = 500 * MS;
+/// How long an HTTP/2 client has to see a GOAWAY. From Go.
+pub const AFTER_GOAWAY: Nanos = SECOND;
+/// How often a stalled transfer is sampled within its timeout. So it ends at most 7% late.
+pub const STALL_SAMPLES: Nanos = 16;
+/// The longest time between those samples. So it is about that of the default timeout.
+pub const LONGEST_SAMPLE_INTERVAL: Nanos = 4 * SECOND;
+/// A client that has taken this many bytes has twice the stall timeout. So curl is served when it
+/// limits its rate by taking megabytes at once and then sleeping for 100 s.
+pub const READ_BURST: u64 = 512 << 10;
+/// The time to read a byte that a ping waits behind. So a client that reads 32 kB a second is kept.
+pub const READING_TIME_PER_BYTE: Nanos = 31_250;
+/// The longest that this adds up to. So it covers 8 MB, more than Linux buffers by default.
+pub const LONGEST_READING_TIME: Nanos = 8_000_000 * READING_TIME_PER_BYTE;
+
+// Diagnostics
+
+/// The time between a thread's samples of scheduling latency. Judged.
+pub const LATENCY_SAMPLE_INTERVAL: Nanos = MS;
+/// At least one G in two to this power is sampled. So the clock costs a G a tenth of a nanosecond.
+pub const LATENCY_MAX_WEIGHT_LOG: u32 = 10;
+/// The most stall reports in a second. Judged.
+pub const STALL_REPORTS_PER_SECOND: usize = 10;
+/// Samples within the stall threshold. So a report can say what the G has mostly been doing.
+pub const STALL_SAMPLES_PER_REPORT: Nanos = 4;
+/// The pause before each look for a deadlock. So a thread that ends unannounced is seen to be gone.
+pub const DEADLOCK_PAUSES: [Nanos; 4] = [50 * MS, 200 * MS, 800 * MS, 3_200 * MS];
+/// The most records that one track of a trace holds. Judged.
+pub const TRACK_CAPACITY: usize = 1 << 16;
+/// The most that all tracks hold together. So memory stops growing at 16 Ps.
+pub const ALL_TRACKS_CAPACITY: usize = 1 << 20;
+/// How long the trace's writer sleeps when it has little to do. Judged.
+pub const TRACE_WRITER_PAUSE: Duration = Duration::from_millis(5);
+/// A trace's file is brought up to date when this much text has built up. Judged.
+pub const TRACE_FLUSH_BYTES: usize = 256 << 10;
+/// It is also brought up to date this often. So a crash loses little.
+pub const TRACE_FLUSH_INTERVAL: Nanos = 100 * MS;
+/// A counter in a trace shows at most one value in this time. Judged.
+pub const TRACE_COUNTER_STEP: Nanos = 10 * US;
+/// How long a drop, a shutdown or the process's exit waits for a trace's disk. Judged.
+pub const TRACE_FINISH_LIMIT: Duration = Duration::from_secs(5);

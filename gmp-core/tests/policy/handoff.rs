@@ -1,0 +1,87 @@
+//! A P leaves a blocked M, and that M gets one back.
+
+use gmp_core::{ProcWait, Sysmon};
+
+use crate::host::{Backend, SLEEPER};
+use crate::rig::{Rig, on_backends};
+
+on_backends! {
+    all: [
+        a_p_moves_with_its_work, a_p_without_work_goes_idle, a_p_with_a_timer_gets_a_poller,
+        a_returning_g_tries_its_old_p_then_any_then_queues, an_unserved_p_goes_to_the_next_m,
+        a_pinned_m_serves_a_p_that_no_thread_comes_for, a_withdrawn_m_is_not_given_a_p,
+    ]
+    queued: []
+}
+
+fn a_p_moves_with_its_work<Q: Backend>() {
+    let rig = Rig::<Q>::new(1);
+    let (blocked, mut spare) = (rig.holder(), rig.parked());
+    rig.spawn(&blocked, 1);
+    rig.handoff(0);
+    rig.run_until_idle(&mut [&mut spare]);
+    assert_eq!(rig.ran(), [1]);
+}
+
+fn a_p_without_work_goes_idle<Q: Backend>() {
+    let rig = Rig::<Q>::new(1);
+    let (_blocked, spare) = (rig.holder(), rig.parked());
+    rig.handoff(0);
+    assert_eq!((rig.counts().idle_procs, rig.thread(&spare).unparked.take()), (1, false));
+}
+
+fn a_p_with_a_timer_gets_a_poller<Q: Backend>() {
+    let rig = Rig::<Q>::new(1);
+    let (_blocked, mut spare) = (rig.holder(), rig.parked());
+    rig.set_timer(0, rig.now() + crate::MS);
+    rig.handoff(0);
+    rig.run_until_idle(&mut [&mut spare]);
+    assert_eq!(rig.ran(), [SLEEPER]);
+}
+
+fn a_returning_g_tries_its_old_p_then_any_then_queues<Q: Backend>() {
+    let rig = Rig::<Q>::new(2);
+    let (mut first, second, third) = (rig.holder(), rig.holder(), rig.worker());
+    rig.handoff(0);
+    rig.handoff(1);
+    assert_eq!(rig.reacquire(first.id, Some(0)), ProcWait::Granted(0));
+    assert_eq!(rig.reacquire(second.id, Some(0)), ProcWait::Granted(1));
+    assert_eq!(rig.reacquire(third.id, Some(0)), ProcWait::Waiting);
+    assert_eq!(
+        (rig.counts().global_queue, rig.check_wait(third.id, false)),
+        (1, ProcWait::Waiting)
+    );
+    let _ = rig.work(&mut first);
+    assert!(rig.thread(&third).unparked.take());
+    assert_eq!(rig.check_wait(third.id, false), ProcWait::Granted(0));
+}
+
+fn an_unserved_p_goes_to_the_next_m<Q: Backend>() {
+    let rig = Rig::<Q>::new(1);
+    rig.spawn(&rig.holder(), 1);
+    rig.handoff(0);
+    assert!(rig.host().wants_machines.take() && rig.unserved() == 1);
+    rig.parked();
+    assert_eq!((rig.ran(), rig.unserved()), (vec![1], 0));
+}
+
+fn a_pinned_m_serves_a_p_that_no_thread_comes_for<Q: Backend>() {
+    let rig = Rig::<Q>::new(1);
+    let (_blocked, mut pinned) = (rig.holder(), rig.worker());
+    assert_eq!(rig.reacquire(pinned.id, None), ProcWait::Waiting);
+    rig.handoff(0);
+    rig.rounds(&mut Sysmon::new(1), 4);
+    assert!(rig.thread(&pinned).unparked.take());
+    assert_eq!(rig.check_wait(pinned.id, false), ProcWait::Granted(0));
+    pinned.proc = Some(0);
+    let _ = rig.work(&mut pinned);
+    assert_eq!((rig.counts().idle_procs, rig.counts().global_queue), (1, 0));
+}
+
+fn a_withdrawn_m_is_not_given_a_p<Q: Backend>() {
+    let rig = Rig::<Q>::new(1);
+    let (_holder, hog) = (rig.holder(), rig.worker());
+    assert_eq!(rig.suspend(hog.id, None), ProcWait::Waiting);
+    assert_eq!(rig.check_wait(hog.id, true), ProcWait::Released);
+    assert!(!rig.hand_over(0, hog.id) && rig.counts().suspended == 0);
+}

@@ -1,0 +1,115 @@
+//! `gmp_core::Scheduler`, with its backend's type hidden.
+//!
+//! So only the scheduler is compiled for each backend. A spawn or a wake pays an indirect call for
+//! that, and an M's loop pays nothing.
+
+use super::Worker;
+use super::host::OsHost;
+use crate::events::ProcStats;
+use crate::g::Runnable;
+use crate::util::unwind::abort_on_panic;
+use gmp_core::{
+    Cause, Counts, LoopState, MachineId, Nanos, NewMachine, ProcId, RunQueue, Scheduler, Sysmon,
+    ThreadCounts,
+};
+
+/// Each method is the one of that name in [`Scheduler`] or [`Sysmon`]. A `worker` must work for this
+/// scheduler's runtime. Those that user code calls abort if the scheduler or its backend panics.
+pub(crate) trait AnyScheduler: Send + Sync {
+    fn queue_name(&self) -> &'static str;
+    fn counts(&self) -> Counts;
+    fn proc_stats(&self, proc: ProcId) -> ProcStats;
+    /// The lengths of `proc`'s queue and the global one.
+    fn queued(&self, proc: ProcId) -> [usize; 2];
+
+    fn add_machine(&self) -> MachineId;
+    fn remove_machine(&self, machine: MachineId);
+    fn needs_new_machine(&self, threads: ThreadCounts) -> NewMachine;
+    fn spares_wanted(&self, threads: ThreadCounts) -> usize;
+
+    fn run(&self, worker: &Worker<'_>, id: MachineId);
+    fn ready(&self, worker: &Worker<'_>, g: Runnable, cause: Cause);
+    fn ready_global(&self, g: Runnable);
+    fn alert_poller(&self, deadline: Nanos);
+    fn release_proc(&self, worker: &Worker<'_>) -> Option<ProcId>;
+    fn regain_proc(&self, worker: &Worker<'_>, old: Option<ProcId>);
+    fn suspend_if_asked(&self, worker: &Worker<'_>);
+    fn round(&self, sysmon: &mut Sysmon) -> Nanos;
+
+    fn stop(&self);
+    fn drain_one(&self) -> Option<Runnable>;
+}
+
+impl<Q: RunQueue<Runnable>> AnyScheduler for Scheduler<OsHost<Q>> {
+    fn queue_name(&self) -> &'static str {
+        Q::NAME
+    }
+
+    fn counts(&self) -> Counts {
+        self.counts()
+    }
+
+    fn proc_stats(&self, proc: ProcId) -> ProcStats {
+        self.processor(proc).stats(self.queued(proc))
+    }
+
+    fn queued(&self, proc: ProcId) -> [usize; 2] {
+        [self.queued(proc), self.queued_globally()]
+    }
+
+    fn add_machine(&self) -> MachineId {
+        self.add_machine()
+    }
+
+    fn remove_machine(&self, machine: MachineId) {
+        self.remove_machine(machine);
+    }
+
+    fn needs_new_machine(&self, threads: ThreadCounts) -> NewMachine {
+        self.needs_new_machine(threads)
+    }
+
+    fn spares_wanted(&self, threads: ThreadCounts) -> usize {
+        self.spares_wanted(threads)
+    }
+
+    fn run(&self, worker: &Worker<'_>, id: MachineId) {
+        abort_on_panic(|| self.run(worker, &mut LoopState::new(id), None));
+    }
+
+    fn ready(&self, worker: &Worker<'_>, g: Runnable, cause: Cause) {
+        abort_on_panic(|| self.ready(worker, g, cause));
+    }
+
+    fn ready_global(&self, g: Runnable) {
+        self.ready_global(g);
+    }
+
+    fn alert_poller(&self, deadline: Nanos) {
+        self.alert_poller(deadline);
+    }
+
+    fn release_proc(&self, worker: &Worker<'_>) -> Option<ProcId> {
+        abort_on_panic(|| self.release_proc(worker))
+    }
+
+    fn regain_proc(&self, worker: &Worker<'_>, old: Option<ProcId>) {
+        abort_on_panic(|| self.regain_proc(worker, old));
+    }
+
+    fn suspend_if_asked(&self, worker: &Worker<'_>) {
+        self.suspend_if_asked(worker);
+    }
+
+    fn round(&self, sysmon: &mut Sysmon) -> Nanos {
+        sysmon.round(self)
+    }
+
+    fn stop(&self) {
+        self.stop();
+    }
+
+    fn drain_one(&self) -> Option<Runnable> {
+        abort_on_panic(|| self.drain_one())
+    }
+}

@@ -1,0 +1,141 @@
+//! What the M loop asks of a real thread and a real G.
+
+use super::Worker;
+use crate::events::What;
+use crate::g::{self, Runnable};
+use crate::sched::host::OsHost;
+use crate::sched::{idle_hint, preempt};
+use crate::util::unwind;
+use gmp_core::{
+    Cause, Goroutine, Machine, MachineId, MachineLocal, Nanos, ProcId, RunQueue, StatusWord,
+};
+use std::hint;
+use std::ops::ControlFlow;
+use std::sync::atomic::AtomicU64;
+use std::task::Waker;
+
+impl<Q: RunQueue<Runnable>> Goroutine<OsHost<Q>> for Runnable {
+    #[inline(always)]
+    fn run(self, worker: &Worker<'_>) -> Option<Self> {
+        self.run(worker.context, &worker.record.activity, || worker.shared.flags.is_stopped())
+    }
+
+    fn pinned(machine: MachineId) -> Self {
+        Self::pinned(machine)
+    }
+
+    #[inline]
+    fn pinned_to(&self) -> Option<MachineId> {
+        self.pinned_to()
+    }
+}
+
+impl<Q: RunQueue<Runnable>> Machine<OsHost<Q>> for Worker<'_> {
+    #[inline]
+    fn local(&self) -> &MachineLocal {
+        &self.local
+    }
+
+    #[inline]
+    fn status(&self) -> &StatusWord<AtomicU64> {
+        &self.record.status
+    }
+
+    fn park(&self, until: Nanos, network: Option<&mut Vec<Waker>>) -> ControlFlow<()> {
+        let (parker, drivers) = (&self.record.parker, &self.shared.drivers);
+        idle_hint::before_sleep(self.shared);
+        let _short = self.shared.threads.shorten_slice_beside_hogs(&self.shared.settings);
+        let timeout = drivers.clock.time_until(until);
+        match network.filter(|_| drivers.io.is_active()) {
+            Some(wakers) => parker.park_in(|| drivers.io.wait(timeout, wakers)),
+            None => parker.park(timeout),
+        };
+        ControlFlow::Continue(())
+    }
+
+    fn park_pinned(&self, suspended: bool) -> ControlFlow<()> {
+        if suspended {
+            return preempt::park_suspended(self);
+        }
+        self.record.parker.park(None);
+        ControlFlow::Continue(())
+    }
+
+    fn pause(&self, time: Nanos, _spinning: bool) {
+        let clock = &self.shared.drivers.clock;
+        let until = clock.now() + time;
+        while clock.now() < until {
+            hint::spin_loop();
+        }
+    }
+
+    fn poll_network(&self, wakers: &mut Vec<Waker>) {
+        self.shared.drivers.io.poll(wakers);
+    }
+
+    fn wake(&self, waker: Waker) {
+        unwind::contain(|| waker.wake());
+    }
+
+    fn queue_without_proc(&self, g: Runnable) {
+        self.shared.ready_global(g);
+    }
+
+    #[inline]
+    fn cancel_interrupt(&self) {
+        self.record.cancel_alarm();
+    }
+
+    fn may_retire(&self) -> bool {
+        !self.ran_stackful()
+    }
+
+    #[inline]
+    fn has_hooks(&self) -> bool {
+        self.shared.flags.any()
+    }
+
+    fn on_ready(&self, proc: ProcId, g: &mut Runnable, cause: Cause) {
+        let events = &self.shared.events;
+        if self.shared.flags.is_sampling() {
+            events.latencies.on_ready(self.context, g);
+        }
+        if cause != Cause::Yield {
+            events.proc_tracks[proc].record(|| What::Wake(g.id()));
+        }
+    }
+
+    fn on_run(&self, proc: ProcId, g: &mut Runnable) {
+        let (shared, id, Some(label)) = (self.shared, g.id(), g.label()) else { return };
+        let narrow = |number| u32::try_from(number).unwrap_or(u32::MAX);
+        shared.events.proc_tracks[proc].record(|| What::Run {
+            g: id,
+            label,
+            name: label.is_named().then(|| shared.gs.name_of(id)).flatten(),
+            machine: narrow(self.local.id()),
+            queued: shared.scheduler.queued(proc).map(narrow),
+        });
+        if label.is_timed() {
+            shared.events.latencies.on_run(id);
+        }
+        // Shutdown's scan may not have seen this G yet.
+        if shared.flags.is_closing() {
+            g.abort();
+        }
+    }
+
+    fn on_resume(&self, proc: Option<ProcId>) {
+        let Some(proc) = proc else { return };
+        let resume = || What::Resume { g: g::running_here(), machine: self.local.id() };
+        self.shared.events.proc_tracks[proc].record(resume);
+    }
+
+    fn on_started(&self) {
+        self.shared.threads.machine_started();
+    }
+
+    fn on_idle(&self) {
+        gmp_queues::flush_deferred();
+        self.release_stacks(0);
+    }
+}

@@ -1,0 +1,130 @@
+//! One running runtime.
+
+use super::erased::AnyScheduler;
+use super::flags::Flags;
+use super::idle_hint::IdleHint;
+use super::threads::{ClosureLimit, Threads};
+use super::{Settings, Worker, after_stop};
+use crate::context::{NoPreemptGuard, ThreadContext};
+use crate::driver::{Alert, Drivers};
+use crate::events::{Events, ProcStats, What};
+use crate::g::{GPool, Runnable, Schedule};
+use crate::stack::StackPool;
+use gmp_core::{Cause, Counts, Nanos, ProcId};
+use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::{Arc, Weak};
+
+/// What a runtime's threads share. A `Handle` is a reference to one. Each part keeps its own state
+/// private.
+pub(crate) struct Shared {
+    pub(super) scheduler: Box<dyn AnyScheduler>,
+    pub settings: Settings,
+    pub flags: Flags,
+    pub gs: GPool,
+    pub stacks: StackPool,
+    pub drivers: Arc<Drivers>,
+    pub events: Events,
+    pub threads: Arc<Threads>,
+    pub closures: ClosureLimit,
+    pub idle_hint: IdleHint,
+}
+
+// No panic leaves a part half changed: one inside the scheduler aborts.
+impl UnwindSafe for Shared {}
+impl RefUnwindSafe for Shared {}
+
+impl Shared {
+    /// It has no threads yet.
+    pub(super) fn new(procs: usize, settings: Settings) -> Arc<Self> {
+        Arc::new_cyclic(|this: &Weak<Self>| {
+            let (clock, alert): (_, Weak<dyn Alert>) = (settings.clock.clone(), this.clone());
+            let drivers = Arc::new(Drivers::new(procs, clock, (settings.new_driver)(), &alert));
+            let (threads, events) = (Arc::default(), Events::new(procs));
+            Self {
+                scheduler: (settings.new_scheduler)(&settings, &threads, &drivers, &events),
+                flags: Flags::default(),
+                gs: GPool::new(this.clone()),
+                stacks: StackPool::new(settings.stack_size),
+                closures: ClosureLimit::new(settings.max_threads, procs),
+                idle_hint: IdleHint::default(),
+                settings,
+                drivers,
+                events,
+                threads,
+            }
+        })
+    }
+
+    pub fn procs(&self) -> usize {
+        self.drivers.timers.len()
+    }
+
+    pub fn queue_name(&self) -> &'static str {
+        self.scheduler.queue_name()
+    }
+
+    pub fn counts(&self) -> Counts {
+        self.scheduler.counts()
+    }
+
+    pub fn proc_stats(&self, proc: ProcId) -> ProcStats {
+        // A backend may take a lock here that sysmon needs.
+        let _no_preempt = NoPreemptGuard::new();
+        self.scheduler.proc_stats(proc)
+    }
+
+    /// Queues a G from any thread, without using that thread's P.
+    #[inline(never)]
+    pub fn ready_global(&self, mut g: Runnable) {
+        if self.flags.is_stopped() {
+            return after_stop::cancel(g);
+        }
+        if self.flags.is_sampling() {
+            ThreadContext::with(|context| self.events.latencies.on_ready(context, &mut g));
+        }
+        if self.flags.is_tracing() {
+            self.events.outside_track.record_shared(What::Wake(g.id()));
+        }
+        let no_preempt = NoPreemptGuard::new();
+        self.scheduler.ready_global(g);
+        drop(no_preempt);
+        // The scheduler has fenced since it queued the G, as `drain` would.
+        if self.flags.is_stopped() {
+            after_stop::drain(self);
+        }
+    }
+}
+
+impl Schedule for Shared {
+    fn pool(&self) -> &GPool {
+        &self.gs
+    }
+
+    fn schedule(&self, g: Runnable, cause: Cause, context: &ThreadContext) {
+        Worker::with_that_of(context, |worker| match worker {
+            Some(worker) if worker.works_for(self) => self.scheduler.ready(worker, g, cause),
+            _ => self.ready_global(g),
+        });
+    }
+
+    fn request_trim(&self) {
+        self.threads.wake_spawner();
+    }
+}
+
+impl Alert for Shared {
+    fn alert(&self, deadline: Nanos) {
+        let _no_preempt = NoPreemptGuard::new();
+        self.scheduler.alert_poller(deadline);
+    }
+}
+
+impl fmt::Debug for Shared {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Handle")
+            .field("procs", &self.procs())
+            .field("queue", &self.queue_name())
+            .finish_non_exhaustive()
+    }
+}

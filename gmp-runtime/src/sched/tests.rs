@@ -1,0 +1,141 @@
+//! The parts that a runtime can be started with: its clock and its driver.
+
+use super::{Jobs, Settings, Shared, block_on, shut_down};
+use crate::driver::{Alert, Clock, Driver, Readiness, Token};
+use crate::prelude::*;
+use crate::{CancelCause, Ctx, spawn, startup, time};
+use std::future::{pending, poll_fn};
+use std::io;
+use std::os::fd::BorrowedFd;
+use std::sync::{Arc, Condvar, Mutex, mpsc};
+use std::task::{Poll, Waker};
+use std::time::Duration;
+
+const DAY: Duration = Duration::from_secs(24 * 3600);
+const WATCHDOG: Duration = Duration::from_secs(60);
+
+fn start(settings: Settings) -> Arc<Shared> {
+    startup::start(1, settings, None).unwrap()
+}
+
+/// Runs `future` as a G, and sends its output.
+fn run_on<T: Send + 'static>(
+    runtime: &Arc<Shared>,
+    future: impl Future<Output = T> + Send + 'static,
+) -> mpsc::Receiver<T> {
+    let (sender, output) = mpsc::channel();
+    block_on(runtime, &mut Some(async { drop(spawn(async move { sender.send(future.await) })) }));
+    output
+}
+
+fn wait_until_idle(runtime: &Shared) {
+    while runtime.counts().idle_procs == 0 || !runtime.drivers.may_wake() {
+        std::thread::yield_now();
+    }
+}
+
+#[test]
+fn deadlines_go_by_the_clock_of_their_own_runtime() {
+    let clock = Clock::skippable();
+    let skipping = start(Settings { clock: clock.clone(), ..Settings::default() });
+    let other = start(Settings::default());
+    let untouched = run_on(&other, async { time::sleep(DAY).await });
+    // Deadlines that went by the system's clock would now have passed already.
+    clock.skip(1000 * DAY);
+    let began = clock.instant();
+    let ended = run_on(&skipping, async {
+        time::sleep(DAY).await;
+        time::ticker(DAY).tick().await;
+        assert!(pending::<()>().timeout(DAY).await.is_err());
+        let ctx = Ctx::root().with_timeout(DAY);
+        ctx.done().await;
+        ctx.cause()
+    });
+    for _ in 0..4 {
+        let deadline = clock.now() + crate::sys::to_nanos(DAY / 2);
+        while !(deadline..gmp_core::NEVER).contains(&skipping.drivers.timers[0].next_deadline()) {
+            assert!(ended.try_recv().is_err(), "a wait ended with no skip");
+        }
+        clock.skip(DAY);
+        skipping.alert(0);
+    }
+    assert_eq!(ended.recv_timeout(WATCHDOG), Ok(Some(CancelCause::Deadline)));
+    assert!(clock.instant() - began >= 4 * DAY && untouched.try_recv().is_err());
+    for runtime in [skipping, other] {
+        assert!(shut_down(&runtime, WATCHDOG, Jobs::Bound, || {}).is_clean());
+    }
+}
+
+/// A driver whose only event is a test's call of `fire`.
+struct ByHand;
+
+struct ByHandState {
+    waiter: Option<Waker>,
+    fired: bool,
+    interrupted: bool,
+}
+
+static STATE: Mutex<ByHandState> =
+    Mutex::new(ByHandState { waiter: None, fired: false, interrupted: false });
+static CHANGED: Condvar = Condvar::new();
+
+impl Driver for ByHand {
+    fn register(&self, _: BorrowedFd<'_>, _: &Arc<Readiness>) -> io::Result<(Token, bool)> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    fn deregister(&self, _: BorrowedFd<'_>, _: Token) {}
+
+    fn is_active(&self) -> bool {
+        true
+    }
+
+    fn has_waiters(&self) -> bool {
+        STATE.lock().unwrap().waiter.is_some()
+    }
+
+    fn has_events(&self) -> bool {
+        false
+    }
+
+    fn poll(&self, wakers: &mut Vec<Waker>) {
+        let state = &mut *STATE.lock().unwrap();
+        wakers.extend(state.waiter.take_if(|_| state.fired));
+    }
+
+    fn wait(&self, timeout: Option<Duration>, wakers: &mut Vec<Waker>) {
+        let sleeps = |it: &mut ByHandState| !(it.interrupted || it.fired && it.waiter.is_some());
+        let timeout = timeout.unwrap_or(Duration::MAX);
+        CHANGED.wait_timeout_while(STATE.lock().unwrap(), timeout, sleeps).unwrap().0.interrupted =
+            false;
+        self.poll(wakers);
+    }
+
+    fn interrupt(&self) {
+        STATE.lock().unwrap().interrupted = true;
+        CHANGED.notify_all();
+    }
+
+    fn close(&self, _: &mut Vec<Waker>) {}
+}
+
+#[test]
+fn an_idle_m_sleeps_in_the_driver_until_an_event_a_timer_or_a_new_g() {
+    let runtime = start(Settings { new_driver: || Box::new(ByHand), ..Settings::default() });
+    let woken = run_on(
+        &runtime,
+        poll_fn(|cx| {
+            let mut state = STATE.lock().unwrap();
+            state.waiter = (!state.fired).then(|| cx.waker().clone());
+            if state.fired { Poll::Ready(()) } else { Poll::Pending }
+        }),
+    );
+    wait_until_idle(&runtime);
+    let slept = run_on(&runtime, async { time::sleep(Duration::from_millis(1)).await });
+    assert_eq!(slept.recv_timeout(WATCHDOG), Ok(()));
+    assert!(woken.try_recv().is_err());
+    STATE.lock().unwrap().fired = true;
+    CHANGED.notify_all();
+    assert_eq!(woken.recv_timeout(WATCHDOG), Ok(()));
+    assert!(shut_down(&runtime, WATCHDOG, Jobs::Bound, || {}).is_clean());
+}

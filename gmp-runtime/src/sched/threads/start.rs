@@ -1,0 +1,93 @@
+//! Starting a runtime's threads, and the bodies of an M's and of sysmon's. Go: `newm` and `mstart`.
+
+use super::spawner;
+use crate::sched::settings::Hook;
+use crate::sched::{Jobs, Settings, Shared, Worker, after_stop, idle_hint, shut_down};
+use crate::sys;
+use crate::util::unwind;
+use gmp_core::tuning::SYSMON_KERNEL_SLICE;
+use gmp_core::{NEVER, Nanos, Preemption, Status, Sysmon};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{AcqRel, Relaxed};
+use std::time::Duration;
+use std::{io, thread};
+
+/// Starts a runtime's own threads, and then calls `start_more`. If a thread is refused, it ends those
+/// that it has started.
+///
+/// The spawner calls `when_idle` each time that it has nothing to do, and again by the time returned.
+pub(crate) fn start(
+    procs: usize,
+    settings: Settings,
+    when_idle: impl FnMut(&Shared) -> Nanos + Send + 'static,
+    start_more: impl FnOnce(&Arc<Shared>) -> io::Result<()>,
+) -> io::Result<Arc<Shared>> {
+    let shared = Shared::new(procs, settings);
+    let started = start_machine(&shared)
+        .and_then(|()| start_service(&shared, "gmp-sysmon", run_sysmon))
+        .and_then(|()| start_service(&shared, "gmp-spawner", |it| spawner::run(it, when_idle)));
+    idle_hint::list_runtime(&shared);
+    if let Err(error) = started.and_then(|()| start_more(&shared)) {
+        shut_down(&shared, Duration::ZERO, Jobs::Bound, || {});
+        return Err(io::Error::new(error.kind(), format!("cannot start a thread: {error}")));
+    }
+    Ok(shared)
+}
+
+fn start_service(
+    shared: &Arc<Shared>,
+    name: &str,
+    body: impl FnOnce(&Arc<Shared>) + Send + 'static,
+) -> io::Result<()> {
+    let theirs = Arc::clone(shared);
+    shared.threads.spawn(thread::Builder::new().name(name.to_owned()), move || {
+        let _passive = theirs.threads.declare_passive();
+        unwind::abort_on_panic(|| body(&theirs));
+    })
+}
+
+pub(super) fn start_machine(shared: &Arc<Shared>) -> io::Result<()> {
+    let (threads, theirs) = (&shared.threads, Arc::clone(shared));
+    let mut builder = thread::Builder::new().name(shared.settings.thread_name.clone());
+    if let Some(bytes) = shared.settings.thread_stack_size {
+        builder = builder.stack_size(bytes);
+    }
+    threads.alive.fetch_add(1, AcqRel);
+    threads.starting.fetch_add(1, AcqRel);
+    threads.spawn(builder, move || run_machine(&theirs)).inspect_err(|_| {
+        threads.starting.fetch_sub(1, AcqRel);
+        threads.alive.fetch_sub(1, AcqRel);
+    })
+}
+
+fn run_machine(shared: &Arc<Shared>) {
+    let settings = &shared.settings;
+    let call = |hook: &Option<Hook>| unwind::contain(|| hook.iter().for_each(|hook| hook()));
+    let _signal_stack = sys::SignalStack::install();
+    if matches!(settings.policy.preemption, Preemption::Adaptive | Preemption::Suspend) {
+        sys::unblock_signal(settings.signal);
+    }
+    Worker::work_for(shared, Status::default(), |worker| {
+        worker.local().without_proc(|| call(&settings.on_thread_start));
+        shared.scheduler.run(worker, worker.local().id());
+        worker.local().without_proc(|| {
+            after_stop::drain(shared);
+            call(&settings.on_thread_stop);
+        });
+    });
+    shared.threads.machine_ended(!shared.flags.is_stopped());
+}
+
+fn run_sysmon(shared: &Arc<Shared>) {
+    let _short = shared.settings.short_slices.then(|| sys::shorten_slice(SYSMON_KERNEL_SLICE));
+    let mut sysmon = Sysmon::new(shared.procs());
+    while !shared.flags.is_stopped() {
+        if shared.flags.is_closing() {
+            sysmon.close();
+        }
+        shared.threads.sysmon_rounds.fetch_add(1, Relaxed);
+        let next_round = shared.scheduler.round(&mut sysmon);
+        idle_hint::set_idle(shared, next_round == NEVER);
+        shared.threads.sysmon.park(shared.drivers.clock.time_until(next_round));
+    }
+}
