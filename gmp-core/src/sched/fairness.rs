@@ -12,8 +12,8 @@ use crate::units::ProcId;
 use std::mem;
 
 pub(super) struct Fairness {
-    /// Picks until the next checks. It stays zero while some of them are still to be made.
-    countdown: u32,
+    /// Picks since the checks were last finished.
+    picks: u32,
     /// The checks that are under way. Each of them can take a step of the M's loop.
     unfinished: Option<Checks>,
     ticks_since_resume: u32,
@@ -33,18 +33,17 @@ struct Checks {
 
 impl Fairness {
     pub fn new() -> Self {
-        let countdown = CHECK_INTERVAL;
-        Self { countdown, unfinished: None, ticks_since_resume: 0, global_had_turn: false }
+        Self { picks: 0, unfinished: None, ticks_since_resume: 0, global_had_turn: false }
     }
 
     #[inline]
     pub fn is_due<H: Host>(&self, local: &Local<H>) -> bool {
-        self.countdown == 0 || local.proc().has_tick()
+        self.picks >= CHECK_INTERVAL || local.proc().has_tick()
     }
 
     #[inline]
     pub fn count_pick(&mut self) {
-        self.countdown = self.countdown.saturating_sub(1);
+        self.picks += 1;
     }
 
     /// Returns a step that goes ahead of the P's own Gs, if one is owed.
@@ -61,10 +60,10 @@ impl Fairness {
         // A G that a timer or socket has just woken runs before the turns below, any of which may
         // take a whole time slice.
         if step.is_some() || (may_have_woken && local.proc().has_runnext()) {
-            (self.countdown, self.unfinished) = (0, Some(checks));
+            (self.picks, self.unfinished) = (CHECK_INTERVAL, Some(checks));
             return step;
         }
-        self.countdown = CHECK_INTERVAL;
+        self.picks = 0;
         local.give_oldest_a_turn();
         match checks.tick {
             Some(tick) => self.on_tick(scheduler, local, tick).map(Next::Run),

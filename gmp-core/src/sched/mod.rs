@@ -172,7 +172,7 @@ impl<H: Host> Scheduler<H> {
     fn with_local<R>(&self, proc: ProcId, f: impl FnOnce(&mut Local<H>) -> R) -> R {
         self.held[proc].with(
             #[inline(always)]
-            |held| f(&mut held.local),
+            move |held| f(&mut held.local),
         )
     }
 

@@ -58,7 +58,7 @@ impl<H: Host> Scheduler<H> {
         self.with_local(
             proc,
             #[inline(always)]
-            |local| self.put(local, g, cause),
+            move |local| self.put(local, g, cause),
         );
     }
 

@@ -208,10 +208,13 @@ fn in_user_code<H: Host, R>(
     status: Status,
     f: impl FnOnce() -> R,
 ) -> (Status, R) {
-    let word = machine.status();
-    word.leave(status.next_run());
+    let (word, run) = (machine.status(), status.next_run());
+    word.leave(run);
     let result = f();
     let status = word.enter();
-    machine.cancel_interrupt();
+    // Sysmon changes the status of an M that it interrupts.
+    if status != run {
+        machine.cancel_interrupt();
+    }
     (status, result)
 }

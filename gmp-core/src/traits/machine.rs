@@ -38,7 +38,7 @@ pub trait Machine<H: Host> {
     /// Passes `g` to [`ready_global`](crate::Scheduler::ready_global). It is in user code.
     fn queue_without_proc(&self, g: H::G);
 
-    /// Undoes [`MachineHandle::interrupt`]. It is called after every run, so it should be cheap.
+    /// Undoes [`MachineHandle::interrupt`]. It may be called when there is nothing to undo.
     fn cancel_interrupt(&self);
 
     /// Whether the thread may end when it is a spare.

@@ -61,13 +61,13 @@ impl<T> Channel<T> {
         };
         self.idle.store(u8::from(idle) * flag, Relaxed);
         let waker = match (lists.sleeping_receivers() + lists.senders.asleep(), side) {
-            (0, _) => return drop(locked),
+            (0, _) => return locked.unlock(),
             (1, Side::Send) => lists.receivers.give_only_turn(),
             (1, _) if len < self.capacity => lists.senders.give_only_turn(),
             _ => None,
         };
         let Some(waker) = waker else { return self.unlock(locked) };
-        drop(locked);
+        locked.unlock();
         wake(waker);
     }
 
@@ -205,7 +205,7 @@ impl<T> Channel<T> {
         // The usual wait. It frees nothing, and no turn can hold it up.
         if side != Side::Stream && !values.closed && list.reserved() == 0 && is_own_waker(waker) {
             *ticket = Some(list.push(1, waker.clone()));
-            drop(locked);
+            locked.unlock();
             return Poll::Pending;
         }
         in_copy(slot, |slot| self.poll_buffer(locked, side, ticket, slot, waker))
@@ -256,7 +256,7 @@ impl<T> Channel<T> {
             if has_ended || clone.is_some() || is_own_waker(waker) {
                 break has_ended;
             }
-            drop(locked);
+            locked.unlock();
             clone = Some(waker.clone());
             locked = self.state.lock();
         };

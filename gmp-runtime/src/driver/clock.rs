@@ -26,7 +26,7 @@ impl Clock {
     /// The time, on the same scale as `sys::now`.
     #[inline]
     pub fn now(&self) -> Nanos {
-        self.skipped.as_ref().map_or_else(sys::now, |skipped| sys::now() + skipped.load(Relaxed))
+        sys::now() + self.skipped.as_ref().map_or(0, |skipped| skipped.load(Relaxed))
     }
 
     /// The time, as a program sees it.

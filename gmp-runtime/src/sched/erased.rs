@@ -28,7 +28,10 @@ pub(crate) trait AnyScheduler: Send + Sync {
     fn spares_wanted(&self, threads: ThreadCounts) -> usize;
 
     fn run(&self, worker: &Worker<'_>, id: MachineId);
-    fn ready(&self, worker: &Worker<'_>, g: Runnable, cause: Cause);
+    // One for each cause, so that each is compiled without the choice.
+    fn ready_spawned(&self, worker: &Worker<'_>, g: Runnable);
+    fn ready_woken(&self, worker: &Worker<'_>, g: Runnable);
+    fn ready_joiner(&self, worker: &Worker<'_>, g: Runnable);
     fn ready_global(&self, g: Runnable);
     fn alert_poller(&self, deadline: Nanos);
     fn release_proc(&self, worker: &Worker<'_>) -> Option<ProcId>;
@@ -77,8 +80,16 @@ impl<Q: RunQueue<Runnable>> AnyScheduler for Scheduler<OsHost<Q>> {
         abort_on_panic(|| self.run(worker, &mut LoopState::new(id), None));
     }
 
-    fn ready(&self, worker: &Worker<'_>, g: Runnable, cause: Cause) {
-        abort_on_panic(|| self.ready(worker, g, cause));
+    fn ready_spawned(&self, worker: &Worker<'_>, g: Runnable) {
+        abort_on_panic(|| self.ready(worker, g, Cause::Spawn));
+    }
+
+    fn ready_woken(&self, worker: &Worker<'_>, g: Runnable) {
+        abort_on_panic(|| self.ready(worker, g, Cause::Wake));
+    }
+
+    fn ready_joiner(&self, worker: &Worker<'_>, g: Runnable) {
+        abort_on_panic(|| self.ready(worker, g, Cause::Join));
     }
 
     fn ready_global(&self, g: Runnable) {

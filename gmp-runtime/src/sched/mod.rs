@@ -33,6 +33,8 @@ pub(crate) use settings::Settings;
 pub(crate) use shared::Shared;
 pub use shutdown::ShutdownReport;
 pub(crate) use shutdown::{Jobs, shut_down};
-pub(crate) use threads::{MonitorThread, outlive_children, sleepers, start};
+#[cfg(feature = "tokio")]
+pub(crate) use threads::outlive_children;
+pub(crate) use threads::{MonitorThread, sleepers, start};
 pub use wait::Wait;
 pub(crate) use wait::{LastThread, block_on, park_until};

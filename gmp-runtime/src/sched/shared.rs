@@ -103,7 +103,10 @@ impl Schedule for Shared {
 
     fn schedule(&self, g: Runnable, cause: Cause, context: &ThreadContext) {
         Worker::with_that_of(context, |worker| match worker {
-            Some(worker) if worker.works_for(self) => self.scheduler.ready(worker, g, cause),
+            Some(worker) if worker.works_for(self) => match cause {
+                Cause::Join => self.scheduler.ready_joiner(worker, g),
+                _ => self.scheduler.ready_woken(worker, g),
+            },
             _ => self.ready_global(g),
         });
     }

@@ -33,7 +33,7 @@ struct Armed {
 }
 
 impl Timer {
-    #[inline]
+    #[inline(always)]
     pub fn after(duration: Duration) -> Self {
         let deadline = current::clock(Clock::now).saturating_add(sys::to_nanos(duration));
         Self { deadline, fresh: !duration.is_zero(), timers: None, armed: None }

@@ -6,10 +6,11 @@ use gmp_core::tuning::{CHANNEL_LOCK_SPINS, LOCK_SPINS};
 use gmp_queues::sync::{AtomicU32, const_fn};
 use std::cell::UnsafeCell;
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::{fmt, hint};
+use std::{fmt, hint, ptr};
 
 const FREE: u32 = 0;
 const HELD: u32 = 1;
@@ -112,6 +113,15 @@ impl<S, T> SplitGuard<'_, S, T> {
     pub fn parts(&mut self) -> (&mut S, &mut T) {
         // SAFETY: only a guard reaches the second value, and it holds the lock while it is borrowed.
         (&mut self.shared, unsafe { &mut *self.own.get() })
+    }
+
+    /// The same as dropping it, which the compiler does not always inline.
+    #[inline(always)]
+    pub fn unlock(self) {
+        let this = ManuallyDrop::new(self);
+        this.shared.lock.word.release();
+        // SAFETY: `this` is never dropped, so the guard is dropped only here.
+        drop(unsafe { ptr::read(&this.shared._no_preempt) });
     }
 }
 

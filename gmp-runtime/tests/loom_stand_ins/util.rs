@@ -64,6 +64,8 @@ pub mod lock {
         pub fn parts(&mut self) -> (&mut S, &mut T) {
             (&mut self.1, &mut self.0)
         }
+
+        pub fn unlock(self) {}
     }
 }
 

@@ -67,7 +67,7 @@ fn a_split_lock_excludes_those_who_share_its_lock() {
         let whole = |(lock, guarded): &Split| {
             let guard = lock.lock();
             guarded.turns.set(guarded.turns.get() + 1);
-            drop(guard);
+            guard.unlock();
             assert!(!ThreadContext::with(NoPreemptGuard::is_held));
         };
         let split = Rc::new((SplitLock::new((), ()), Guarded::default()));

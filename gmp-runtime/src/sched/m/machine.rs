@@ -17,7 +17,7 @@ use std::task::Waker;
 impl<Q: RunQueue<Runnable>> Goroutine<OsHost<Q>> for Runnable {
     #[inline(always)]
     fn run(self, worker: &Worker<'_>) -> Option<Self> {
-        self.run(worker.context, &worker.record.activity, || worker.shared.flags.is_stopped())
+        self.run(worker.context, &worker.record.activity, || worker.shared().flags.is_stopped())
     }
 
     fn pinned(machine: MachineId) -> Self {

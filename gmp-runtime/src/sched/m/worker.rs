@@ -10,7 +10,7 @@ use crate::sched::{Shared, after_stop};
 use crate::stack::{self, Stack};
 use crate::sys::OsThread;
 use gmp_core::tuning::{CACHED_STACKS, WAIT_YIELD_INTERVAL};
-use gmp_core::{Cause, MachineLocal, Nanos, ProcId, Status};
+use gmp_core::{MachineLocal, Nanos, ProcId, Status};
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::{io, ptr};
@@ -128,7 +128,7 @@ impl<'a> Worker<'a> {
     /// Queues a G that this thread has made.
     #[inline]
     pub fn ready_spawned(&self, g: Runnable) {
-        self.shared.scheduler.ready(self, g, Cause::Spawn);
+        self.shared.scheduler.ready_spawned(self, g);
     }
 
     /// Gives up the P, and returns which it was.
