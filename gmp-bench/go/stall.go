@@ -11,7 +11,7 @@ import (
 // These have the values, and the reasons, of their namesakes in ../src/workloads.
 const (
 	tick           = time.Millisecond
-	nap            = 10 * time.Millisecond
+	sleepTime            = 10 * time.Millisecond
 	burstSleep     = 100 * time.Millisecond
 	overloadRounds = 25_000_000
 )
@@ -28,9 +28,9 @@ func rawSleep(length time.Duration) {
 	syscall.RawSyscall(syscall.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&left)), 0, 0)
 }
 
-func sleeps() { rawSleep(nap) }
+func sleeps() { rawSleep(sleepTime) }
 
-func declaresItsSleep() { sleepInKernel(nap) }
+func declaresItsSleep() { sleepInKernel(sleepTime) }
 
 func sleepInKernel(length time.Duration) {
 	left := syscall.NsecToTimespec(int64(length))

@@ -36,9 +36,9 @@ fn retry_until_sent<F>(
         let tx = tx.clone();
         async move {
             for job in sender * each..(sender + 1) * each {
-                let mut patience = Duration::from_micros(job as u64 % 8);
-                while !try_to_send(tx.clone(), job, patience).await {
-                    patience += Duration::from_micros(2);
+                let mut limit = Duration::from_micros(job as u64 % 8);
+                while !try_to_send(tx.clone(), job, limit).await {
+                    limit += Duration::from_micros(2);
                 }
             }
         }
@@ -53,11 +53,11 @@ fn retry_until_sent<F>(
 #[test]
 fn a_buffered_send_that_any_wrapper_gives_up_on_has_delivered_nothing() {
     on_every_runtime(&[2], |rt| {
-        retry_until_sent(&rt, 1, |tx, job, patience| async move {
-            tokio::select! { _ = tx.send(job) => true, () = time::sleep(patience) => false }
+        retry_until_sent(&rt, 1, |tx, job, limit| async move {
+            tokio::select! { _ = tx.send(job) => true, () = time::sleep(limit) => false }
         });
-        retry_until_sent(&rt, 1, |tx, job, patience| async move {
-            submit(&tx, job).timeout(patience).await.is_ok()
+        retry_until_sent(&rt, 1, |tx, job, limit| async move {
+            submit(&tx, job).timeout(limit).await.is_ok()
         });
     });
 }
@@ -65,18 +65,18 @@ fn a_buffered_send_that_any_wrapper_gives_up_on_has_delivered_nothing() {
 #[test]
 fn our_wrappers_say_whether_a_rendezvous_send_deep_in_them_happened() {
     on_every_runtime(&[2], |rt| {
-        retry_until_sent(&rt, 0, |tx, job, patience| async move {
-            submit(&tx, job).timeout(patience).await.is_ok()
+        retry_until_sent(&rt, 0, |tx, job, limit| async move {
+            submit(&tx, job).timeout(limit).await.is_ok()
         });
-        retry_until_sent(&rt, 0, |tx, job, patience| async move {
+        retry_until_sent(&rt, 0, |tx, job, limit| async move {
             let set = FuturesUnordered::from_iter([submit(&tx, job)]);
-            set.count().until(&Ctx::root().with_timeout(patience)).await.is_ok()
+            set.count().until(&Ctx::root().with_timeout(limit)).await.is_ok()
         });
-        retry_until_sent(&rt, 0, |tx, job, patience| async move {
+        retry_until_sent(&rt, 0, |tx, job, limit| async move {
             let inner = async {
                 tokio::select! { () = submit(&tx, job) => {}, () = pending() => {} }
             };
-            select! { sent = inner.timeout(patience * 2) => sent.is_ok(), () = time::sleep(patience) => false }
+            select! { sent = inner.timeout(limit * 2) => sent.is_ok(), () = time::sleep(limit) => false }
         });
     });
 }

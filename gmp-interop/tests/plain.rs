@@ -66,8 +66,8 @@ fn select_and_join_combine_our_futures_with_others() {
     on_every_runtime(&[1], |rt| {
         in_g(&rt, async {
             let ((tx, rx), (reply, replied)) = (chan::bounded(0), oneshot::channel());
-            let nap = time::sleep(Duration::from_millis(1));
-            assert!(matches!(future::select(rx.recv(), nap).await, Either::Right(_)));
+            let sleep = time::sleep(Duration::from_millis(1));
+            assert!(matches!(future::select(rx.recv(), sleep).await, Either::Right(_)));
 
             let relay = async { reply.send(rx.recv().await).unwrap() };
             let (sent, (), got) = futures_util::join!(tx.send(7), relay, replied);

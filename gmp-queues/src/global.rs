@@ -15,10 +15,10 @@ use crate::sync::{Acquire, AtomicUsize, Mutex, MutexGuard, Release};
 /// It gives its memory back as a burst drains.
 pub struct Global<T> {
     // One line for the lock and the length: whoever takes the first writes the second.
-    shared: CachePadded<Shared<T>>,
+    shared: CachePadded<LockedQueue<T>>,
 }
 
-struct Shared<T> {
+struct LockedQueue<T> {
     items: Mutex<VecDeque<T>>,
     /// A copy of the length of `items`, written only under the lock.
     len: AtomicUsize,
@@ -85,7 +85,7 @@ impl<T> GlobalQueue<T> for Global<T> {
 
 impl<T> Default for Global<T> {
     fn default() -> Self {
-        let shared = Shared { items: Mutex::new(VecDeque::new()), len: AtomicUsize::new(0) };
+        let shared = LockedQueue { items: Mutex::new(VecDeque::new()), len: AtomicUsize::new(0) };
         Self { shared: CachePadded::new(shared) }
     }
 }

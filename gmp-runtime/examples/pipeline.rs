@@ -10,7 +10,7 @@ use std::time::Duration;
 
 const WORKERS: usize = 3;
 const WANTED: usize = 20;
-const PATIENCE: Duration = Duration::from_millis(20);
+const TIMEOUT: Duration = Duration::from_millis(20);
 
 /// Counts up until it is cancelled, and returns how many numbers it sent.
 async fn source(jobs: Sender<u64>, ctx: Ctx) -> u64 {
@@ -33,7 +33,7 @@ fn worker(jobs: Receiver<u64>, results: Sender<(u64, u64)>, ctx: Ctx) -> u64 {
     let mut taken = 0;
     for n in jobs {
         taken += 1;
-        let Ok(squared) = square(n).timeout(PATIENCE).wait() else {
+        let Ok(squared) = square(n).timeout(TIMEOUT).wait() else {
             println!("gave up on {n}");
             continue;
         };

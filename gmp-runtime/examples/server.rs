@@ -33,9 +33,9 @@ fn serve(listener: TcpListener, stop: &Ctx) {
 }
 
 fn converse(stream: &TcpStream, stop: &Ctx) -> io::Result<()> {
-    let patience = Duration::from_secs(5);
-    let mut writer = stream.blocking().write_timeout(patience);
-    let mut reader = BufReader::new(stream.blocking().read_timeout(patience));
+    let limit = Duration::from_secs(5);
+    let mut writer = stream.blocking().write_timeout(limit);
+    let mut reader = BufReader::new(stream.blocking().read_timeout(limit));
     let mut line = String::new();
     // Only the wait between requests is cut short.
     while !stop.is_cancelled()

@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use gmp_bench::http::BLOCKING_PATH;
 
-use crate::client::PATIENCE;
+use crate::client::TIMEOUT;
 
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/load/wrk.lua");
 
@@ -18,7 +18,7 @@ pub fn is_installed() -> bool {
 pub fn requests_a_second(address: SocketAddr, seconds: u32, one_in: Option<u32>) -> Result<f64> {
     let mut wrk = Command::new("wrk");
     wrk.args(["--threads", "1", "--connections", "64", "--script", SCRIPT]);
-    wrk.args(["--duration", &seconds.to_string(), "--timeout", &PATIENCE.as_secs().to_string()]);
+    wrk.args(["--duration", &seconds.to_string(), "--timeout", &TIMEOUT.as_secs().to_string()]);
     wrk.arg(format!("http://{address}/"));
     if let Some(one_in) = one_in {
         wrk.args(["--", BLOCKING_PATH, &one_in.to_string()]);

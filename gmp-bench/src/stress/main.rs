@@ -6,7 +6,7 @@ mod ledger;
 mod plan;
 mod resources;
 mod round;
-mod scenes;
+mod scenarios;
 mod supervisor;
 mod worker;
 mod world;

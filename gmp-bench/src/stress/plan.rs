@@ -15,7 +15,7 @@ pub enum Backend {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
-    /// Every scene is joined before shutdown.
+    /// Every scenario is joined before shutdown.
     Drained,
     /// Shutdown comes after this long, and waits for every G.
     MidFlight(Duration),
@@ -34,8 +34,8 @@ pub struct Plan {
     pub max_threads: Option<usize>,
     /// Whether a second runtime gets half of the Gs. It is shut down after the first.
     pub has_twin: bool,
-    pub scenes: usize,
-    /// A pause, after which as many scenes are played again.
+    pub scenarios: usize,
+    /// A pause, after which as many scenarios are run again.
     pub interval: Option<Duration>,
     pub ending: Ending,
     pub traced: bool,
@@ -61,7 +61,7 @@ impl Plan {
             max_threads: one_in(rng, 6).then(|| rng.usize(1..=procs + 2)),
             has_twin: one_in(rng, 5),
             // In a small round, nothing else comes along to cover up a lost wake-up.
-            scenes: pick(rng, &[1, 1, 2, 3, 6, 12, 30]),
+            scenarios: pick(rng, &[1, 1, 2, 3, 6, 12, 30]),
             interval: match rng.u16(..500) {
                 // When free stacks and cells are given back.
                 0 => Some(Duration::from_millis(pick(rng, &[1000, 2000])) - up_to(rng, 10_000)),
@@ -78,8 +78,8 @@ impl Plan {
             stall_reports: one_in(rng, 8),
             rates: Rates::new(|fault| match fault {
                 Fault::CallDelay | Fault::QueueDelay if delays => pick(rng, &[0, 4, 16, 64]),
-                Fault::Stumble if delays => pick(rng, &[0, 4, 32]),
-                Fault::CallDelay | Fault::QueueDelay | Fault::Stumble => 0,
+                Fault::SignalDelay if delays => pick(rng, &[0, 4, 32]),
+                Fault::CallDelay | Fault::QueueDelay | Fault::SignalDelay => 0,
                 _ if faults => pick(rng, &[0, 0, 16, 128]),
                 _ => 0,
             }),

@@ -23,7 +23,7 @@ static ALLOCATOR: Counting = Counting;
 // SAFETY: every call is passed to the system's allocator as it is.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        inject::maybe_stumble();
+        inject::maybe_delay_by_signal();
         HEAP.fetch_add(layout.size() as isize, Relaxed);
         // SAFETY: as the caller promises.
         unsafe { System.alloc(layout) }

@@ -1,9 +1,9 @@
-//! One round: a runtime is built, given scenes to play, and shut down.
+//! One round: a runtime is built, given scenarios to play, and shut down.
 
 use crate::inject::{Delayed, Fault};
 use crate::ledger::Token;
 use crate::plan::{Backend, Ending, Plan};
-use crate::scenes;
+use crate::scenarios;
 use crate::world::World;
 use fastrand::Rng;
 use gmp_runtime::prelude::*;
@@ -28,11 +28,11 @@ pub fn play(plan: Plan, on_start: impl Fn(&Handle)) {
     let world = World::new(runtime.handle().clone(), twin.as_deref().cloned(), plan);
     let mut rng = Rng::with_seed(plan.script);
     thread::scope(|scope| {
-        // Two threads from outside share the scenes: a guest of the runtime, and a stranger to it.
+        // Two threads from outside share the scenarios: a guest of the runtime, and one that works for no runtime.
         let outsiders = [true, false].map(|is_guest| {
             let (world, seed) = (&world, rng.u64(..));
             let count =
-                (plan.scenes + usize::from(is_guest == (plan.script.is_multiple_of(2)))) / 2;
+                (plan.scenarios + usize::from(is_guest == (plan.script.is_multiple_of(2)))) / 2;
             let direct = move || {
                 let all = direct(world, Rng::with_seed(seed), count);
                 if is_guest { world.runtime.block_on(all) } else { all.wait() }
@@ -68,8 +68,9 @@ async fn direct(world: &World, mut rng: Rng, count: usize) {
 }
 
 async fn play_scenes(world: &World, rng: &mut Rng, count: usize) {
-    let scenes = (0..count).map(|_| scenes::any(world.clone(), rng.fork())).collect::<Vec<_>>();
-    let started = scenes.into_iter().map(|scene| world.start(rng, scene)).collect();
+    let scenarios =
+        (0..count).map(|_| scenarios::any(world.clone(), rng.fork())).collect::<Vec<_>>();
+    let started = scenarios.into_iter().map(|scenario| world.start(rng, scenario)).collect();
     world.join_all(started).await;
 }
 
@@ -79,14 +80,14 @@ fn shut_down_cleanly(runtime: Runtime, world: &World) {
     assert!(report.is_clean(), "{report}");
 }
 
-/// A closure outlasts the shutdown, and then plays a scene on what is left of the runtime.
+/// A closure outlasts the shutdown, and then runs a scenario on what is left of the runtime.
 fn shut_down_abruptly(runtime: Runtime, world: &World, after: Duration, rng: Rng) {
     let ((started, has_started), (release, released)) = (mpsc::channel(), mpsc::channel::<()>());
-    let scene = scenes::any(world.clone(), rng);
+    let scenario = scenarios::any(world.clone(), rng);
     let straggler = runtime.go(move || {
         started.send(()).expect("the round waits for this");
         let _ = released.recv();
-        scene.wait();
+        scenario.wait();
     });
     has_started.recv().expect("the closure is run");
     thread::sleep(after);

@@ -1,4 +1,4 @@
-//! A child process: it plays each seed that it reads, and watches the round for hangs and leaks.
+//! A child process: it runs each seed that it reads, and watches the round for hangs and leaks.
 
 use crate::plan::Plan;
 use crate::resources::Resources;
@@ -16,7 +16,7 @@ use std::{fs, io, panic, process, thread};
 pub const FLAG: &str = "--worker";
 pub const PASSED: &str = "passed:";
 
-/// Patience is counted in ticks, so time for which the process is stopped does not use it up.
+/// The time limit is counted in ticks, so time for which the process is stopped does not use it up.
 const TICK: Duration = Duration::from_millis(1);
 const PATIENCE: u32 = 8000;
 

@@ -1,4 +1,4 @@
-//! What the scenes of a round share, and how they start a future as any kind of G.
+//! What the scenarios of a round share, and how they start a future as any kind of G.
 
 use crate::inject::{self, Fault};
 use crate::ledger::Token;
@@ -14,7 +14,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::thread;
 use std::time::Duration;
 
-/// The payload of a panic that a scene means to raise.
+/// The payload of a panic that a scenario means to raise.
 pub struct Planned(pub Token);
 
 pub type Script<T> = Pin<Box<dyn Future<Output = T> + Send>>;

@@ -10,11 +10,11 @@ mod latch;
 mod mutex;
 mod overload;
 mod parked;
-mod patience;
 mod scale;
 mod skynet;
 mod spawn;
 mod stall;
+mod time_limit;
 mod timers;
 #[cfg(feature = "gmp")]
 pub(crate) mod tracing;

@@ -15,7 +15,7 @@ const STRIDE: u64 = 7919;
 const SPAN_MILLIS: u64 = 60_000;
 
 pub(super) async fn run<R: AsyncRuntime>(gs: u64, with_timers: bool) -> Metrics {
-    // Otherwise only the larger crowd would pay the kernel for fresh memory.
+    // Otherwise only the larger run would pay the kernel for fresh memory.
     time_each::<R>(gs, with_timers).await;
     let few = time_each::<R>(gs.div_ceil(FACTOR), with_timers).await;
     let many = time_each::<R>(gs, with_timers).await;

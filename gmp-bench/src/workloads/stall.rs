@@ -3,15 +3,15 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::patience::{self, Stop};
 use super::sum_joined;
+use super::time_limit::{self, Stop};
 use crate::contender::AsyncRuntime;
 use crate::measure::{Metrics, Outcome, lateness_of};
 
 const TICK: Duration = Duration::from_millis(1);
 
 /// A sleeping neighbour looks at the stop flag this often, and never yields in between.
-const NAP: Duration = Duration::from_millis(10);
+const SLEEP: Duration = Duration::from_millis(10);
 
 const BURST_SLEEP: Duration = Duration::from_millis(100);
 
@@ -30,7 +30,7 @@ impl Neighbour {
     async fn hold<R: AsyncRuntime>(self, stop: Stop) -> u64 {
         let sleep = |stop: Stop| {
             while !stop.is_raised() {
-                thread::sleep(NAP);
+                thread::sleep(SLEEP);
             }
         };
         match self {
@@ -53,7 +53,7 @@ pub(super) fn ticker<R: AsyncRuntime>(
     let (stop, ticks) = (Stop::default(), ticks as u32);
     let shared = stop.clone();
     let ((lateness, neighbours), in_time) =
-        patience::run(runtime, TICK * ticks * 2, &stop, async move {
+        time_limit::run(runtime, TICK * ticks * 2, &stop, async move {
             // The clock starts first, so that a stall in the midst of spawning counts too.
             let start = Instant::now();
             let neighbours: Vec<_> =
@@ -81,8 +81,8 @@ async fn tick<R: AsyncRuntime>(start: Instant, ticks: u32) -> Vec<Duration> {
 pub(super) fn burst<R: AsyncRuntime>(runtime: &R, sleeps: u64) -> Outcome {
     let stop = Stop::default();
     let shared = stop.clone();
-    let patience = BURST_SLEEP * 2 + BURST_PATIENCE_EACH * sleeps as u32;
-    let ((slept, elapsed), in_time) = patience::run(runtime, patience, &stop, async move {
+    let time_limit = BURST_SLEEP * 2 + BURST_PATIENCE_EACH * sleeps as u32;
+    let ((slept, elapsed), in_time) = time_limit::run(runtime, time_limit, &stop, async move {
         let start = Instant::now();
         let sleepers: Vec<_> = (0..sleeps).map(|_| R::spawn(sleep_once(shared.clone()))).collect();
         (sum_joined::<R>(sleepers).await, start.elapsed())

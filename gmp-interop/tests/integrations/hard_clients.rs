@@ -48,8 +48,7 @@ fn a_client_that_falls_silent_after_a_request_is_closed() {
         // The requests are there before the server starts, so no timeout can come ahead of them.
         let listener = gmp_runtime::net::TcpListener::bind("127.0.0.1:0").unwrap();
         let clients = starts.map(|start| send(listener.local_addr().unwrap(), &start));
-        let settings =
-            |server: gmp_runtime::http::Server<_>| server.header_timeout(Duration::from_nanos(1));
+        let settings: Settings = |server| server.header_timeout(SHORT);
         let _site = Site::start_on(listener, rt, settings, None, axum::Router::new());
         for client in clients {
             assert!(String::from_utf8_lossy(&until_closed(client)).contains(WORKER));

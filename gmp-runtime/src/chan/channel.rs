@@ -1,7 +1,7 @@
 //! The steps of an operation, each under the channel's lock. No user's code runs under it: wakers
 //! are called and dropped, foreign ones cloned, and values dropped, only while it is released.
 
-use super::state::{Lists, Side, State, Values};
+use super::state::{ChannelState, Lists, Side, Values};
 use crate::claim::Claims;
 use crate::context::NoPreemptGuard;
 use crate::g::is_own_waker;
@@ -39,9 +39,9 @@ impl<T> Channel<T> {
     }
 
     #[inline(always)]
-    fn state<'a>(&self, locked: &'a mut Locked<'_, T>) -> State<'a, T> {
+    fn state<'a>(&self, locked: &'a mut Locked<'_, T>) -> ChannelState<'a, T> {
         let (lists, values) = locked.parts();
-        State { capacity: self.capacity, lists, values }
+        ChannelState { capacity: self.capacity, lists, values }
     }
 
     /// Unlocks after any change, and wakes whoever can now go on.
@@ -91,7 +91,7 @@ impl<T> Channel<T> {
 
     /// It ignores turns, which the timer takes back without coming here.
     #[inline(always)]
-    fn publish_hint(&self, state: &State<'_, T>) {
+    fn publish_hint(&self, state: &ChannelState<'_, T>) {
         let is_empty = state.values.receivable() == 0;
         let is_full =
             state.room() == 0 && (self.capacity > 0 || state.lists.sleeping_receivers() == 0);
@@ -378,7 +378,7 @@ fn in_copy<T>(slot: &mut Option<T>, call: impl FnOnce(&mut Option<T>) -> Poll<()
 /// Makes or renews a send's offer. Returns what the caller must drop after it unlocks.
 #[inline(always)]
 fn offer<T>(
-    state: &mut State<'_, T>,
+    state: &mut ChannelState<'_, T>,
     ticket: &mut Option<Ticket>,
     slot: &mut Option<T>,
     waker: Waker,

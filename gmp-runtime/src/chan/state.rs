@@ -106,13 +106,13 @@ impl<T> Values<T> {
 }
 
 /// A locked channel.
-pub(super) struct State<'a, T> {
+pub(super) struct ChannelState<'a, T> {
     pub capacity: usize,
     pub lists: &'a mut Lists,
     pub values: &'a mut Values<T>,
 }
 
-impl<T> State<'_, T> {
+impl<T> ChannelState<'_, T> {
     /// How many places the buffer has, reserved or not.
     #[inline(always)]
     pub fn room(&self) -> usize {

@@ -18,7 +18,7 @@
 //! 4. Before a wrapper polls another arm or gives up, it changes whom it admits. If an operation has
 //!    been completed meanwhile, it is told so, and polls that arm once more while it admits nobody.
 //! 5. That poll can miss an operation in a set of futures, such as `FuturesUnordered`, while another
-//!    thread is waking one of them. The wrapper then waits for that wake: see [`Claim::settle`].
+//!    thread is waking one of them. The wrapper then waits for that wake: see [`Claim::wait_for_completed`].
 //!
 //! A wrapper with no rendezvous in it allocates nothing and takes no lock.
 
@@ -46,12 +46,12 @@ enum Admits {
 struct ClaimState {
     admits: Admits,
     /// The operations that peers have completed. Each is gone once its future has learnt of that.
-    completed: Vec<Weak<Operation>>,
+    completed: Vec<Weak<Enclosed>>,
     /// The arm that those are in.
     arm: usize,
     /// It differs from one poll that admits nobody to the next.
     closed_poll: u64,
-    settling: Option<Timer>,
+    completion_timer: Option<Timer>,
 }
 
 /// A wrapper's part. Nothing exists until an operation needs it.
@@ -95,7 +95,7 @@ impl Claim {
         if !self.is_closed {
             shared.admits = admits;
             shared.completed.clear();
-            let _unneeded = shared.settling.take();
+            let _unneeded = shared.completion_timer.take();
             drop(shared);
             return Ok(());
         }
@@ -113,18 +113,18 @@ impl Claim {
     /// Call this when the poll that [`Completed`] asks for is pending. Until it is ready, the wrapper
     /// must neither give up nor poll another arm.
     #[inline(never)]
-    pub fn settle(&mut self, cx: &Context<'_>) -> Poll<()> {
+    pub fn wait_for_completed(&mut self, cx: &Context<'_>) -> Poll<()> {
         let lock = self.shared.as_ref().expect("an operation has made it");
         let mut shared = lock.lock();
         shared.closed_poll += 1;
-        let (completed, timer) = (mem::take(&mut shared.completed), shared.settling.take());
+        let (completed, timer) = (mem::take(&mut shared.completed), shared.completion_timer.take());
         drop(shared);
         let mut operations = completed.iter().filter_map(Weak::upgrade);
         if operations.any(|operation| operation.waker_in_set(cx.waker()).is_some()) {
             let mut timer = timer.unwrap_or_else(|| Timer::after(COMPLETED_SEND_LIMIT));
             if timer.poll_elapsed(cx).is_pending() {
                 let mut shared = lock.lock();
-                (shared.completed, shared.settling) = (completed, Some(timer));
+                (shared.completed, shared.completion_timer) = (completed, Some(timer));
                 return Poll::Pending;
             }
         }
@@ -142,7 +142,7 @@ impl Claim {
         let Err(Completed(arm)) = self.close(cx.waker()) else { return Poll::Ready(None) };
         match self.polling(arm, || future.poll(cx)) {
             Poll::Ready(output) => Poll::Ready(Some(output)),
-            Poll::Pending => self.settle(cx).map(|()| None),
+            Poll::Pending => self.wait_for_completed(cx).map(|()| None),
         }
     }
 
@@ -171,7 +171,7 @@ impl ClaimState {
             completed: Vec::new(),
             arm,
             closed_poll: 0,
-            settling: None,
+            completion_timer: None,
         }
     }
 
@@ -182,9 +182,9 @@ impl ClaimState {
 
 /// An operation's part: the wrappers in which it was last polled.
 #[derive(Default)]
-pub(crate) struct Claims(Option<Arc<Operation>>);
+pub(crate) struct Claims(Option<Arc<Enclosed>>);
 
-struct Operation {
+struct Enclosed {
     /// Each with the arm that the operation is in. They are locked in this order, which is by address.
     wrappers: Vec<(Arc<Lock<ClaimState>>, usize)>,
     /// Which poll that was, if one of them admitted nobody during it.
@@ -192,14 +192,14 @@ struct Operation {
     waker: Option<Waker>,
 }
 
-impl Operation {
+impl Enclosed {
     /// Its waker, unless that is the wrapper's `own`.
     fn waker_in_set(&self, own: &Waker) -> Option<&Waker> {
         self.waker.as_ref().filter(|waker| !waker.will_wake(own))
     }
 }
 
-impl Drop for Operation {
+impl Drop for Enclosed {
     fn drop(&mut self) {
         discard(self.waker.take());
     }
@@ -221,7 +221,7 @@ impl Claims {
         });
         Self((!wrappers.is_empty()).then(|| {
             wrappers.sort_unstable_by_key(|(shared, _)| Arc::as_ptr(shared));
-            Arc::new(Operation { wrappers, closed_poll, waker: Some(waker.clone()) })
+            Arc::new(Enclosed { wrappers, closed_poll, waker: Some(waker.clone()) })
         }))
     }
 
@@ -253,7 +253,7 @@ impl Claims {
     }
 }
 
-fn take(operation: &Arc<Operation>) -> bool {
+fn take(operation: &Arc<Enclosed>) -> bool {
     let mut locked = Vec::with_capacity(operation.wrappers.len());
     for (shared, arm) in &operation.wrappers {
         let shared = shared.lock();

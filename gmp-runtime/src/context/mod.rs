@@ -2,7 +2,7 @@
 //! numbers.
 //!
 //! It is the lowest layer but for `sys`, since even a lock reads it. So it cannot name the types of
-//! the layers above, and keeps their values in untyped [`Slot`]s. One module owns each slot.
+//! the layers above, and keeps their values in untyped [`ContextSlot`]s. One module owns each slot.
 
 pub(crate) mod budget;
 mod guards;
@@ -21,14 +21,14 @@ use std::{hint, ptr};
 thread_local! {
     static CONTEXT: ThreadContext = const {
         ThreadContext {
-            worker: Slot::empty(),
-            cell_cache: Slot::empty(),
-            activity: Slot::empty(),
-            fiber_exit: Slot::empty(),
-            fiber_bounds: Slot::empty(),
-            innermost_wrapper: Slot::empty(),
-            cancelling: Slot::empty(),
-            draining: Slot::empty(),
+            worker: ContextSlot::empty(),
+            cell_cache: ContextSlot::empty(),
+            activity: ContextSlot::empty(),
+            fiber_exit: ContextSlot::empty(),
+            fiber_bounds: ContextSlot::empty(),
+            innermost_wrapper: ContextSlot::empty(),
+            cancelling: ContextSlot::empty(),
+            draining: ContextSlot::empty(),
             sampling: Cell::new(Sampling { left: 1, weight_log: 0, last: 0 }),
             budget: Budget::new(),
             no_preempt: AtomicU32::new(0),
@@ -41,20 +41,20 @@ thread_local! {
 #[derive(Debug)]
 pub(crate) struct ThreadContext {
     /// The `sched::Worker`, through which this thread works for a runtime.
-    pub worker: Slot,
+    pub worker: ContextSlot,
     /// That worker's `g::CellCache`.
-    pub cell_cache: Slot,
+    pub cell_cache: ContextSlot,
     /// That worker's `g::ThreadActivity`, which names the running G.
-    pub activity: Slot,
+    pub activity: ContextSlot,
     /// For `stack::fiber`: the way out of the running fiber, while a wait may take it.
-    pub fiber_exit: Slot,
+    pub fiber_exit: ContextSlot,
     /// For `stack::fiber`: the running fiber's stack.
-    pub fiber_bounds: Slot,
+    pub fiber_bounds: ContextSlot,
     /// For `claim`: the timeout or select that is polling.
-    pub innermost_wrapper: Slot,
+    pub innermost_wrapper: ContextSlot,
     /// For `sched::after_stop`: the Gs that are being dropped, and the runtime being emptied.
-    pub cancelling: Slot,
-    pub draining: Slot,
+    pub cancelling: ContextSlot,
+    pub draining: ContextSlot,
     pub sampling: Cell<Sampling>,
     budget: Budget,
     /// How many [`NoPreemptGuard`]s there are. It is atomic only because a signal handler reads it.
@@ -89,13 +89,13 @@ fn address() -> *const ThreadContext {
 
 /// A place for a reference to something further up this thread's stack.
 #[derive(Debug)]
-pub(crate) struct Slot(Cell<*const ()>);
+pub(crate) struct ContextSlot(Cell<*const ()>);
 
-/// Puts back what a [`Slot`] held before.
+/// Puts back what a [`ContextSlot`] held before.
 #[must_use]
-pub(crate) struct SlotGuard<'a>(&'a Slot, *const ());
+pub(crate) struct SlotGuard<'a>(&'a ContextSlot, *const ());
 
-impl Slot {
+impl ContextSlot {
     const fn empty() -> Self {
         Self(Cell::new(ptr::null()))
     }

@@ -20,7 +20,7 @@ pub(crate) struct DeadlockWatch {
     reported: bool,
 }
 
-enum Verdict {
+enum DeadlockCheck {
     Deadlock(Dump),
     /// The runtime has work, or may get some. It will ask for another look when that is over.
     Alive,
@@ -43,7 +43,7 @@ impl DeadlockWatch {
             self.looks = if hint.begin_look() { 1 } else { self.looks + 1 };
             self.next_look = NEVER;
             match look(runtime) {
-                Verdict::Deadlock(dump) => {
+                DeadlockCheck::Deadlock(dump) => {
                     self.reported = true;
                     sys::print_to_stderr(&format!(
                         "gmp: deadlock: every G and thread is asleep, and no timer or socket can \
@@ -51,8 +51,8 @@ impl DeadlockWatch {
                     ));
                     return NEVER;
                 }
-                Verdict::Alive => {}
-                Verdict::Unproved => {
+                DeadlockCheck::Alive => {}
+                DeadlockCheck::Unproved => {
                     self.next_look =
                         DEADLOCK_PAUSES.get(self.looks).map_or(NEVER, |wait| sys::now() + wait);
                 }
@@ -65,17 +65,17 @@ impl DeadlockWatch {
     }
 }
 
-fn look(runtime: &Shared) -> Verdict {
+fn look(runtime: &Shared) -> DeadlockCheck {
     if !is_out_of_work(runtime) {
-        return Verdict::Alive;
+        return DeadlockCheck::Alive;
     }
-    let Some(before) = all_asleep(runtime) else { return Verdict::Unproved };
+    let Some(before) = all_asleep(runtime) else { return DeadlockCheck::Unproved };
     let dump = super::dump(runtime);
     let all_wait = dump.groups.iter().all(|group| group.state.is_waiting());
     if all_wait && is_out_of_work(runtime) && all_asleep(runtime) == Some(before) {
-        Verdict::Deadlock(dump)
+        DeadlockCheck::Deadlock(dump)
     } else {
-        Verdict::Unproved
+        DeadlockCheck::Unproved
     }
 }
 

@@ -16,13 +16,13 @@ const SECOND: Nanos = 1_000_000_000;
 pub(super) fn run(monitor: &MonitorThread, hook: &StallHook) {
     let (runtime, threshold) = (&monitor.runtime, sys::to_nanos(hook.threshold));
     let threads = &runtime.threads;
-    let (mut suspects, mut limit) = (Vec::<Option<Suspect>>::new(), RateLimit::default());
+    let (mut stretches, mut limit) = (Vec::<Option<LongStretch>>::new(), RateLimit::default());
     let mut passive = threads.declare_passive();
     while monitor.sleep_until(sys::now() + (threshold / STALL_SAMPLES_PER_REPORT).min(SECOND)) {
         let mut due = Vec::new();
         for (index, machine) in runtime.threads.machines.iter().enumerate() {
-            suspects.resize_with(suspects.len().max(index + 1), || None);
-            due.extend(follow(&mut suspects[index], machine, threshold));
+            stretches.resize_with(stretches.len().max(index + 1), || None);
+            due.extend(follow(&mut stretches[index], machine, threshold));
         }
         if due.is_empty() {
             continue;
@@ -52,7 +52,7 @@ impl Stretch {
 }
 
 /// A stretch that was under way at the last look. The two `_at` times count from `since`.
-struct Suspect {
+struct LongStretch {
     stretch: Stretch,
     since: Nanos,
     sample_at: Nanos,
@@ -72,7 +72,7 @@ struct Finding<'a> {
 
 /// Brings `place` up to date with `machine`, and says if a report is due.
 fn follow<'a>(
-    place: &mut Option<Suspect>,
+    place: &mut Option<LongStretch>,
     machine: &'a MachineRecord,
     threshold: Nanos,
 ) -> Option<Finding<'a>> {
@@ -80,19 +80,19 @@ fn follow<'a>(
     let now = place.as_ref().map(|_| sys::now());
     let snapshot = machine.activity.snapshot();
     let stretch = Stretch::of(snapshot);
-    let Some(suspect) = place.as_mut().filter(|suspect| Some(suspect.stretch) == stretch) else {
-        *place = stretch.map(|stretch| Suspect::new(stretch, threshold));
+    let Some(long) = place.as_mut().filter(|long| Some(long.stretch) == stretch) else {
+        *place = stretch.map(|stretch| LongStretch::new(stretch, threshold));
         return None;
     };
-    let duration = now? - suspect.since;
-    if duration < suspect.sample_at {
+    let duration = now? - long.since;
+    if duration < long.sample_at {
         return None;
     }
-    let kind = suspect.sample(machine.thread()?, snapshot, duration, threshold)?;
-    Some(Finding { machine, stretch: suspect.stretch, kind, duration })
+    let kind = long.sample(machine.thread()?, snapshot, duration, threshold)?;
+    Some(Finding { machine, stretch: long.stretch, kind, duration })
 }
 
-impl Suspect {
+impl LongStretch {
     fn new(stretch: Stretch, report_at: Nanos) -> Self {
         Self {
             stretch,

@@ -4,12 +4,12 @@ use std::any::Any;
 use std::sync::{Mutex, PoisonError};
 use std::{fmt, io};
 
-type Payload = Box<dyn Any + Send>;
+type PanicPayload = Box<dyn Any + Send>;
 
 /// A G panicked, or was cancelled by [`abort`](crate::JoinHandle::abort) or by shutdown.
 pub struct JoinError {
     // The mutex makes the error `Sync`, and the box keeps it to one word in every cell.
-    panic: Option<Box<Mutex<Payload>>>,
+    panic: Option<Box<Mutex<PanicPayload>>>,
 }
 
 impl JoinError {
@@ -18,7 +18,7 @@ impl JoinError {
     }
 
     #[cold]
-    pub(crate) fn panicked(payload: Payload) -> Self {
+    pub(crate) fn panicked(payload: PanicPayload) -> Self {
         Self { panic: Some(Box::new(Mutex::new(payload))) }
     }
 

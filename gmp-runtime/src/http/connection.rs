@@ -3,7 +3,7 @@
 use super::service::{Annotate, Dispatch, Reply, Service};
 use super::shutdown::Shutdown;
 use super::traffic::{SharedTraffic, Watched};
-use super::watchdog::{Limits, Verdict, Watchdog};
+use super::watchdog::{Decision, Limits, Watchdog};
 use super::{Io, Timer};
 use crate::net::Monitor;
 use crate::prelude::*;
@@ -71,10 +71,10 @@ pub(super) async fn serve<T, B>(
             }
             let stop = if watchdog.has_had_request() { &mut draining } else { &mut last_call };
             let is_stopping = Pin::new(stop).poll(cx).is_ready();
-            match watchdog.judge(is_stopping, cx) {
-                Verdict::GoOn => return Poll::Pending,
-                Verdict::FinishAndClose => connection.as_mut().graceful_shutdown(),
-                Verdict::Close => return Poll::Ready(()),
+            match watchdog.decide(is_stopping, cx) {
+                Decision::GoOn => return Poll::Pending,
+                Decision::FinishAndClose => connection.as_mut().graceful_shutdown(),
+                Decision::Close => return Poll::Ready(()),
             }
         }
     })

@@ -28,16 +28,16 @@ const INITIAL_WINDOW_SIZE: [u8; 2] = [0, 4];
 
 /// Who sent a frame. It indexes the arrays below.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Sender {
+pub(super) enum Peer {
     Client,
     Server,
 }
 
-const CLIENT: usize = Sender::Client as usize;
-const SERVER: usize = Sender::Server as usize;
+const CLIENT: usize = Peer::Client as usize;
+const SERVER: usize = Peer::Server as usize;
 
 #[derive(Clone, Copy, Default)]
-struct Frame {
+struct FrameHeader {
     kind: u8,
     flags: u8,
     stream: u32,
@@ -49,9 +49,9 @@ struct Frame {
 
 /// A place in one direction's bytes.
 #[derive(Default)]
-struct Cursor {
+struct FrameParser {
     /// `None` while the next frame's header is collected.
-    frame: Option<Frame>,
+    frame: Option<FrameHeader>,
     /// The start of a header, a setting or a window's increment.
     field: Vec<u8>,
     /// A block of headers that is not yet complete ends its stream.
@@ -59,7 +59,7 @@ struct Cursor {
 }
 
 #[derive(Default)]
-struct Stream {
+struct Http2Stream {
     /// How far each side's window has moved from its initial size.
     windows: [i64; 2],
     has_ended: [bool; 2],
@@ -69,8 +69,8 @@ struct Stream {
 }
 
 pub(super) struct Streams {
-    cursors: [Cursor; 2],
-    open: FxHashMap<u32, Stream>,
+    cursors: [FrameParser; 2],
+    open: FxHashMap<u32, Http2Stream>,
     newest: u32,
     /// After its GOAWAY, the server ignores later streams than this, and never ends them.
     last_allowed: u32,
@@ -101,7 +101,7 @@ impl Streams {
     }
 
     /// Follows the next of the bytes that `sender` has sent.
-    pub fn follow(&mut self, sender: Sender, mut bytes: &[u8]) {
+    pub fn follow(&mut self, sender: Peer, mut bytes: &[u8]) {
         let side = sender as usize;
         while !bytes.is_empty() {
             let frame = match self.cursors[side].frame {
@@ -109,7 +109,7 @@ impl Streams {
                 None => match self.cursors[side].collect::<9>(&mut bytes) {
                     Some([a, b, c, kind, flags, stream @ ..]) => {
                         let left = u32::from_be_bytes([0, a, b, c]) as usize;
-                        Frame {
+                        FrameHeader {
                             kind,
                             flags,
                             stream: without_top_bit(stream),
@@ -129,7 +129,12 @@ impl Streams {
     }
 
     /// Takes some of the frame's payload from `bytes`, and returns the frame as it is then.
-    fn follow_payload(&mut self, side: usize, mut frame: Frame, bytes: &mut &[u8]) -> Frame {
+    fn follow_payload(
+        &mut self,
+        side: usize,
+        mut frame: FrameHeader,
+        bytes: &mut &[u8],
+    ) -> FrameHeader {
         let (mut payload, rest) = bytes.split_at(frame.left.min(bytes.len()));
         let (len, peer) = (payload.len(), 1 - side);
         let stream = self.open.get_mut(&frame.stream);
@@ -168,10 +173,10 @@ impl Streams {
             _ => {}
         }
         *bytes = rest;
-        Frame { left: frame.left - len, ..frame }
+        FrameHeader { left: frame.left - len, ..frame }
     }
 
-    fn end_frame(&mut self, side: usize, frame: Frame) {
+    fn end_frame(&mut self, side: usize, frame: FrameHeader) {
         let mut ends_stream = frame.flags & END_STREAM != 0;
         match frame.kind {
             DATA => {}
@@ -186,7 +191,7 @@ impl Streams {
                 let is_new = frame.stream > self.newest && frame.stream <= self.last_allowed;
                 if side == CLIENT && is_new && self.open.len() < MOST_FOLLOWED {
                     self.newest = frame.stream;
-                    self.open.insert(frame.stream, Stream::default());
+                    self.open.insert(frame.stream, Http2Stream::default());
                 }
             }
             RST_STREAM => _ = self.open.remove(&frame.stream),
@@ -224,7 +229,7 @@ impl Streams {
     }
 }
 
-impl Cursor {
+impl FrameParser {
     /// Moves bytes to the field, and takes that once it has `N`.
     fn collect<const N: usize>(&mut self, bytes: &mut &[u8]) -> Option<[u8; N]> {
         let (now, later) = bytes.split_at(bytes.len().min(N - self.field.len()));
@@ -241,13 +246,13 @@ fn without_top_bit(bytes: [u8; 4]) -> u32 {
 
 #[cfg(test)]
 mod tests {
-    use super::Sender::{Client, Server};
+    use super::Peer::{Client, Server};
     use super::*;
 
     const WHOLE: u8 = END_HEADERS | END_STREAM;
 
     /// Follows the frames in pieces of every size, and returns whether each stream waits.
-    fn waits(has_duplex: bool, frames: &[(Sender, u8, u8, u32, &[u8])]) -> Vec<bool> {
+    fn waits(has_duplex: bool, frames: &[(Peer, u8, u8, u32, &[u8])]) -> Vec<bool> {
         let outcomes = [1, 2, 7, usize::MAX].map(|piece| {
             let mut streams = Streams::new();
             for &(sender, kind, flags, stream, payload) in frames {

@@ -1,6 +1,6 @@
 //! What passes between hyper and a connection, recorded for the watchdog.
 
-use super::http2_streams::{Sender, Streams};
+use super::http2_streams::{Peer, Streams};
 use crate::util::lock::{Guard, Lock};
 use std::io::{self, IoSlice};
 use std::mem::MaybeUninit;
@@ -46,7 +46,7 @@ impl Traffic {
         }
         self.bytes_read += bytes.len() as u64;
         if let Some(streams) = &mut self.http2 {
-            streams.follow(Sender::Client, bytes);
+            streams.follow(Peer::Client, bytes);
         }
     }
 
@@ -58,7 +58,7 @@ impl Traffic {
         let Some(streams) = &mut self.http2 else { return };
         for buffer in buffers {
             let written = &buffer[..buffer.len().min(count)];
-            streams.follow(Sender::Server, written);
+            streams.follow(Peer::Server, written);
             count -= written.len();
         }
     }

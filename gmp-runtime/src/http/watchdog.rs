@@ -42,7 +42,7 @@ impl Limits {
     }
 }
 
-pub(super) enum Verdict {
+pub(super) enum Decision {
     GoOn,
     /// Take no more requests, and tell the client so. It is given once.
     FinishAndClose,
@@ -51,7 +51,7 @@ pub(super) enum Verdict {
 
 /// What a connection waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Wait {
+enum WaitingFor {
     /// The head of an HTTP/1 request, or the first request of either protocol.
     Head,
     /// More of an HTTP/1 request's body.
@@ -78,7 +78,7 @@ pub(super) struct Watchdog {
     /// When the timer is set for. It is moved at once only to an earlier time.
     next_look: Nanos,
     observed_at: Nanos,
-    wait: Wait,
+    wait: WaitingFor,
     /// When this wait began, or last made progress.
     since: Nanos,
     /// A count that changes with that progress.
@@ -110,7 +110,7 @@ impl Watchdog {
             timer: Timer::after(Duration::MAX),
             next_look: NEVER,
             observed_at: now,
-            wait: Wait::Head,
+            wait: WaitingFor::Head,
             since: now,
             progress: 0,
             undelivered: None,
@@ -129,13 +129,13 @@ impl Watchdog {
         self.has_had_request
     }
 
-    /// Whether `judge` might give up now.
+    /// Whether `decide` might give up now.
     pub fn is_due(&self) -> bool {
         self.next_look <= self.observed_at
     }
 
     /// Call this after `observe`. With `GoOn`, it has arranged the next wake.
-    pub fn judge(&mut self, server_is_stopping: bool, cx: &Context<'_>) -> Verdict {
+    pub fn decide(&mut self, server_is_stopping: bool, cx: &Context<'_>) -> Decision {
         let mut now = self.observed_at;
         if server_is_stopping && self.reading_ends == NEVER {
             self.reading_ends =
@@ -150,16 +150,16 @@ impl Watchdog {
             let is_due = self.next_look <= now;
             let next_look = match self.look(now, is_due) {
                 Ok(next_look) => next_look,
-                Err(verdict) => return verdict,
+                Err(decision) => return decision,
             };
             if is_due || next_look < self.next_look {
                 self.next_look = next_look;
                 self.timer = Timer::after(Duration::from_nanos(next_look.saturating_sub(now)));
             } else if self.timer.is_armed_for(cx.waker()) {
-                return Verdict::GoOn;
+                return Decision::GoOn;
             }
             if self.next_look == NEVER || self.timer.poll_elapsed(cx).is_pending() {
-                return Verdict::GoOn;
+                return Decision::GoOn;
             }
             now = current::clock(Clock::now);
         }
@@ -176,11 +176,11 @@ impl Watchdog {
         self.has_had_request = traffic.requests > 0;
         let [read, written] = [traffic.bytes_read, traffic.bytes_written];
         drop(traffic);
-        if wait == Wait::Handler
+        if wait == WaitingFor::Handler
             && !self.limits.half_close
             && self.monitor.poll_hung_up(cx).is_ready()
         {
-            wait = Wait::AbandonedHandler;
+            wait = WaitingFor::AbandonedHandler;
         }
         if (wait, progress) != (self.wait, self.progress) {
             (self.wait, self.progress, self.since, self.undelivered) = (wait, progress, now, None);
@@ -197,37 +197,39 @@ impl Watchdog {
         (self.bytes_read, self.bytes_written) = (read, written);
     }
 
-    /// When to look next, or else the verdict. The kernel is asked only when a look `is_due`.
-    fn look(&mut self, now: Nanos, is_due: bool) -> Result<Nanos, Verdict> {
+    /// When to look next, or else the decision. The kernel is asked only when a look `is_due`.
+    fn look(&mut self, now: Nanos, is_due: bool) -> Result<Nanos, Decision> {
         let [header, stall] =
             [self.limits.header_timeout, self.limits.stall_timeout].map(sys::to_nanos);
         let next_sample = now.saturating_add((stall / STALL_SAMPLES).min(LONGEST_SAMPLE_INTERVAL));
         let deadline = match self.wait {
-            Wait::Handler => return Ok(NEVER),
-            Wait::AbandonedHandler => self.since + AFTER_HANG_UP,
-            Wait::Body => self.since.saturating_add(stall),
-            Wait::Head | Wait::Idle if self.finishing_since.is_some() && self.is_http2() => {
+            WaitingFor::Handler => return Ok(NEVER),
+            WaitingFor::AbandonedHandler => self.since + AFTER_HANG_UP,
+            WaitingFor::Body => self.since.saturating_add(stall),
+            WaitingFor::Head | WaitingFor::Idle
+                if self.finishing_since.is_some() && self.is_http2() =>
+            {
                 let since = self.since.max(self.finishing_since.unwrap_or(0));
                 self.all_read_at.max(since + AFTER_GOAWAY.min(header))
             }
-            Wait::Head => self.since.saturating_add(header),
-            Wait::Idle => self.silence_deadline(header.saturating_mul(2)),
-            Wait::Streams if !is_due => return Ok(next_sample),
-            Wait::Streams => return self.check_streams(now).map(|at| at.min(next_sample)),
-            Wait::Delivery => {
+            WaitingFor::Head => self.since.saturating_add(header),
+            WaitingFor::Idle => self.silence_deadline(header.saturating_mul(2)),
+            WaitingFor::Streams if !is_due => return Ok(next_sample),
+            WaitingFor::Streams => return self.check_streams(now).map(|at| at.min(next_sample)),
+            WaitingFor::Delivery => {
                 if is_due {
                     self.sample_delivery(now)?;
                 }
                 return Ok(next_sample.min(self.since.saturating_add(self.stall_timeout())));
             }
-            Wait::Linger => {
+            WaitingFor::Linger => {
                 let is_delivered = self.sample_delivery(now)? == 0;
                 let is_sending =
                     self.traffic.lock().has_discarded && now < self.since + BEFORE_RESET;
                 // An HTTP/2 client writes as it reads, and would be reset.
                 let is_reading = now < self.all_read_at && self.is_http2();
                 if is_delivered && !is_sending && !is_reading {
-                    return Err(Verdict::Close);
+                    return Err(Decision::Close);
                 }
                 // Most clients have everything within a round trip.
                 return Ok(next_sample.min(now + (now - self.since).max(10 * MILLISECOND)));
@@ -236,8 +238,8 @@ impl Watchdog {
         if now < deadline && self.undelivered.is_none_or(|left| left == 0) {
             return Ok(deadline);
         }
-        if self.wait == Wait::AbandonedHandler {
-            return Err(Verdict::Close);
+        if self.wait == WaitingFor::AbandonedHandler {
+            return Err(Decision::Close);
         }
         // The client cannot be expected to go on before it has the whole of the last response.
         if !is_due && now < deadline {
@@ -264,28 +266,28 @@ impl Watchdog {
     }
 
     /// When an HTTP/2 client that is being pinged has been silent for too long.
-    fn silence_deadline(&self, patience: Nanos) -> Nanos {
-        self.last_heard.max(self.since).saturating_add(patience).max(self.all_read_at)
+    fn silence_deadline(&self, limit: Nanos) -> Nanos {
+        self.last_heard.max(self.since).saturating_add(limit).max(self.all_read_at)
     }
 
     /// Returns what the kernel still holds, unless the client has taken none of it for too long.
-    fn sample_delivery(&mut self, now: Nanos) -> Result<usize, Verdict> {
+    fn sample_delivery(&mut self, now: Nanos) -> Result<usize, Decision> {
         let undelivered = self.monitor.undelivered();
         let Some(before) = self.undelivered.replace(undelivered) else { return Ok(undelivered) };
         if before != undelivered {
             self.since = now;
         }
-        let is_stuck = undelivered > 0 || self.wait == Wait::Delivery;
+        let is_stuck = undelivered > 0 || self.wait == WaitingFor::Delivery;
         if is_stuck && now >= self.since.saturating_add(self.stall_timeout()) {
             self.monitor.reset_on_close();
-            return Err(Verdict::Close);
+            return Err(Decision::Close);
         }
         Ok(undelivered)
     }
 
     /// A stalled stream cannot be ended alone. So the first stops new streams, and the connection is
     /// closed once only stalled ones are left. Returns when the next would stall.
-    fn check_streams(&mut self, now: Nanos) -> Result<Nanos, Verdict> {
+    fn check_streams(&mut self, now: Nanos) -> Result<Nanos, Decision> {
         // What followed the last of the bodies' bytes, such as the answer to a ping, is no progress.
         let after_bodies = (self.bytes_written - self.written_at_progress) as usize;
         let undelivered = self.monitor.undelivered().saturating_sub(after_bodies);
@@ -293,7 +295,7 @@ impl Watchdog {
             self.since = now;
         }
         let stall = self.stall_timeout();
-        let patience = stall.max(sys::to_nanos(self.limits.header_timeout).saturating_mul(2));
+        let limit = stall.max(sys::to_nanos(self.limits.header_timeout).saturating_mul(2));
         let (mut first, mut last) = (NEVER, 0);
         let mut traffic = self.traffic.lock();
         let has_duplex = traffic.has_duplex;
@@ -303,23 +305,23 @@ impl Watchdog {
             (first, last) = (first.min(deadline), last.max(deadline));
         }
         drop(traffic);
-        let last = last.min(self.silence_deadline(patience));
+        let last = last.min(self.silence_deadline(limit));
         match self.finishing_since {
             None if now >= first.min(last) => Err(self.give_up(now, false)),
             None => Ok(first.min(last)),
-            Some(_) if now >= last => Err(Verdict::Close),
+            Some(_) if now >= last => Err(Decision::Close),
             Some(_) => Ok(last),
         }
     }
 
     /// An HTTP/2 client is told first, so that it knows which requests it may repeat. An HTTP/1 client
     /// may finish its request if the server `is_stopping`.
-    fn give_up(&mut self, now: Nanos, is_stopping: bool) -> Verdict {
+    fn give_up(&mut self, now: Nanos, is_stopping: bool) -> Decision {
         let can_finish = self.is_http2() || (is_stopping && self.has_had_request);
         if !can_finish || self.finishing_since.replace(now).is_some() {
-            return Verdict::Close;
+            return Decision::Close;
         }
-        Verdict::FinishAndClose
+        Decision::FinishAndClose
     }
 }
 
@@ -330,23 +332,23 @@ impl Drop for Watchdog {
 }
 
 /// What the connection waits for, and a count that changes whenever that wait makes progress.
-fn classify(traffic: &Traffic) -> (Wait, u64) {
+fn classify(traffic: &Traffic) -> (WaitingFor, u64) {
     let both_ways = traffic.bytes_read + traffic.bytes_written;
     match &traffic.http2 {
-        _ if traffic.is_lingering => (Wait::Linger, 0),
-        // Bytes that dribble in do not put the header timeout off.
-        _ if traffic.requests == 0 => (Wait::Head, 0),
+        _ if traffic.is_lingering => (WaitingFor::Linger, 0),
+        // Bytes that come slowly do not put the header timeout off.
+        _ if traffic.requests == 0 => (WaitingFor::Head, 0),
         Some(streams) if traffic.write_waits => {
-            (Wait::Delivery, traffic.bytes_written + streams.data_bytes)
+            (WaitingFor::Delivery, traffic.bytes_written + streams.data_bytes)
         }
-        Some(streams) if streams.is_empty() => (Wait::Idle, traffic.requests),
-        Some(streams) => (Wait::Streams, streams.data_bytes),
+        Some(streams) if streams.is_empty() => (WaitingFor::Idle, traffic.requests),
+        Some(streams) => (WaitingFor::Streams, streams.data_bytes),
         None if !traffic.is_in_request && traffic.write_waits => {
-            (Wait::Delivery, traffic.bytes_written)
+            (WaitingFor::Delivery, traffic.bytes_written)
         }
-        None if !traffic.is_in_request => (Wait::Head, traffic.requests),
-        None if traffic.write_waits => (Wait::Delivery, both_ways),
-        None if traffic.read_waits => (Wait::Body, both_ways),
-        None => (Wait::Handler, both_ways),
+        None if !traffic.is_in_request => (WaitingFor::Head, traffic.requests),
+        None if traffic.write_waits => (WaitingFor::Delivery, both_ways),
+        None if traffic.read_waits => (WaitingFor::Body, both_ways),
+        None => (WaitingFor::Handler, both_ways),
     }
 }

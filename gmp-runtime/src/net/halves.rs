@@ -1,6 +1,6 @@
 //! A stream split in two, so that one task can poll each direction.
 
-use super::source::{Source, Waiter};
+use super::source::{Source, WaiterGuard};
 use super::{TcpStream, UnixStream};
 use crate::driver::{Direction, Readiness, SocketWaiter};
 use socket2::SockRef;
@@ -20,19 +20,19 @@ use std::sync::Arc;
 /// ```
 pub struct ReadHalf<'a, S> {
     stream: &'a S,
-    waiter: Waiter<Arc<Readiness>>,
+    waiter: WaiterGuard<Arc<Readiness>>,
 }
 
 /// The `AsyncWrite` half of a borrowed stream. Dropping it leaves the stream as it is.
 pub struct WriteHalf<'a, S> {
     stream: &'a S,
-    waiter: Waiter<Arc<Readiness>>,
+    waiter: WaiterGuard<Arc<Readiness>>,
 }
 
 /// The `AsyncRead` half from [`TcpStream::into_split`] or [`UnixStream::into_split`].
 pub struct OwnedReadHalf<S> {
     stream: Arc<S>,
-    waiter: Waiter<Arc<Readiness>>,
+    waiter: WaiterGuard<Arc<Readiness>>,
 }
 
 /// The owned `AsyncWrite` half. Dropping it ends writing, so the peer reads the end of the stream.
@@ -48,7 +48,7 @@ pub struct OwnedReadHalf<S> {
 /// ```
 pub struct OwnedWriteHalf<S: AsFd> {
     stream: Arc<S>,
-    waiter: Waiter<Arc<Readiness>>,
+    waiter: WaiterGuard<Arc<Readiness>>,
     reunited: bool,
 }
 
@@ -144,12 +144,12 @@ macro_rules! splits {
             }
 
             #[inline]
-            pub(super) fn with_place<R>(
+            pub(super) fn with_waiter<R>(
                 &mut self,
                 direction: Direction,
                 f: impl FnOnce(&Source<$std>, &mut SocketWaiter) -> R,
             ) -> R {
-                self.0.with_own_place(direction, f)
+                self.0.with_own_waiter(direction, f)
             }
         }
 
@@ -159,7 +159,7 @@ macro_rules! splits {
     ($std:ty: $($half:ty),*) => {$(
         impl $half {
             #[inline]
-            pub(super) fn with_place<R>(
+            pub(super) fn with_waiter<R>(
                 &mut self,
                 _: Direction,
                 f: impl FnOnce(&Source<$std>, &mut SocketWaiter) -> R,

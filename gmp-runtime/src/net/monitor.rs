@@ -1,6 +1,6 @@
 //! Asking the kernel about a connection that other code owns, such as a TLS stream inside hyper.
 
-use super::source::Waiter;
+use super::source::WaiterGuard;
 use crate::driver::Readiness;
 use crate::sys;
 use socket2::SockRef;
@@ -12,7 +12,7 @@ use std::time::Duration;
 /// It keeps nothing open, and does nothing once the socket is gone.
 #[allow(missing_debug_implementations, reason = "it is public only to a sealed trait")]
 pub struct Monitor {
-    pub(super) waiter: Waiter<Arc<Readiness>>,
+    pub(super) waiter: WaiterGuard<Arc<Readiness>>,
     /// Its source ends the readiness before it closes this or gives it up.
     pub(super) fd: RawFd,
 }

@@ -25,15 +25,15 @@ pub(crate) struct Source<T: AsFd> {
     moving: Lock<()>,
     /// Where the owner waits when it polls, which leaves no future to keep a place in.
     #[cfg(any(feature = "futures-io", feature = "tokio-io"))]
-    own_places: [SocketWaiter; 2],
+    own_waiters: [SocketWaiter; 2],
     /// A `Monitor` has the descriptor's number, and must be told when that is given up.
     is_monitored: bool,
 }
 
 /// Frees a future's place among the waiters when it is dropped.
-pub(super) struct Waiter<R: Deref<Target = Readiness>>(pub R, pub SocketWaiter);
+pub(super) struct WaiterGuard<R: Deref<Target = Readiness>>(pub R, pub SocketWaiter);
 
-impl<R: Deref<Target = Readiness>> Drop for Waiter<R> {
+impl<R: Deref<Target = Readiness>> Drop for WaiterGuard<R> {
     #[inline]
     fn drop(&mut self) {
         self.0.leave(&mut self.1);
@@ -49,7 +49,7 @@ impl<T: AsFd> Source<T> {
             registration: OnceLock::new(),
             moving: Lock::new(()),
             #[cfg(any(feature = "futures-io", feature = "tokio-io"))]
-            own_places: [Direction::Read, Direction::Write].map(SocketWaiter::new),
+            own_waiters: [Direction::Read, Direction::Write].map(SocketWaiter::new),
             is_monitored: false,
         }
     }
@@ -121,7 +121,7 @@ impl<T: AsFd> Source<T> {
         mut call: impl FnMut(&T) -> io::Result<R>,
         was_short: impl Fn(&R) -> bool,
     ) -> impl Future<Output = io::Result<R>> {
-        let mut waiter = Waiter(&*self.readiness, SocketWaiter::new(direction));
+        let mut waiter = WaiterGuard(&*self.readiness, SocketWaiter::new(direction));
         poll_fn(move |cx| {
             let waiter = &mut waiter;
             self.poll_transfer(cx, &mut waiter.1, &mut call, &was_short)
@@ -215,22 +215,22 @@ impl<T: AsFd> Source<T> {
 impl<T: AsFd> Source<T> {
     /// Lends the source together with its owner's place.
     #[inline]
-    pub(super) fn with_own_place<R>(
+    pub(super) fn with_own_waiter<R>(
         &mut self,
         direction: Direction,
         f: impl FnOnce(&Self, &mut SocketWaiter) -> R,
     ) -> R {
         let index = direction as usize;
         let mut place =
-            std::mem::replace(&mut self.own_places[index], SocketWaiter::new(direction));
+            std::mem::replace(&mut self.own_waiters[index], SocketWaiter::new(direction));
         let result = f(self, &mut place);
-        self.own_places[index] = place;
+        self.own_waiters[index] = place;
         result
     }
 
     /// A place for someone who polls and does not own the source.
-    pub(super) fn waiter(&self, direction: Direction) -> Waiter<Arc<Readiness>> {
-        Waiter(Arc::clone(&self.readiness), SocketWaiter::new(direction))
+    pub(super) fn waiter(&self, direction: Direction) -> WaiterGuard<Arc<Readiness>> {
+        WaiterGuard(Arc::clone(&self.readiness), SocketWaiter::new(direction))
     }
 
     #[cfg(feature = "hyper")]

@@ -12,21 +12,21 @@ use std::os::unix::net::UnixStream;
 /// The kernel moves at most about 2 GiB in one call, however much more it could.
 const LONGEST_SHORT_TRANSFER: usize = 1 << 30;
 
-pub(crate) trait Stream: AsFd {
+pub(crate) trait ByteStream: AsFd {
     /// Whether moving fewer bytes than asked shows that the next call would block.
     const SHORT_MEANS_DRAINED: bool;
 }
 
-impl Stream for TcpStream {
+impl ByteStream for TcpStream {
     const SHORT_MEANS_DRAINED: bool = true;
 }
 
 /// A read also stops at each message that carries descriptors or credentials.
-impl Stream for UnixStream {
+impl ByteStream for UnixStream {
     const SHORT_MEANS_DRAINED: bool = false;
 }
 
-impl<T: Stream> Source<T> {
+impl<T: ByteStream> Source<T> {
     pub async fn read(&self, buf: &mut [u8]) -> io::Result<usize> {
         self.move_bytes(Direction::Read, buf.len(), true, |fd| socket::recv(fd, buf)).await
     }

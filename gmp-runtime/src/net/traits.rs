@@ -17,13 +17,13 @@ use std::task::{Context, Poll, ready};
 
 type Moved = Poll<io::Result<usize>>;
 
-impl<T: stream::Stream> Source<T> {
+impl<T: stream::ByteStream> Source<T> {
     /// Waits until `call`, which asks to move `len` bytes, does not block.
     #[inline]
     fn poll_bytes(
         &self,
         cx: &mut Context<'_>,
-        place: &mut SocketWaiter,
+        waiter: &mut SocketWaiter,
         len: usize,
         mut call: impl FnMut(BorrowedFd<'_>) -> io::Result<usize>,
     ) -> Moved {
@@ -31,7 +31,7 @@ impl<T: stream::Stream> Source<T> {
             ready!(budget::spend(cx));
             0
         } else {
-            ready!(self.poll_transfer(cx, place, |io| call(io.as_fd()), Self::was_short(len)))?
+            ready!(self.poll_transfer(cx, waiter, |io| call(io.as_fd()), Self::was_short(len)))?
         };
         Poll::Ready(self.unless_closed(count))
     }
@@ -51,8 +51,8 @@ macro_rules! readers {
         impl futures_io::AsyncRead for $reader {
             #[inline]
             fn poll_read(self: Pin<&mut Self>, cx: &mut Context<'_>, buf: &mut [u8]) -> Moved {
-                self.get_mut().with_place(Direction::Read, |source, place| {
-                    source.poll_bytes(cx, place, buf.len(), |fd| socket::recv(fd, buf))
+                self.get_mut().with_waiter(Direction::Read, |source, waiter| {
+                    source.poll_bytes(cx, waiter, buf.len(), |fd| socket::recv(fd, buf))
                 })
             }
 
@@ -63,8 +63,8 @@ macro_rules! readers {
             ) -> Moved {
                 let (range, len) = one_call(bufs);
                 let bufs = &mut bufs[range];
-                self.get_mut().with_place(Direction::Read, |source, place| {
-                    source.poll_bytes(cx, place, len, |fd| socket::recv_vectored(fd, bufs))
+                self.get_mut().with_waiter(Direction::Read, |source, waiter| {
+                    source.poll_bytes(cx, waiter, len, |fd| socket::recv_vectored(fd, bufs))
                 })
             }
         }
@@ -79,8 +79,8 @@ macro_rules! readers {
             ) -> Poll<io::Result<()>> {
                 // SAFETY: only `recv` gets these bytes, and it makes none of them uninitialised.
                 let room = unsafe { buf.unfilled_mut() };
-                let count = ready!(self.get_mut().with_place(Direction::Read, |source, place| {
-                    source.poll_bytes(cx, place, room.len(), |fd| SockRef::from(&fd).recv(room))
+                let count = ready!(self.get_mut().with_waiter(Direction::Read, |source, waiter| {
+                    source.poll_bytes(cx, waiter, room.len(), |fd| SockRef::from(&fd).recv(room))
                 }))?;
                 // SAFETY: the kernel has written that many.
                 unsafe { buf.assume_init(count) };
@@ -139,8 +139,8 @@ macro_rules! writers {
         impl $writer {
             #[inline]
             fn write_some(&mut self, cx: &mut Context<'_>, buf: &[u8]) -> Moved {
-                self.with_place(Direction::Write, |source, place| {
-                    source.poll_bytes(cx, place, buf.len(), |fd| socket::send(fd, buf))
+                self.with_waiter(Direction::Write, |source, waiter| {
+                    source.poll_bytes(cx, waiter, buf.len(), |fd| socket::send(fd, buf))
                 })
             }
 
@@ -148,13 +148,13 @@ macro_rules! writers {
             fn write_several(&mut self, cx: &mut Context<'_>, bufs: &[IoSlice<'_>]) -> Moved {
                 let (range, len) = one_call(bufs);
                 let bufs = &bufs[range];
-                self.with_place(Direction::Write, |source, place| {
-                    source.poll_bytes(cx, place, len, |fd| socket::send_vectored(fd, bufs))
+                self.with_waiter(Direction::Write, |source, waiter| {
+                    source.poll_bytes(cx, waiter, len, |fd| socket::send_vectored(fd, bufs))
                 })
             }
 
             fn end_writing(&mut self) -> io::Result<()> {
-                self.with_place(Direction::Write, |source, _| source.end_writing())
+                self.with_waiter(Direction::Write, |source, _| source.end_writing())
             }
         }
 
@@ -193,7 +193,9 @@ impl<T: AsFd> Source<T> {
         direction: Direction,
         call: impl FnMut(&T) -> io::Result<R>,
     ) -> Poll<io::Result<R>> {
-        self.with_own_place(direction, |this, place| this.poll_transfer(cx, place, call, |_| false))
+        self.with_own_waiter(direction, |this, waiter| {
+            this.poll_transfer(cx, waiter, call, |_| false)
+        })
     }
 }
 

@@ -25,7 +25,7 @@ pub enum Step<'a> {
 
 /// What a select can tell of an arm without polling it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
+pub enum ArmStatus {
     Disabled,
     /// As its [`Operation`] says.
     Channel {
@@ -45,7 +45,7 @@ pub trait Arm {
     const IS_CHANNEL: bool;
 
     /// It takes no lock.
-    fn status(&self) -> Status;
+    fn status(&self) -> ArmStatus;
 
     /// Returns the output if the arm has ended.
     fn step(&mut self, step: Step<'_>, cx: &mut Context<'_>) -> Option<Self::Output>;
@@ -60,9 +60,9 @@ impl<O: Operation> Arm for ChannelArm<'_, O> {
     const IS_CHANNEL: bool = true;
 
     #[inline(always)]
-    fn status(&self) -> Status {
+    fn status(&self) -> ArmStatus {
         let (looks_idle, is_waiting) = (self.0.looks_idle(), self.0.is_waiting());
-        Status::Channel { looks_idle, is_waiting, is_rendezvous: self.0.is_rendezvous() }
+        ArmStatus::Channel { looks_idle, is_waiting, is_rendezvous: self.0.is_rendezvous() }
     }
 
     #[inline(always)]
@@ -92,8 +92,8 @@ impl<F: Future> Arm for Pin<&mut F> {
     const IS_CHANNEL: bool = false;
 
     #[inline]
-    fn status(&self) -> Status {
-        Status::Future
+    fn status(&self) -> ArmStatus {
+        ArmStatus::Future
     }
 
     #[inline(always)]
@@ -169,7 +169,7 @@ pub trait Arms {
     fn default_choice() -> Self::Output;
 
     /// It takes no lock.
-    fn status(&self, arm: usize) -> Status;
+    fn status(&self, arm: usize) -> ArmStatus;
 
     /// Takes a step of one arm, unless it is disabled.
     fn step(&mut self, arm: usize, step: Step<'_>, cx: &mut Context<'_>) -> Option<Self::Output>;
@@ -205,8 +205,8 @@ impl Arms for NoArms {
     fn default_choice() {}
 
     #[inline]
-    fn status(&self, _: usize) -> Status {
-        Status::Disabled
+    fn status(&self, _: usize) -> ArmStatus {
+        ArmStatus::Disabled
     }
 
     #[inline]
@@ -225,9 +225,9 @@ impl<E: Arms, L: Arm> Arms for And<E, L> {
     }
 
     #[inline(always)]
-    fn status(&self, arm: usize) -> Status {
+    fn status(&self, arm: usize) -> ArmStatus {
         if arm == E::COUNT {
-            self.1.as_ref().map_or(Status::Disabled, L::status)
+            self.1.as_ref().map_or(ArmStatus::Disabled, L::status)
         } else {
             self.0.status(arm)
         }

@@ -8,7 +8,7 @@
 //! arm that is always ready it would never be chosen. So once it has woken a receiver, the select
 //! *pauses*: it leaves alone the arms that could win instead, until that receiver has come.
 
-use super::arms::{Arms, Status, Step};
+use super::arms::{ArmStatus, Arms, Step};
 use super::random_below;
 use crate::claim::{Claim, Completed};
 use crate::context::NoPreemptGuard;
@@ -54,8 +54,8 @@ impl<A: Arms, const N: usize> Select<A, N> {
         for arm in 0..N {
             likely[count] = arm;
             match self.arms.status(arm) {
-                Status::Disabled => {}
-                Status::Channel { looks_idle, is_waiting: false, is_rendezvous: false } => {
+                ArmStatus::Disabled => {}
+                ArmStatus::Channel { looks_idle, is_waiting: false, is_rendezvous: false } => {
                     count += usize::from(!looks_idle);
                 }
                 _ => return None,
@@ -72,7 +72,7 @@ impl<A: Arms, const N: usize> Select<A, N> {
         for arm in 0..N {
             let is_likely = !matches!(
                 self.arms.status(arm),
-                Status::Disabled | Status::Channel { looks_idle: true, .. }
+                ArmStatus::Disabled | ArmStatus::Channel { looks_idle: true, .. }
             );
             order[if is_likely { likely } else { N - 1 - (arm - likely) }] = arm;
             likely += usize::from(is_likely);
@@ -116,7 +116,7 @@ impl<A: Arms, const N: usize> Select<A, N> {
         cx: &mut Context<'_>,
     ) -> Poll<Option<A::Output>> {
         match self.claim.polling(arm, || self.arms.step(arm, Step::PollAgain, cx)) {
-            None => self.claim.settle(cx).map(|()| None),
+            None => self.claim.wait_for_completed(cx).map(|()| None),
             chosen => Poll::Ready(chosen),
         }
     }
@@ -127,7 +127,7 @@ impl<A: Arms, const N: usize> Select<A, N> {
     fn is_held_back(&mut self, arm: usize, cx: &Context<'_>) -> bool {
         if matches!(
             self.arms.status(arm),
-            Status::Future | Status::Channel { looks_idle: false, is_waiting: false, .. }
+            ArmStatus::Future | ArmStatus::Channel { looks_idle: false, is_waiting: false, .. }
         ) {
             if self.pause.take_if(|pause| pause.1.poll_elapsed(cx).is_ready()).is_some() {
                 // This poll may have passed over other arms, and no timer is left to bring another.
@@ -145,7 +145,7 @@ impl<A: Arms, const N: usize> Select<A, N> {
         for visited in 0..N {
             let arm = draw(&mut order[visited..]);
             let step = match self.arms.status(arm) {
-                Status::Future if with_futures => {
+                ArmStatus::Future if with_futures => {
                     let admitted = self.claim.admit_only(arm, cx.waker());
                     debug_assert!(admitted.is_ok(), "the claim is closed after each arm");
                     Step::Poll(&mut self.claim, arm)

@@ -8,18 +8,18 @@ use std::task::{Wake, Waker};
 use std::time::Duration;
 
 /// Calls `tick` on a list that is in `S`.
-type Tick<S> = fn(&mut S, &mut Wakes) -> Option<Duration>;
+type TickFn<S> = fn(&mut S, &mut Wakes) -> Option<Duration>;
 
 struct TurnTimer<S> {
     owner: Weak<Lock<S>>,
-    tick: Tick<S>,
+    tick: TickFn<S>,
 }
 
 /// Has `wakes` start the timer of a list that has said that it needs one.
 #[cold]
 pub(crate) fn start_turn_timer<S: Send + 'static>(
     owner: &Arc<Lock<S>>,
-    tick: Tick<S>,
+    tick: TickFn<S>,
     wakes: &mut Wakes,
 ) {
     wakes.add(Some(Waker::from(Arc::new(TurnTimer { owner: Arc::downgrade(owner), tick }))));

@@ -30,7 +30,7 @@ struct Waiter<D> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Timer {
+enum TimerState {
     Off,
     Requested,
     Running,
@@ -46,7 +46,7 @@ pub(crate) struct WaitList<D = ()> {
     asleep_from: Ticket,
     /// How many waiters the next tick wakes. It is zero unless the list is stalled.
     search: u32,
-    timer: Timer,
+    timer: TimerState,
     ticks: u8,
     /// For how many more ticks somebody who does not wait, as in `try_lock`, counts as held up.
     refusal: u8,
@@ -62,7 +62,7 @@ impl<D> WaitList<D> {
             waiters: KeyedQueue::new(),
             asleep_from: Ticket::FIRST,
             search: 0,
-            timer: Timer::Off,
+            timer: TimerState::Off,
             ticks: 0,
             refusal: 0,
             first_blocks: false,
@@ -292,9 +292,9 @@ impl<D> WaitList<D> {
     /// owner asks after every change.
     #[inline(always)]
     pub fn needs_timer(&mut self) -> bool {
-        let is_needed = self.timer == Timer::Off && self.holds_someone_up();
+        let is_needed = self.timer == TimerState::Off && self.holds_someone_up();
         if is_needed {
-            self.timer = Timer::Requested;
+            self.timer = TimerState::Requested;
         }
         is_needed
     }
@@ -302,7 +302,7 @@ impl<D> WaitList<D> {
     /// Stops dead waiters from holding others up. Returns how long it is until the next call, if
     /// there is to be one.
     pub fn tick(&mut self, wakes: &mut Wakes) -> Option<Duration> {
-        if self.timer == Timer::Running && self.search == 0 {
+        if self.timer == TimerState::Running && self.search == 0 {
             self.ticks = self.ticks.wrapping_add(1);
             self.refusal = self.refusal.saturating_sub(1);
             if self.take_back_unused_turns(wakes) | self.check_on_first(wakes) {
@@ -318,7 +318,7 @@ impl<D> WaitList<D> {
             self.holds_someone_up().then_some(TURN_TICK)
         };
         self.refusal *= u8::from(pause.is_some());
-        self.timer = if pause.is_some() { Timer::Running } else { Timer::Off };
+        self.timer = if pause.is_some() { TimerState::Running } else { TimerState::Off };
         pause
     }
 

@@ -70,10 +70,10 @@ fn an_arm_that_was_idle_gets_its_share_once_it_is_ready() {
 #[test]
 fn a_sleeper_wakes_beside_a_ping_pong_pair() {
     on_one_cooperative_proc(|rt, kind| {
-        for nap in [Duration::from_micros(1), Duration::from_millis(5)] {
+        for sleep_time in [Duration::from_micros(1), Duration::from_millis(5)] {
             let (stop, players) = ping_pong(rt, kind, || ());
             let sleeper = rt.spawn(async move {
-                time::sleep(nap).await;
+                time::sleep(sleep_time).await;
                 stop.close()
             });
             assert!(sleeper.wait().unwrap());

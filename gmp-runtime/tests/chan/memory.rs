@@ -27,12 +27,12 @@ fn what_is_kept_is_counted_in_bytes_and_not_in_values() {
 }
 
 #[test]
-fn a_crowd_of_waiters_is_freed_though_the_first_and_last_stay() {
+fn many_waiters_are_freed_though_the_first_and_last_stay() {
     for capacity in [0, 1] {
         let ((_tx, rx), before) = (chan::bounded::<u8>(capacity), live_bytes());
-        let mut crowd = Vec::from_iter((0..fewer(100_000)).map(|_| Manual::waiting(rx.recv())));
-        let _stayers = [crowd.pop(), Some(crowd.swap_remove(0))];
-        drop(crowd);
+        let mut waiters = Vec::from_iter((0..fewer(100_000)).map(|_| Manual::waiting(rx.recv())));
+        let _stayers = [waiters.pop(), Some(waiters.swap_remove(0))];
+        drop(waiters);
         assert!(live_bytes() - before <= 32 << 10, "{} bytes", live_bytes() - before);
     }
 }

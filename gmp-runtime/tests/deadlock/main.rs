@@ -5,7 +5,7 @@ mod common;
 
 mod programs;
 
-use programs::{DOOM, LULL, PROGRAMS, Program};
+use programs::{DEADLOCK_REPORT, PAUSE, PROGRAMS, Program};
 use std::io::{BufRead, BufReader, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
@@ -61,7 +61,7 @@ impl Run {
         let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
         let mut run = Self { stderr: BufReader::new(child.stderr.take().unwrap()), child };
         assert_eq!(run.line(), STARTED, "{case}");
-        thread::sleep(LULL);
+        thread::sleep(PAUSE);
         drop(ours);
         run
     }
@@ -74,7 +74,7 @@ impl Run {
 
     /// What else it prints in a lull, which it must outlive.
     fn rest(mut self) -> String {
-        thread::sleep(LULL);
+        thread::sleep(PAUSE);
         assert_eq!(self.child.try_wait().unwrap(), None);
         self.child.kill().unwrap();
         let mut rest = String::new();
@@ -93,7 +93,7 @@ impl Drop for Run {
 fn is_reported_once_and_no_sooner(program: &Program, backend: &str) {
     let case = format!("{} {backend}", program.name);
     let mut run = Run::start(&case, "");
-    assert_eq!(run.line().trim_end(), DOOM, "{case}");
+    assert_eq!(run.line().trim_end(), DEADLOCK_REPORT, "{case}");
     let heading = run.line();
     assert!(heading.starts_with(HEADING), "{case}: {heading:?}");
     let report = run.rest();
@@ -103,5 +103,5 @@ fn is_reported_once_and_no_sooner(program: &Program, backend: &str) {
 
 fn can_be_turned_off() {
     let run = Run::start("main_waits_alone fifo-ring", "deadlock=0");
-    assert_eq!(run.rest().trim_end(), DOOM);
+    assert_eq!(run.rest().trim_end(), DEADLOCK_REPORT);
 }

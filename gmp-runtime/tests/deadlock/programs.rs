@@ -11,8 +11,8 @@ use std::thread;
 use std::time::Duration;
 
 /// Long enough for the runtime to go idle and be looked at twice.
-pub const LULL: Duration = Duration::from_millis(400);
-pub const DOOM: &str = "nothing can wake this program from here on";
+pub const PAUSE: Duration = Duration::from_millis(400);
+pub const DEADLOCK_REPORT: &str = "nothing can wake this program from here on";
 
 pub struct Program {
     pub name: &'static str,
@@ -34,7 +34,7 @@ pub const PROGRAMS: &[Program] = programs! {
     a_cancelled_timer_and_an_unused_socket_remain => ["[ctx]: in block_on"],
     stalls_are_watched => ["live Gs: 0"],
     a_trace_is_being_written => ["live Gs: 0"],
-    main_waits_outside_the_runtime_after_a_lull => ["\"stuck\""],
+    main_waits_outside_the_runtime_after_a_pause => ["\"stuck\""],
     a_timer_comes_first => ["live Gs: 0"],
     a_socket_comes_first => ["live Gs: 0"],
     blocking_calls_come_first => ["live Gs: 0"],
@@ -45,7 +45,7 @@ pub const PROGRAMS: &[Program] = programs! {
 };
 
 fn doom() {
-    eprintln!("{DOOM}");
+    eprintln!("{DEADLOCK_REPORT}");
 }
 
 fn hang(rt: &Runtime) {
@@ -108,7 +108,7 @@ fn a_trace_is_being_written(builder: Builder) {
     hang(&rt);
 }
 
-fn main_waits_outside_the_runtime_after_a_lull(builder: Builder) {
+fn main_waits_outside_the_runtime_after_a_pause(builder: Builder) {
     let rt = builder.build().unwrap();
     let stuck = rt.named("stuck").spawn(pending::<()>());
     // Until the runtime has stopped looking by itself.
@@ -119,7 +119,7 @@ fn main_waits_outside_the_runtime_after_a_lull(builder: Builder) {
 
 fn a_timer_comes_first(builder: Builder) {
     let rt = builder.build().unwrap();
-    rt.block_on(rt.spawn(async { time::sleep(2 * LULL).await })).unwrap();
+    rt.block_on(rt.spawn(async { time::sleep(2 * PAUSE).await })).unwrap();
     hang(&rt);
 }
 
@@ -134,7 +134,7 @@ fn a_socket_comes_first(builder: Builder) {
 fn blocking_calls_come_first(builder: Builder) {
     let rt = builder.build().unwrap();
     rt.block_on(rt.go(|| blocking(|| io::stdin().read(&mut [0]).unwrap()))).unwrap();
-    rt.block_on(rt.go(|| thread::sleep(LULL))).unwrap();
+    rt.block_on(rt.go(|| thread::sleep(PAUSE))).unwrap();
     hang(&rt);
 }
 
@@ -152,7 +152,7 @@ fn a_thread_comes_first(builder: Builder) {
         thread::spawn(move || {
             // It has slept in a wait before, and will again.
             g.wait().unwrap();
-            thread::sleep(LULL);
+            thread::sleep(PAUSE);
             tx.try_send(()).unwrap();
             pending::<()>().wait();
         });
@@ -163,7 +163,7 @@ fn a_thread_comes_first(builder: Builder) {
 fn a_thread_ends_without_a_word(builder: Builder) {
     let rt = builder.build().unwrap();
     thread::spawn(|| {
-        thread::sleep(LULL);
+        thread::sleep(PAUSE);
         doom();
     });
     rt.block_on(pending::<()>());
@@ -173,7 +173,7 @@ fn another_runtime_comes_first(builder: Builder) {
     let (rt, other) = (builder.clone().build().unwrap(), builder.build().unwrap());
     outlast(&rt, |tx| {
         other.spawn(async move {
-            time::sleep(LULL).await;
+            time::sleep(PAUSE).await;
             tx.try_send(()).unwrap();
         });
     });
@@ -185,7 +185,7 @@ fn a_stall_callback_comes_first(builder: Builder) {
     let ((release, released), (tx, rx)) = (mpsc::channel(), chan::bounded(1));
     let report = move |_: &_| {
         if release.send(()).is_ok() {
-            thread::sleep(LULL);
+            thread::sleep(PAUSE);
             tx.try_send(()).unwrap();
         }
     };

@@ -55,7 +55,7 @@ fn a_panic_is_raised_only_after_every_child_has_ended() {
         for culprit in ["parent", "child"] {
             let ended = AtomicUsize::new(0);
             let fail = |who| assert!(who != culprit || panic::resume_unwind(Box::new(who)));
-            let family = || {
+            let parent = || {
                 scope(|s| {
                     for _ in 0..10 {
                         s.go(|| {
@@ -67,7 +67,7 @@ fn a_panic_is_raised_only_after_every_child_has_ended() {
                     fail("parent");
                 });
             };
-            let raised = rt.block_on(async { panic::catch_unwind(AssertUnwindSafe(family)) });
+            let raised = rt.block_on(async { panic::catch_unwind(AssertUnwindSafe(parent)) });
             assert_eq!(raised.unwrap_err().downcast_ref(), Some(&culprit));
             assert_eq!(ended.into_inner(), 10);
         }

@@ -35,20 +35,20 @@ fn thousands_wait_at_once_on_one_thread_and_keep_their_frames() {
 fn a_started_g_moves_when_its_thread_is_blocked() {
     on_every_runtime(&[1, 2], |rt| {
         let traveller = stackful(&rt, || {
-            let home = this_thread();
+            let own = this_thread();
             loop {
                 let (arrived, arrival) = mpsc::channel::<()>();
                 let (report, reported) = (barrier(), arrived);
                 let reporter = report.clone();
                 spawn(async move {
                     reporter.done();
-                    if this_thread() == home {
+                    if this_thread() == own {
                         _ = arrival.recv();
                     }
                 });
                 report.join().wait();
                 drop(reported);
-                if this_thread() != home {
+                if this_thread() != own {
                     return Handle::try_current().is_some();
                 }
             }

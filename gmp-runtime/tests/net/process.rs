@@ -115,7 +115,7 @@ fn a_server_that_runs_out_of_descriptors_recovers() {
                 }
             }
         });
-        assert_echoes(&last, b"behind the crowd");
+        assert_echoes(&last, b"behind the others");
         assert_ne!(REFUSALS.load(SeqCst), 0);
         // The leak check at exit needs descriptors.
         limit_descriptors(None);

@@ -38,7 +38,7 @@ struct Case {
 }
 
 #[derive(Clone, Debug, Default)]
-struct Books {
+struct Counts {
     futures_dropped: Count,
     products_made: Count,
     products_dropped: Count,
@@ -56,7 +56,7 @@ fn counted(drops: &Count, panics: bool) -> OnDrop {
 
 struct Subject {
     case: Case,
-    books: Books,
+    counts: Counts,
     polls: usize,
     _guard: OnDrop,
 }
@@ -68,8 +68,8 @@ impl Future for Subject {
         self.polls += 1;
         let body = if self.polls == 1 { Body::Yields } else { self.case.body };
         let product = || {
-            assert_eq!(self.books.products_made.add(), 0, "polled after it ended");
-            counted(&self.books.products_dropped, self.case.product_drop_panics)
+            assert_eq!(self.counts.products_made.add(), 0, "polled after it ended");
+            counted(&self.counts.products_dropped, self.case.product_drop_panics)
         };
         match body {
             Body::Returns => return Poll::Ready(product()),
@@ -97,9 +97,9 @@ fn cases() -> impl Iterator<Item = Case> {
     })
 }
 
-fn check_join(case: Case, books: &Books, result: <JoinHandle<OnDrop> as Future>::Output) {
-    assert_eq!(books.futures_dropped.get(), 1, "{case:?}: joined before the future was dropped");
-    let completed = books.products_made.get() == 1;
+fn check_join(case: Case, counts: &Counts, result: <JoinHandle<OnDrop> as Future>::Output) {
+    assert_eq!(counts.futures_dropped.get(), 1, "{case:?}: joined before the future was dropped");
+    let completed = counts.products_made.get() == 1;
     assert!(completed || case.aborted || case.treatment == Treatment::JoinAfterShutdown);
     let body_panicked = completed && case.body == Body::Panics;
     // The product's own panic is the joiner's business.
@@ -121,9 +121,9 @@ fn check_join(case: Case, books: &Books, result: <JoinHandle<OnDrop> as Future>:
 }
 
 /// Spawns the case, and returns its handle if that is to outlive the runtime.
-async fn play(case: Case, books: Books, delay: usize) -> Option<JoinHandle<OnDrop>> {
-    let _guard = counted(&books.futures_dropped, case.future_drop_panics);
-    let mut handle = spawn(Subject { case, books: books.clone(), polls: 0, _guard });
+async fn play(case: Case, counts: Counts, delay: usize) -> Option<JoinHandle<OnDrop>> {
+    let _guard = counted(&counts.futures_dropped, case.future_drop_panics);
+    let mut handle = spawn(Subject { case, counts: counts.clone(), polls: 0, _guard });
     for _ in 0..delay {
         yield_now().await;
     }
@@ -131,12 +131,12 @@ async fn play(case: Case, books: Books, delay: usize) -> Option<JoinHandle<OnDro
         handle.abort();
     }
     match case.treatment {
-        Treatment::Join => check_join(case, &books, handle.await),
+        Treatment::Join => check_join(case, &counts, handle.await),
         Treatment::Detach => {}
         Treatment::PollAndDetach => {
             let polled = Pin::new(&mut handle).poll(&mut Context::from_waker(Waker::noop()));
             if let Poll::Ready(result) = polled {
-                check_join(case, &books, result);
+                check_join(case, &counts, result);
             }
         }
         Treatment::DropWhenFinished => {
@@ -154,19 +154,19 @@ fn futures_outputs_and_payloads_are_dropped_exactly_once() {
     on_every_runtime(&[1, 2, 4], |rt| {
         let plays = cases().flat_map(|case| (0..4).map(move |delay| (case, delay)));
         let start = |(case, delay)| {
-            let books = Books::default();
-            ((case, books.clone()), rt.spawn(play(case, books, delay)))
+            let counts = Counts::default();
+            ((case, counts.clone()), rt.spawn(play(case, counts, delay)))
         };
         let (ledger, players): (Vec<_>, Vec<_>) = plays.map(start).unzip();
         let survivors = join_all(&rt, players);
         let handle = rt.handle().clone();
         shut_down_cleanly(rt);
-        for ((case, books), survivor) in ledger.into_iter().zip(survivors) {
+        for ((case, counts), survivor) in ledger.into_iter().zip(survivors) {
             if let Some(survivor) = survivor {
-                check_join(case, &books, handle.block_on(survivor));
+                check_join(case, &counts, handle.block_on(survivor));
             }
-            assert_eq!(books.futures_dropped.get(), 1, "{case:?}");
-            assert_eq!(books.products_dropped.get(), books.products_made.get(), "{case:?}");
+            assert_eq!(counts.futures_dropped.get(), 1, "{case:?}");
+            assert_eq!(counts.products_dropped.get(), counts.products_made.get(), "{case:?}");
         }
     });
 }

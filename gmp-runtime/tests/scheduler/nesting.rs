@@ -51,20 +51,19 @@ fn a_panic_in_block_on_reaches_the_caller_and_frees_its_proc() {
 fn gs_stay_on_their_own_runtime_whoever_wakes_them() {
     let current = || Handle::current().queue_name();
     let runtimes = backends().map(|(_, builder)| builder.procs(1).build().unwrap());
-    for (home, away) in runtimes.iter().zip(runtimes.iter().cycle().skip(1)) {
-        let visit = |home: Handle, away: Handle| async move {
-            let there = away.spawn(async move {
+    for (own, other) in runtimes.iter().zip(runtimes.iter().cycle().skip(1)) {
+        let visit = |own: Handle, other: Handle| async move {
+            let there = other.spawn(async move {
                 yield_now().await;
                 current()
             });
-            assert_eq!((there.await.unwrap(), current()), (away.queue_name(), home.queue_name()));
-            let nested = away.block_on(async { (home.block_on(async { current() }), current()) });
-            assert_eq!(nested, (home.queue_name(), away.queue_name()));
-            assert_eq!(current(), home.queue_name());
+            assert_eq!((there.await.unwrap(), current()), (other.queue_name(), own.queue_name()));
+            let nested = other.block_on(async { (own.block_on(async { current() }), current()) });
+            assert_eq!(nested, (own.queue_name(), other.queue_name()));
+            assert_eq!(current(), own.queue_name());
         };
-        let visitors =
-            spawn_many(home, 50, |_| visit(home.handle().clone(), away.handle().clone()));
-        watched(home.queue_name(), || join_all(home, visitors));
+        let visitors = spawn_many(own, 50, |_| visit(own.handle().clone(), other.handle().clone()));
+        watched(own.queue_name(), || join_all(own, visitors));
     }
 }
 

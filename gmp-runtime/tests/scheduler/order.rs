@@ -72,7 +72,7 @@ fn shed_gs_keep_their_order_and_get_a_turn_before_the_ring_is_empty() {
     let kept = order.iter().copied().filter(|n| (129..=256).contains(n));
     assert!(kept.eq(129..=256), "{order:?}");
     let turn_of = |n| order.iter().position(|&other| other == n).unwrap();
-    // A nudge may queue it right behind the ring, where one turn of the global queue can come between.
+    // Sysmon's tick may queue it right behind the ring, where one turn of the global queue can come between.
     assert!(turn_of(258) <= 1 && turn_of(1) <= turn_of(256) + 2, "{order:?}");
     let mut all = order.clone();
     all.sort_unstable();
@@ -96,25 +96,25 @@ fn a_yield_lets_the_waiting_gs_run() {
 #[test]
 fn gs_that_pass_a_turn_by_spinning_each_get_a_proc() {
     const PROCS: usize = 4;
-    async fn pass(turn: Count, seat: usize) {
+    async fn pass(turn: Count, player: usize) {
         for round in 0..2 {
-            while turn.get() != round * PROCS + seat {
+            while turn.get() != round * PROCS + player {
                 std::thread::yield_now();
             }
             turn.add();
         }
     }
-    async fn seat_all() {
+    async fn start_players() {
         let turn = Count::default();
-        for player in spawn_many(&Handle::current(), PROCS, |seat| pass(turn.clone(), seat)) {
+        for player in spawn_many(&Handle::current(), PROCS, |player| pass(turn.clone(), player)) {
             player.await.unwrap();
         }
     }
     on_every_backend(|builder| {
         let rt = builder.procs(PROCS).preemption(Preemption::Off).build().unwrap();
         for _ in 0..10 {
-            rt.block_on(seat_all());
-            in_g(&rt, seat_all());
+            rt.block_on(start_players());
+            in_g(&rt, start_players());
         }
     });
 }

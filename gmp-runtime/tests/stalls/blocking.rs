@@ -5,7 +5,7 @@ use crate::common::{
     eventually, fewer, in_g, isolated, join_all, on_every_backend, on_every_runtime,
 };
 use crate::common::{shut_down_cleanly, spawn_many};
-use crate::hogs::{PREEMPTING, brisk};
+use crate::hogs::{PREEMPTING, with_short_slices};
 use gmp_runtime::{Handle, Preemption, blocking, spawn, spawn_blocking, yield_now};
 use std::io::{self, Read};
 use std::panic::Location;
@@ -25,7 +25,7 @@ fn a_child_runs_while_its_parent_blocks_on_it() {
     on_every_backend(|builder| {
         for mode in PREEMPTING.into_iter().chain([Preemption::Off]) {
             for procs in [1, 2] {
-                let rt = brisk(&builder, procs, mode);
+                let rt = with_short_slices(&builder, procs, mode);
                 in_g(&rt, parent());
                 rt.block_on(parent());
             }
@@ -94,7 +94,7 @@ fn blocking_gives_up_the_proc_and_gets_one_back_even_after_a_panic() {
 fn a_g_that_returns_from_blocking_waits_for_a_proc() {
     // Alone in its process, a G that only spins never sleeps, and so keeps the P.
     crate::common::isolated(|builder| {
-        let (rt, gate) = (brisk(&builder, 1, Preemption::Off), Gate::default());
+        let (rt, gate) = (with_short_slices(&builder, 1, Preemption::Off), Gate::default());
         let (waits, returned) = (gate.clone(), Count::default());
         let guard = returned.on_drop();
         let sleeper = rt.spawn(async move {
@@ -131,10 +131,10 @@ fn many_short_blocks_lose_no_proc() {
     on_every_runtime(&[1, 3], |rt| {
         let mixer = |n: usize| async move {
             for round in 0..60 {
-                let nap = || thread::sleep(Duration::from_micros((n * round % 7 * 200) as u64));
+                let sleep = || thread::sleep(Duration::from_micros((n * round % 7 * 200) as u64));
                 match (n + round) % 4 {
-                    0 => nap(),
-                    1 => blocking(nap),
+                    0 => sleep(),
+                    1 => blocking(sleep),
                     2 => gmp_runtime::block_on(spawn(yield_now())).unwrap(),
                     _ => spawn_blocking(|| ()).await.unwrap(),
                 }

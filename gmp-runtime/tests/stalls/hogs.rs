@@ -9,7 +9,7 @@ pub const PREEMPTING: [Preemption; 3] =
     [Preemption::Adaptive, Preemption::Detach, Preemption::Suspend];
 
 /// A runtime whose slices are short, so that a test sees many of them.
-pub fn brisk(builder: &Builder, procs: usize, mode: Preemption) -> Runtime {
+pub fn with_short_slices(builder: &Builder, procs: usize, mode: Preemption) -> Runtime {
     let builder = builder.clone().procs(procs).preemption(mode);
     builder.time_slice(Duration::from_millis(1)).build().unwrap()
 }

@@ -2,13 +2,13 @@
 
 use crate::common::probes::Count;
 use crate::common::{eventually, in_g, isolated, join_all, on_every_backend, spawn_many};
-use crate::hogs::{Hogs, PREEMPTING, brisk};
+use crate::hogs::{Hogs, PREEMPTING, with_short_slices};
 use gmp_runtime::{Preemption, Runtime, Stats, spawn, yield_now};
 use std::time::{Duration, Instant};
 
 fn in_every_preempting_mode(procs: usize, mut test: impl FnMut(Runtime)) {
     on_every_backend(|builder| {
-        PREEMPTING.into_iter().for_each(|mode| test(brisk(&builder, procs, mode)));
+        PREEMPTING.into_iter().for_each(|mode| test(with_short_slices(&builder, procs, mode)));
     });
 }
 
@@ -31,13 +31,13 @@ fn more_spinners_than_procs_all_meet() {
 fn two_spinners_take_turns_on_one_proc() {
     in_every_preempting_mode(1, |rt| {
         let turn = Count::default();
-        let play = |turn: Count, seat| async move {
+        let play = |turn: Count, player| async move {
             for round in 0..5 {
-                turn.spin_for(2 * round + seat);
+                turn.spin_for(2 * round + player);
                 turn.add();
             }
         };
-        join_all(&rt, spawn_many(&rt, 2, |seat| play(turn.clone(), seat)));
+        join_all(&rt, spawn_many(&rt, 2, |player| play(turn.clone(), player)));
         assert_eq!(turn.get(), 10);
     });
 }
@@ -60,7 +60,7 @@ fn a_g_that_yields_to_endless_loops_gets_its_proc_back() {
 fn a_caller_of_block_on_that_spins_keeps_no_proc_in_any_mode() {
     on_every_backend(|builder| {
         for mode in [Preemption::Suspend, Preemption::Off] {
-            let (rt, ran) = (brisk(&builder, 1, mode), Count::default());
+            let (rt, ran) = (with_short_slices(&builder, 1, mode), Count::default());
             eventually(|| rt.stats().idle_threads == 1);
             rt.block_on(async {
                 drop(spawn(std::future::ready(ran.on_drop())));
@@ -71,7 +71,7 @@ fn a_caller_of_block_on_that_spins_keeps_no_proc_in_any_mode() {
     });
 }
 
-/// Computes for twenty of `brisk`'s slices.
+/// Computes for twenty of `with_short_slices`'s slices.
 fn compute_for_many_slices() {
     let start = Instant::now();
     while start.elapsed() < Duration::from_millis(20) {}
@@ -90,7 +90,7 @@ fn nothing_is_taken_while_no_work_waits() {
 fn off_leaves_a_computing_g_its_proc() {
     // Alone in its process, a G that only spins never sleeps, and so is never taken for blocked.
     isolated(|builder| {
-        let rt = brisk(&builder, 1, Preemption::Off);
+        let rt = with_short_slices(&builder, 1, Preemption::Off);
         let hog = Hogs::spawn(&rt, 1, |_| {});
         hog.wait_until_all_started();
         let waiting = rt.spawn(async {});
@@ -115,7 +115,7 @@ fn on_the_portable_path_the_suspending_modes_detach() {
 
 fn assert_lets_every_hog_run_on(mode: Preemption) {
     on_every_backend(|builder| {
-        let rt = brisk(&builder, 1, mode);
+        let rt = with_short_slices(&builder, 1, mode);
         let hogs = Hogs::spawn(&rt, 6, |_| {});
         hogs.wait_until_all_started();
         in_g(&rt, yield_now());
@@ -129,7 +129,7 @@ fn assert_lets_every_hog_run_on(mode: Preemption) {
 /// Checks that six hogs on one P come to the `expected` state, and that all get turns.
 fn assert_six_hogs_reach(mode: Preemption, expected: fn(&Stats) -> bool) {
     on_every_backend(|builder| {
-        let rt = brisk(&builder, 1, mode);
+        let rt = with_short_slices(&builder, 1, mode);
         let hogs = Hogs::spawn(&rt, 6, |_| {});
         hogs.wait_until_all_started();
         eventually(|| {
@@ -163,7 +163,7 @@ fn adaptive_runs_two_hogs_beside_an_idle_proc_and_starves_none() {
 #[test]
 fn suspended_gs_get_turns_beside_gs_that_always_have_work() {
     on_every_backend(|builder| {
-        let rt = brisk(&builder, 1, Preemption::Suspend);
+        let rt = with_short_slices(&builder, 1, Preemption::Suspend);
         let hogs = Hogs::spawn(&rt, 3, |_| {});
         spawn_many(&rt, 4, |_| async {
             loop {
@@ -179,7 +179,7 @@ fn suspended_gs_get_turns_beside_gs_that_always_have_work() {
 #[cfg_attr(gmp_portable, ignore = "the portable path never suspends")]
 fn a_g_that_wakes_without_a_proc_and_computes_is_suspended_too() {
     on_every_backend(|builder| {
-        let rt = brisk(&builder, 1, Preemption::Suspend);
+        let rt = with_short_slices(&builder, 1, Preemption::Suspend);
         let (gate, stop) = (crate::common::probes::Gate::default(), Count::default());
         let sleepers = spawn_many(&rt, 4, |_| {
             let (gate, stop) = (gate.clone(), stop.clone());

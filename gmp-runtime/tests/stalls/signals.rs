@@ -1,7 +1,7 @@
 //! The runtime as a guest among the program's own signals. Each test has a process to itself.
 
 use crate::common::{eventually, in_g, isolated};
-use crate::hogs::{Hogs, brisk};
+use crate::hogs::{Hogs, with_short_slices};
 use gmp_runtime::{Handle, Preemption};
 use libc::{SIGURG, c_int};
 use std::io::{ErrorKind, Read};
@@ -43,7 +43,7 @@ fn detach_and_off_never_install_a_handler() {
     isolated(|builder| {
         let before = handled_signals();
         for (mode, hogs) in [(Preemption::Detach, 5), (Preemption::Off, 0)] {
-            let rt = brisk(&builder, 1, mode);
+            let rt = with_short_slices(&builder, 1, mode);
             let sleepers = Hogs::spawn(&rt, 3, |_| std::thread::sleep(Duration::from_millis(20)));
             let hogs = Hogs::spawn(&rt, hogs, |_| {});
             hogs.wait_until_all_started();
@@ -63,7 +63,11 @@ fn only_the_chosen_signal_is_handled_and_only_on_first_need() {
             // The runtime's threads inherit this mask.
             block_signal(signal);
             let mut expected = handled_signals();
-            let rt = brisk(&builder.clone().preemption_signal(signal), 1, Preemption::Suspend);
+            let rt = with_short_slices(
+                &builder.clone().preemption_signal(signal),
+                1,
+                Preemption::Suspend,
+            );
             in_g(&rt, async {});
             assert_eq!(handled_signals(), expected);
             suspend_a_hog(&rt);
@@ -77,7 +81,7 @@ fn only_the_chosen_signal_is_handled_and_only_on_first_need() {
 #[test]
 fn a_hog_that_blocks_the_signal_still_loses_its_proc() {
     isolated(|builder| {
-        let rt = brisk(&builder, 1, Preemption::Suspend);
+        let rt = with_short_slices(&builder, 1, Preemption::Suspend);
         let hog = Hogs::spawn(&rt, 1, |_| block_signal(SIGURG));
         (0..3).for_each(|_| hog.wait_for_progress());
         in_g(&rt, async {});
@@ -95,11 +99,11 @@ fn reads_are_never_interrupted_and_the_programs_handler_still_works() {
     isolated(|builder| {
         // SAFETY: the handler only adds to an atomic.
         unsafe { libc::signal(SIGURG, count_call as *const () as usize) };
-        let rt = brisk(&builder, 2, Preemption::Adaptive);
+        let rt = with_short_slices(&builder, 2, Preemption::Adaptive);
         // qemu-user has only 32 timers, and each hog needs one.
-        let crowd = if cfg!(gmp_qemu) { 24 } else { 64 };
-        let hogs = Hogs::spawn(&rt, crowd, |_| {});
-        eventually(|| rt.stats().suspended_threads >= crowd / 2);
+        let count = if cfg!(gmp_qemu) { 24 } else { 64 };
+        let hogs = Hogs::spawn(&rt, count, |_| {});
+        eventually(|| rt.stats().suspended_threads >= count / 2);
         in_g(&rt, async {
             // With a timeout, a signal fails the read in spite of `SA_RESTART`.
             let (mut socket, _peer) = UnixStream::pair().unwrap();

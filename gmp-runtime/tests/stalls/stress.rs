@@ -2,7 +2,7 @@
 
 use crate::common::probes::{Count, Gate, holding};
 use crate::common::{fewer, in_children, in_g, isolated, shut_down_cleanly};
-use crate::hogs::{Hogs, brisk};
+use crate::hogs::{Hogs, with_short_slices};
 use gmp_runtime::{Builder, JoinHandle, Preemption, blocking, spawn, yield_now};
 use std::fs::File;
 use std::hint::black_box;
@@ -55,8 +55,8 @@ fn stress(builder: &Builder, (procs, mode): (usize, Preemption), count: usize, w
     // SAFETY: both descriptors are open, and the process is this test's alone.
     unsafe { libc::dup2(null.as_raw_fd(), libc::STDOUT_FILENO) };
     eprintln!("{count} hogs, {procs} procs, {mode:?}");
-    let rt = brisk(builder, procs, mode);
-    // A crowd gets its threads first: beside the hogs, creating that many takes half a minute.
+    let rt = with_short_slices(builder, procs, mode);
+    // Many hogs get their threads first: beside the hogs, creating that many takes half a minute.
     let (gate, early) = (Gate::default(), if count > 100 { count } else { 0 });
     let waits = gate.clone();
     let prelude = move || {

@@ -2,7 +2,7 @@
 
 use crate::common::probes::{Count, Gate, threads_named};
 use crate::common::{eventually, in_g, isolated, join_all, shut_down_cleanly, spawn_many};
-use crate::hogs::{Hogs, brisk};
+use crate::hogs::{Hogs, with_short_slices};
 use gmp_runtime::{Handle, JoinHandle, Preemption, blocking, yield_now};
 use libc::{c_int, c_void, pthread_attr_t, pthread_t};
 use std::sync::atomic::AtomicUsize;
@@ -129,7 +129,7 @@ fn work_waits_at_max_threads() {
 #[test]
 fn suspended_hogs_go_on_when_no_thread_is_left_to_resume_them() {
     isolated(|builder| {
-        let rt = brisk(&builder.max_threads(3), 1, Preemption::Suspend);
+        let rt = with_short_slices(&builder.max_threads(3), 1, Preemption::Suspend);
         let hogs = Hogs::spawn(&rt, 3, |_| {});
         (0..3).for_each(|_| hogs.wait_for_progress());
         hogs.finish(&rt);
@@ -139,7 +139,8 @@ fn suspended_hogs_go_on_when_no_thread_is_left_to_resume_them() {
 #[test]
 fn a_thread_that_only_yields_serves_the_procs_that_have_none() {
     isolated(|builder| {
-        let (rt, laps) = (brisk(&builder.max_threads(1), 2, Preemption::Off), Count::default());
+        let (rt, laps) =
+            (with_short_slices(&builder.max_threads(1), 2, Preemption::Off), Count::default());
         let lapping = laps.clone();
         drop(rt.spawn(async move {
             loop {

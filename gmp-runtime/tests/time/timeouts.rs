@@ -62,9 +62,9 @@ fn cancelling_races_with_firing_and_loses_no_timer() {
         let racer = |seed: u64| async move {
             for round in 0..100 {
                 let limit = Duration::from_micros((seed * 31 + round * 17) % 100);
-                let (began, nap) = (Instant::now(), Duration::from_micros(50));
-                let slept = time::sleep(nap).timeout(limit).await.is_ok();
-                assert!(began.elapsed() >= if slept { nap } else { limit });
+                let (began, sleep_time) = (Instant::now(), Duration::from_micros(50));
+                let slept = time::sleep(sleep_time).timeout(limit).await.is_ok();
+                assert!(began.elapsed() >= if slept { sleep_time } else { limit });
             }
         };
         rt.block_on(async {

@@ -46,7 +46,7 @@ fn a_slice_ends_where_a_hog_is_preempted_and_goes_on_where_it_resumes() {
                 named("other").go(move || flag.store(true, Relaxed));
                 while !done.load(Relaxed) {}
             };
-            // On a crowded machine the signal can be late, and the hog is then detached.
+            // On a busy machine the signal can be late, and the hog is then detached.
             eventually(|| {
                 let trace = traced(&rt, || rt.named("hog").go(hog).wait().unwrap());
                 assert_cut(&trace, "hog", "preempt");

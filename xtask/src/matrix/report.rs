@@ -25,7 +25,7 @@ const MOST_QUICK_SAMPLES: u32 = 3;
 pub const ENOUGH_SAMPLES: usize = 3;
 
 /// A cell that has its fewest samples takes more until it has used this many seconds.
-const ALLOWANCE: f64 = 0.5;
+const TOLERANCE: f64 = 0.5;
 const QUICK_ALLOWANCE: f64 = 0.1;
 
 #[derive(Debug, PartialEq, Deserialize, Serialize)]
@@ -64,7 +64,7 @@ impl Settings {
         let (fewest, allowance) = match self.samples {
             Some(_) => (1, f64::INFINITY),
             None if self.quick => (1, QUICK_ALLOWANCE),
-            None => (if decides { ENOUGH_SAMPLES } else { 1 }, ALLOWANCE),
+            None => (if decides { ENOUGH_SAMPLES } else { 1 }, TOLERANCE),
         };
         let has_time = taken < self.most_samples() as usize && cell.seconds < allowance;
         cell.absence.is_none() && (taken < fewest || has_time)

@@ -32,7 +32,7 @@ pub fn run(sh: &Shell) -> Result<()> {
     let _in_project = sh.push_dir(sh.create_dir(outside.path().join("project"))?);
     sh.write_file("src/main.rs", include_str!("../../downstream/main.rs"))?;
     sh.write_file("src/example.rs", format!("{{\n{example}}}\n"))?;
-    // The code is the same from both sources, so one crowd for each backend is enough.
+    // The code is the same from both sources, so one run of many Gs for each backend is enough.
     for (source, tables, gs) in [("packages", packages, 1_000_000), ("git", repository, 1_000)] {
         sh.write_file("Cargo.lock", &lock)?;
         sh.write_file("Cargo.toml", format!("{MANIFEST}\n{tables}"))?;

@@ -4,11 +4,11 @@
 //! nothing and has no thread-local.
 
 mod queue;
-mod stumble;
+mod signal_delay;
 mod symbols;
 
 pub use queue::Delayed;
-pub use stumble::{install_handler, maybe_stumble};
+pub use signal_delay::{install_handler, maybe_delay_by_signal};
 pub use symbols::mapped_bytes;
 
 use fastrand::Rng;
@@ -21,7 +21,7 @@ use std::{fmt, hint, thread};
 pub enum Fault {
     CallDelay,
     QueueDelay,
-    Stumble,
+    SignalDelay,
     Interrupt,
     NoThread,
     NoStack,
@@ -32,7 +32,7 @@ pub enum Fault {
 
 pub const FAULTS: [Fault; 9] = {
     use Fault::*;
-    [CallDelay, QueueDelay, Stumble, Interrupt, NoThread, NoStack, NoEpoll, NoPwait2, NoAlarm]
+    [CallDelay, QueueDelay, SignalDelay, Interrupt, NoThread, NoStack, NoEpoll, NoPwait2, NoAlarm]
 };
 
 static RATES: [AtomicU8; FAULTS.len()] = [const { AtomicU8::new(0) }; FAULTS.len()];

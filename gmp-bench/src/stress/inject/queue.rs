@@ -1,6 +1,6 @@
 //! A backend that is another one, with delays around each operation.
 
-use super::{Fault, maybe_delay, maybe_stumble};
+use super::{Fault, maybe_delay, maybe_delay_by_signal};
 use gmp_runtime::queues::{Discipline, Owner, RunQueue, Steal, Stealer};
 
 /// Wraps a backend, and each of its two handles.
@@ -8,7 +8,7 @@ pub struct Delayed<Inner>(Inner);
 
 fn delayed<R>(operation: impl FnOnce() -> R) -> R {
     maybe_delay(Fault::QueueDelay);
-    maybe_stumble();
+    maybe_delay_by_signal();
     let result = operation();
     maybe_delay(Fault::QueueDelay);
     result

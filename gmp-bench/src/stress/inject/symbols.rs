@@ -1,6 +1,6 @@
 //! Definitions that take the place of libc's, for all the Rust code in this program.
 
-use super::{Fault, maybe_delay, maybe_stumble, roll, strikes};
+use super::{Fault, maybe_delay, maybe_delay_by_signal, roll, strikes};
 use libc::{c_int, c_long, c_void, epoll_event, off_t, pthread_attr_t, pthread_t};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicIsize, AtomicPtr};
@@ -147,7 +147,7 @@ fn delayed<R>(call: impl FnOnce() -> R) -> R {
     maybe_delay(Fault::CallDelay);
     let result = call();
     keeping_errno(|| maybe_delay(Fault::CallDelay));
-    maybe_stumble();
+    maybe_delay_by_signal();
     result
 }
 

@@ -13,7 +13,7 @@ use std::path::Path;
 pub(super) struct Output {
     file: File,
     /// How many bytes are final. A pipe or device has `None`, and gets its end only once.
-    settled: Option<u64>,
+    final_len: Option<u64>,
     /// The size at which a file stops growing.
     limit: u64,
 }
@@ -23,19 +23,19 @@ impl Output {
         let file = File::options().write(true).create(true).truncate(false).open(path)?;
         let limit = DebugOptions::of_process().trace_size.min(sys::longest_file());
         if !file.metadata()?.is_file() {
-            return Ok(Self { file, settled: None, limit });
+            return Ok(Self { file, final_len: None, limit });
         }
         if !sys::try_lock_file(&file) {
             return Err(io::Error::new(io::ErrorKind::ResourceBusy, "another trace is writing it"));
         }
-        let output = Self { file, settled: Some(0), limit };
+        let output = Self { file, final_len: Some(0), limit };
         output.file.set_len(0)?;
         Ok(output)
     }
 
     /// Moves the timeline's text to the file, and ends the document as it would end at `time`.
     pub fn append(&mut self, timeline: &mut Timeline, time: Nanos) -> io::Result<()> {
-        match self.settled {
+        match self.final_len {
             Some(_) => self.finish(timeline, time),
             None => self.write(timeline, 0),
         }
@@ -50,14 +50,14 @@ impl Output {
     /// The next write begins after the first `lasting` bytes of this one.
     fn write(&mut self, timeline: &mut Timeline, lasting: usize) -> io::Result<()> {
         let text = timeline.text.as_bytes();
-        let result = match self.settled {
+        let result = match self.final_len {
             None => self.file.write_all(text),
             Some(at) => self.replace_from(at, text).inspect_err(|_| {
                 // This is shorter than the end that it replaces, so it fits on a full disk.
                 let _ = self.replace_from(at, if at == 0 { b"" } else { json::CUT_SHORT });
             }),
         };
-        self.settled = self.settled.map(|at| at + lasting as u64);
+        self.final_len = self.final_len.map(|at| at + lasting as u64);
         timeline.text.clear();
         result
     }

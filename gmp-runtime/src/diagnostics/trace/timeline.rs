@@ -14,7 +14,7 @@ pub(super) struct Timeline {
     /// What has been drawn and not yet written.
     pub text: String,
     /// One for each P, and then one for threads with no P, whose counter is the global queue's.
-    lanes: Box<[Lane]>,
+    tracks: Box<[TrackState]>,
     /// The track and time of each wake whose G has yet to run.
     wakes: FxHashMap<GId, (usize, Nanos)>,
     /// The G that each M last ran, if it has a name.
@@ -28,9 +28,9 @@ pub(super) struct Timeline {
     at_rest: Option<TraceSummary>,
 }
 
-struct Lane {
+struct TrackState {
     open: Option<(Nanos, Slice)>,
-    queue: Counter,
+    queue: QueueCounter,
 }
 
 enum Slice {
@@ -46,7 +46,7 @@ enum Slice {
     Dropped(u64),
 }
 
-struct Counter {
+struct QueueCounter {
     name: String,
     /// When the value last changed, and to what.
     latest: (Nanos, u32),
@@ -61,7 +61,7 @@ impl Timeline {
     pub fn new(procs: usize, backend: &str) -> Self {
         let mut text = String::new();
         Json(&mut text).begin_document(&format!("gmp ({backend})"));
-        let mut lane = |track| {
+        let mut state = |track| {
             let (title, name) = match track < procs {
                 true => (format!("P{track}"), format!("P{track} queue")),
                 false => ("no P".to_owned(), "global queue".to_owned()),
@@ -74,10 +74,10 @@ impl Timeline {
                 .raw(r#","name":"thread_sort_index","args":{"sort_index":"#)
                 .number(track as u64)
                 .raw("}}");
-            Lane { open: None, queue: Counter { name, latest: (0, 0), shown: None } }
+            TrackState { open: None, queue: QueueCounter { name, latest: (0, 0), shown: None } }
         };
         Self {
-            lanes: (0..=procs).map(&mut lane).collect(),
+            tracks: (0..=procs).map(&mut state).collect(),
             text,
             wakes: FxHashMap::default(),
             names: FxHashMap::default(),
@@ -110,7 +110,7 @@ impl Timeline {
                 self.switch(track, time, Some(Slice::G { g, label, name, machine }));
                 self.arrow_to(g, track, time);
                 self.count(track, time, local);
-                self.count(self.lanes.len() - 1, time, global);
+                self.count(self.tracks.len() - 1, time, global);
             }
             What::Resume { g, machine } => {
                 let slice = g.map_or(Slice::Waker, |(g, label)| {
@@ -138,13 +138,13 @@ impl Timeline {
     /// Draws the end that the document would have at `time`. Drawing can go on in its place.
     pub fn draw_end(&mut self, time: Nanos) {
         self.at_rest = Some(self.summary);
-        for (track, lane) in self.lanes.iter().enumerate() {
-            if let Some((from, slice)) = &lane.open {
+        for (track, state) in self.tracks.iter().enumerate() {
+            if let Some((from, slice)) = &state.open {
                 slice.draw(Json(&mut self.text).slice(track, *from, time), &mut self.sites);
                 self.at_rest = None;
             }
-            if lane.queue.is_behind() {
-                lane.queue.draw(&mut self.text, track);
+            if state.queue.is_behind() {
+                state.queue.draw(&mut self.text, track);
             }
         }
         Json(&mut self.text).end_document(self.summary);
@@ -152,14 +152,15 @@ impl Timeline {
 
     /// Ends the track's slice, and begins the `next`.
     fn switch(&mut self, track: usize, time: Nanos, next: Option<Slice>) {
-        let open = &mut self.lanes[track].open;
+        let open = &mut self.tracks[track].open;
         if let Some((from, slice)) = std::mem::replace(open, next.map(|slice| (time, slice))) {
             slice.draw(Json(&mut self.text).slice(track, from, time), &mut self.sites);
         }
     }
 
     fn begin_activity(&mut self, track: usize, time: Nanos, activity: Activity) {
-        if !matches!(self.lanes[track].open, Some((_, Slice::Activity(open))) if open == activity) {
+        if !matches!(self.tracks[track].open, Some((_, Slice::Activity(open))) if open == activity)
+        {
             self.switch(track, time, Some(Slice::Activity(activity)));
         }
     }
@@ -191,7 +192,7 @@ impl Timeline {
     }
 
     fn wake(&mut self, track: usize, time: Nanos, g: GId) {
-        if self.lanes[track].open.is_none() {
+        if self.tracks[track].open.is_none() {
             // A viewer draws an arrow only from a slice.
             Json(&mut self.text).slice(track, time, time + 2).titled("sched", "wake").raw("}");
         }
@@ -213,7 +214,7 @@ impl Timeline {
     }
 
     fn count(&mut self, track: usize, time: Nanos, value: u32) {
-        let counter = &mut self.lanes[track].queue;
+        let counter = &mut self.tracks[track].queue;
         if value == counter.latest.1 {
             return;
         }
@@ -260,7 +261,7 @@ impl Slice {
     }
 }
 
-impl Counter {
+impl QueueCounter {
     fn is_behind(&self) -> bool {
         self.shown.is_none_or(|(_, value)| value != self.latest.1)
     }

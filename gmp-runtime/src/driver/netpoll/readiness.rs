@@ -38,9 +38,9 @@ pub(crate) enum Ended {
 
 /// A direction's word at one moment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Tick(u64);
+pub(crate) struct EdgeCount(u64);
 
-impl Tick {
+impl EdgeCount {
     /// Whether a stream that moves fewer bytes than asked has no more to give or take.
     #[inline]
     pub fn is_regular(self) -> bool {
@@ -62,7 +62,7 @@ impl Tick {
 pub(crate) struct SocketWaiter {
     direction: Direction,
     /// Its ticket, and the tick that it parked at. Any later tick has removed it.
-    parked: Option<(Ticket, Tick)>,
+    parked: Option<(Ticket, EdgeCount)>,
 }
 
 impl SocketWaiter {
@@ -92,19 +92,19 @@ impl Readiness {
     }
 
     #[inline]
-    fn tick(&self, direction: Direction) -> Tick {
+    fn tick(&self, direction: Direction) -> EdgeCount {
         // Acquire: pairs with `advance`, so that a call made next comes after the edges counted.
-        Tick(self.ticks[direction as usize].load(Acquire))
+        EdgeCount(self.ticks[direction as usize].load(Acquire))
     }
 
     #[inline]
-    pub fn check(&self, direction: Direction) -> Result<Tick, Ended> {
+    pub fn check(&self, direction: Direction) -> Result<EdgeCount, Ended> {
         self.tick(direction).unless_ended()
     }
 
     /// The tick to try a call at, or else `waker` is woken by the next edge.
     #[inline]
-    pub fn poll(&self, place: &mut SocketWaiter, waker: &Waker) -> Poll<Result<Tick, Ended>> {
+    pub fn poll(&self, place: &mut SocketWaiter, waker: &Waker) -> Poll<Result<EdgeCount, Ended>> {
         loop {
             let tick = self.check(place.direction)?;
             if tick.0 != self.spent[place.direction as usize].load(Relaxed) {
@@ -146,7 +146,7 @@ impl Readiness {
     }
 
     /// Returns false if an edge has come since `tick`.
-    fn park(&self, place: &mut SocketWaiter, tick: Tick, current: &Waker) -> bool {
+    fn park(&self, place: &mut SocketWaiter, tick: EdgeCount, current: &Waker) -> bool {
         // Declared before the guard, so that it is dropped after it.
         let waker = current.clone();
         let mut waiters = self.waiters.lock();
@@ -163,7 +163,7 @@ impl Readiness {
 
     /// Records that a call made after `tick` was read has left nothing to do.
     #[inline]
-    pub fn clear(&self, place: &SocketWaiter, tick: Tick) {
+    pub fn clear(&self, place: &SocketWaiter, tick: EdgeCount) {
         self.spent[place.direction as usize].store(tick.0, Relaxed);
     }
 

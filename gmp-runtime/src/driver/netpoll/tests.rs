@@ -86,12 +86,12 @@ fn an_event_that_outlives_its_socket_reaches_no_other() {
     assert_eq!(hang_up.iter().count(), 1);
     netpoll.deregister(socket.as_fd(), token);
 
-    let heir = Arc::new(Readiness::new());
-    let (reused, _) = netpoll.register(socket.as_fd(), &heir).unwrap();
+    let next = Arc::new(Readiness::new());
+    let (reused, _) = netpoll.register(socket.as_fd(), &next).unwrap();
     assert_eq!(reused.0 as u32, token.0 as u32, "it must have the same slot");
-    let before = heir.check(Direction::Read);
+    let before = next.check(Direction::Read);
     netpoll.dispatch(&hang_up, &mut Vec::new());
-    assert_eq!(heir.check(Direction::Read), before);
+    assert_eq!(next.check(Direction::Read), before);
 }
 
 #[test]

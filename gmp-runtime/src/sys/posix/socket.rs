@@ -128,7 +128,7 @@ pub(crate) fn adopt(socket: BorrowedFd<'_>) -> io::Result<()> {
 }
 
 /// Closes a socket but keeps its number taken, by something on which every socket call fails. So a
-/// call in flight, or a borrower of the descriptor, can never reach a stranger's file.
+/// call in flight, or a borrower of the descriptor, can never reach somebody else's file.
 pub(crate) fn close_in_place(socket: BorrowedFd<'_>) {
     // With no descriptor to spare, the peer is told at least.
     if stand_in().and_then(|stand_in| duplicate_onto(stand_in, socket)).is_err() {

@@ -34,10 +34,6 @@ pub fn prepare(workspace: &Path, copy: &Path, reasons: &mut Reasons) -> Result<V
         if path == Path::new("gmp-core/src/lib.rs") {
             contents.extend(SWITCH.bytes());
         }
-        // Its suites include the files that they run, so building the library would be wasted.
-        if path == Path::new("gmp-runtime/src/lib.rs") {
-            contents = b"//! Left out.\n".into();
-        }
         files.insert(path, contents);
     }
 

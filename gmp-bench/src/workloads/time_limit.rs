@@ -23,11 +23,11 @@ impl Stop {
     }
 }
 
-/// Runs `root` as a G, and raises `stop` when it ends or when `patience` runs out. The wait is on
+/// Runs `root` as a G, and raises `stop` when it ends or when `time_limit` runs out. The wait is on
 /// the calling thread, which the runtime cannot starve. Also says whether `root` ended in time.
 pub(super) fn run<R: Runtime, T: Send + 'static>(
     runtime: &R,
-    patience: Duration,
+    time_limit: Duration,
     stop: &Stop,
     root: impl Future<Output = T> + Send + 'static,
 ) -> (T, bool) {
@@ -38,7 +38,7 @@ pub(super) fn run<R: Runtime, T: Send + 'static>(
         stop_at_end.raise();
         sender.send(output).expect("the caller waits");
     });
-    match receiver.recv_timeout(patience) {
+    match receiver.recv_timeout(time_limit) {
         Ok(output) => (output, true),
         Err(RecvTimeoutError::Timeout) => {
             stop.raise();

@@ -13,15 +13,15 @@ const SIGNAL: c_int = libc::SIGUSR2;
 static TIMER: AtomicI32 = AtomicI32::new(-1);
 
 pub fn install_handler() {
-    extern "C" fn stumble(_: c_int) {
+    extern "C" fn signal_delay(_: c_int) {
         keeping_errno(delay);
     }
     // SAFETY: the handler only spins, yields or sleeps.
-    unsafe { libc::signal(SIGNAL, stumble as extern "C" fn(c_int) as libc::sighandler_t) };
+    unsafe { libc::signal(SIGNAL, signal_delay as extern "C" fn(c_int) as libc::sighandler_t) };
 }
 
-pub fn maybe_stumble() {
-    if strikes(Fault::Stumble) {
+pub fn maybe_delay_by_signal() {
+    if strikes(Fault::SignalDelay) {
         keeping_errno(arm);
     }
 }

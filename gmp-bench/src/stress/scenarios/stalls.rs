@@ -71,7 +71,7 @@ pub async fn blocked_until_released(world: World, mut rng: Rng) {
 }
 
 /// Dumps and stats read Gs and threads as they come and go.
-pub async fn onlooker(world: World, mut rng: Rng) {
+pub async fn observer(world: World, mut rng: Rng) {
     for _ in 0..rng.u8(1..10) {
         black_box(world.runtime.dump().to_string());
         assert!(world.runtime.stats().idle_procs <= world.plan.procs);

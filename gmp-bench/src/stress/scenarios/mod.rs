@@ -1,6 +1,6 @@
 //! Small programs that check their own results.
 //!
-//! Shutdown or a fault can drop any G of a scene, and the others must still end. So whatever a G
+//! Shutdown or a fault can drop any G of a scenario, and the others must still end. So whatever a G
 //! owes to the others, it pays in a destructor.
 
 mod channels;
@@ -14,14 +14,14 @@ use crate::plan::pick;
 use crate::world::{Script, World};
 use fastrand::Rng;
 
-/// A random scene. Its output means nothing.
+/// A random scenario. Its output means nothing.
 pub fn any(world: World, mut rng: Rng) -> Script<usize> {
-    macro_rules! scenes {
-        ($($scene:path),*) => {
-            [$(|world, rng| Box::pin(async { $scene(world, rng).await; 0 })),*]
+    macro_rules! scenarios {
+        ($($scenario:path),*) => {
+            [$(|world, rng| Box::pin(async { $scenario(world, rng).await; 0 })),*]
         };
     }
-    let scenes: &[fn(World, Rng) -> Script<usize>] = &scenes![
+    let scenarios: &[fn(World, Rng) -> Script<usize>] = &scenarios![
         channels::many_to_many,
         channels::many_to_many,
         channels::ping_pong,
@@ -36,9 +36,9 @@ pub fn any(world: World, mut rng: Rng) -> Script<usize> {
         sockets::echo,
         stalls::blocked_until_released,
         stalls::hogs,
-        stalls::onlooker,
+        stalls::observer,
         timers::contexts,
         timers::sleepers
     ];
-    pick(&mut rng, scenes)(world, rng)
+    pick(&mut rng, scenarios)(world, rng)
 }
