@@ -1,4 +1,4 @@
-//! The policy's settings.
+//! The scheduler's settings.
 
 use crate::tuning;
 use crate::units::Nanos;
@@ -46,7 +46,7 @@ impl Default for Config {
         Self {
             time_slice: tuning::TIME_SLICE,
             preemption: Preemption::default(),
-            keep_alive: tuning::KEEP_ALIVE,
+            keep_alive: tuning::THREAD_KEEP_ALIVE,
             spin_passes: tuning::SPIN_PASSES,
             seed: 0,
         }

@@ -43,7 +43,7 @@ pub use state::ProcWait;
 pub use status::{Status, StatusWord};
 pub use sysmon::Sysmon;
 pub use traits::{
-    Activity, Cause, Discipline, Event, GlobalQueue, Goroutine, Host, Machine, MachineHandle,
-    MachineLocal, NextSlot, Owner, Processor, RunQueue, Steal, Stealer,
+    Cause, Discipline, Event, GlobalQueue, Goroutine, Host, Machine, MachineHandle, MachineLocal,
+    NextSlot, Owner, ProcActivity, Processor, RunQueue, Steal, Stealer,
 };
 pub use units::{MachineId, NEVER, Nanos, ProcId};

@@ -1,8 +1,9 @@
-//! Every number that trades one cost against another, in all three libraries.
+//! The constants that trade one cost against another, in all three libraries.
 //!
 //! Each says how it was chosen: `From` names the source of a value that was copied, `So` gives the
 //! reasoning behind one that was worked out, and `Judged` marks a round number that nothing finer
-//! has been tried against. Bit layouts and the numbers that a protocol fixes stay with their code.
+//! has been tried against. Bit layouts and the numbers that a protocol fixes stay with their code,
+//! as do the factors by which a buffer or a back-off grows.
 
 use crate::units::Nanos;
 use std::time::Duration;
@@ -16,7 +17,7 @@ const SECOND: Nanos = 1_000_000_000;
 /// How long a G may compute while other work waits. From Go.
 pub const TIME_SLICE: Nanos = 10 * MS;
 /// How long a spare M stays parked before it ends. From tokio's blocking pool.
-pub const KEEP_ALIVE: Nanos = 10 * SECOND;
+pub const THREAD_KEEP_ALIVE: Nanos = 10 * SECOND;
 /// The most Ms. From Go.
 pub const MAX_THREADS: usize = 10_000;
 /// A stackful G's stack. So ordinary code fits, and a million take 320 GB of address space.
@@ -32,7 +33,7 @@ pub const HTTP_SHUTDOWN_GRACE: Duration = Duration::from_secs(30);
 
 // Queues
 
-/// The slots of a bounded local queue. From Go.
+/// The slots of a bounded local queue, at most 256, and of Chase-Lev's first buffer. From Go.
 pub const RING_SLOTS: usize = 256;
 /// Spins after a lost steal. So the ring's cache line has time to go to its owner and back.
 pub const SPINS_AFTER_LOST_STEAL: u32 = 8;
@@ -49,10 +50,12 @@ pub const GLOBAL_SPARSE: usize = 8;
 pub const CHECK_INTERVAL: u32 = 61;
 /// Picks from `runnext` in a row. So a request and its reply stay in cache, for about a microsecond.
 pub const RUNNEXT_LIMIT: u32 = 16;
+/// Sysmon ticks after which slow Gs in `runnext` give way. Judged.
+pub const RUNNEXT_TICKS: u32 = 4;
 /// Sysmon ticks between resuming two suspended Gs. So Gs that yield keep at least half of a P.
 pub const TICKS_PER_RESUME: u32 = 10;
 /// The most Gs taken from the global queue at once: half of a ring. From Go.
-pub const GLOBAL_BATCH: usize = 128;
+pub const GLOBAL_BATCH: usize = RING_SLOTS / 2;
 /// Operations in one run of a G before it has to yield. From tokio.
 pub const BUDGET: u32 = 128;
 /// How often a thread in `.wait()` yields for its budget. So the two thread switches cost about 1%.
@@ -72,7 +75,7 @@ pub const EXTRA_SPINNERS: usize = 2;
 pub const RUNNEXT_GRACE: Nanos = 3 * US;
 /// How long after its last use a `runnext` slot is still watched. Judged.
 pub const RUNNEXT_WATCHED_FOR: Nanos = 200 * US;
-/// The watcher's first interval, which then doubles. So it is about the cost of waking a thread.
+/// The watcher's first interval, which then doubles. Judged.
 pub const FIRST_WATCH: Nanos = 50 * US;
 /// The watcher's longest interval. So its looks cost about 1% of a core.
 pub const LONGEST_WATCH: Nanos = 800 * US;
@@ -84,25 +87,25 @@ pub const REFILL_GAP: Nanos = 5 * US;
 pub const WORTHWHILE_STEAL: Nanos = 10 * US;
 /// The back-off after a steal that was not worthwhile, which then doubles. Judged.
 pub const FIRST_STEAL_BACKOFF: Nanos = 2_500;
-/// The longest back-off. So a G waits no longer for a thief than for a parked thread.
+/// The longest back-off. So a G waits about as long for a thief as for a parked thread.
 pub const LONGEST_STEAL_BACKOFF: Nanos = 40 * US;
 
 // Sysmon and preemption
 
 /// The usual time between rounds. So sysmon takes under 2% of a core.
 pub const SYSMON_ROUND: Nanos = MS;
-/// The time between rounds after a blocked M was found. From Go's 20 µs.
+/// The time between rounds after a blocked M was found. Judged. Go's is 20 µs.
 pub const QUICK_ROUND: Nanos = 25 * US;
 /// Quick rounds before the time starts to double. So they last while a thread starts.
 pub const QUICK_ROUNDS: u32 = 8;
 /// How long sysmon stays awake with every P idle. So short bursts do not each pay to wake it.
 pub const SYSMON_IDLE_DELAY: Nanos = 10 * MS;
 /// A due timer or a ready socket divides the time slice by this. Judged.
-pub const URGENT_SLICE_DIVISOR: Nanos = 5;
+pub const URGENT_SLICE_DIVISOR: u64 = 5;
 /// An M that has computed for less than a slice over this is only waiting for a core. Judged.
-pub const HOG_SLICE_DIVISOR: Nanos = 20;
+pub const HOG_SLICE_DIVISOR: u64 = 20;
 /// Under `Suspend`, an M that wakes without a P may compute for a slice over this. Judged.
-pub const WAKING_SLICE_DIVISOR: Nanos = 10;
+pub const WAKING_SLICE_DIVISOR: u64 = 10;
 /// Hogs that may run without a P, for each P. Judged.
 pub const DETACHED_PER_PROC: usize = 2;
 /// How long a signal may take. So it covers two of the kernel's longest ticks.
@@ -129,20 +132,32 @@ pub const HOGS_EXPECTED_FOR: Nanos = 10 * SECOND;
 
 /// Idle Ms that are started in advance beside hogs, behind which a new thread would wait. Judged.
 pub const SPARE_THREADS: usize = 8;
-/// The wait after the OS refuses a thread. So work is held up for one time slice.
+/// The wait after the OS refuses a thread. So work is held up for one default time slice.
 pub const REFUSED_THREAD_RETRY: Nanos = 10 * MS;
 /// Spins between attempts at a lock, before sleeping. So they last about as long as a holder takes.
 pub const LOCK_SPINS: &[u32] = &[4, 16, 80];
 /// The same for a channel's lock. So the holder takes it many times over, in less time than a sleep.
 pub const CHANNEL_LOCK_SPINS: &[u32] = &[64, 64, 128, 128];
-/// How often a `.wait()` polls under tokio, which puts some wakes off. So it is one time slice.
+/// How often a `.wait()` polls under tokio, which puts some wakes off. So it is one default time slice.
 pub const POLL_INTERVAL_UNDER_TOKIO: Duration = Duration::from_millis(10);
 /// How long dropping a runtime waits for Gs that are stuck. Judged.
 pub const DROP_TIMEOUT: Duration = Duration::from_millis(500);
 /// Past its timeout, shutdown goes on while a G ends at least this often. Judged.
 pub const SHUTDOWN_PROGRESS_LIMIT: Nanos = 100 * MS;
+/// How long shutdown waits for idle threads to end. Judged.
+pub const THREAD_EXIT_LIMIT: Nanos = SECOND;
+/// The first and longest pauses between shutdown's looks at its Gs and threads. Judged.
+pub const SHUTDOWN_PAUSES: [Nanos; 2] = [20 * US, 10 * MS];
+/// How deeply destructors that spawn nest after shutdown, before a loop takes over. Judged.
+pub const CANCEL_DEPTH: u32 = 8;
+/// How often a thread that stays for its child processes looks for them. Judged.
+pub const CHILD_LOOK_INTERVAL: Duration = Duration::from_secs(1);
+/// How long a tokio worker may take to start. Judged.
+pub const TOKIO_START_LIMIT: Duration = Duration::from_secs(10);
 /// After this long, a drop that waits for a blocking job says so. Judged.
 pub const LONG_JOB: Nanos = 10 * SECOND;
+/// How often a drop looks whether tokio's blocking jobs have ended. Judged.
+pub const TOKIO_LOOK_INTERVAL: Duration = Duration::from_millis(1);
 /// A tokio worker that has not stopped by then is taken to be held by a task. Judged.
 pub const TOKIO_STOP_LIMIT: Nanos = 200 * MS;
 /// Shutdown signals this close count as one. So `timeout` and `sudo`, which send two, end gracefully.
@@ -154,8 +169,17 @@ pub const SIGNALS_TOGETHER: Nanos = 250 * MS;
 pub const CHUNK_BYTES: usize = 256 << 10;
 /// The free cells that a runtime keeps for good. So a steady load makes no system call.
 pub const POOL_KEPT_BYTES: usize = 8 * CHUNK_BYTES;
-/// The cells that move between a thread and the pool at once. So they fit a first-level cache.
+/// The cells that move between a thread and the pool at once. So they about fit a first-level cache.
 pub const CELL_BATCH_BYTES: usize = 16 << 10;
+/// The fewest and the most cells in such a batch. Judged.
+pub const CELL_BATCH_LIMITS: [usize; 2] = [4, 128];
+/// The sizes of cells. So one wastes at most a quarter of itself, past the first two.
+pub const CELL_SIZES: [usize; 27] = [
+    64, 96, 128, 160, 192, 224, 256, 320, 384, 448, 512, 640, 768, 896, 1024, 1280, 1536, 1792,
+    2048, 2560, 3072, 3584, 4096, 5120, 6144, 7168, 8192,
+];
+/// In a debug build, a larger future is boxed before it is spawned. From tokio.
+pub const LARGEST_UNBOXED_IN_DEBUG: usize = 2048;
 /// Free memory goes back to the kernel after one or two of these. Judged.
 pub const TRIM_INTERVAL: Nanos = SECOND;
 /// The free stacks that a busy M keeps. From Go's limit on a P's free Gs.
@@ -170,6 +194,8 @@ pub const STACK_REGION: usize = 64 << 20;
 pub const SIGNAL_STACK: usize = 64 << 10;
 /// The buffer that a channel or a waiter list keeps. So a steady load allocates nothing.
 pub const BUFFER_KEPT_BYTES: usize = 16 << 10;
+/// The condition variables behind the portable futex. So a wake disturbs ten of 10,000 sleepers.
+pub const FUTEX_BUCKETS: usize = 1024;
 /// The parts of a table that all Ps lock. So Ps seldom meet.
 pub const SHARDS: usize = 16;
 
@@ -189,6 +215,12 @@ pub const TIMERS_KEPT: usize = 2048;
 pub const POLL_BATCH: usize = 256;
 /// An epoll wait longer than this ends early and is repeated. So its slack stays under 100 µs.
 pub const LONG_POLL: Duration = Duration::from_millis(100);
+/// It ends early by its length over this. So even the slack of a niced thread, 0.5%, is covered.
+pub const LONG_POLL_DIVISOR: u32 = 128;
+/// The idle time before a TCP keep-alive probe, and between probes. From Go.
+pub const KEEP_ALIVE_PERIOD: Duration = Duration::from_secs(15);
+/// The unanswered probes that end a connection. From Go.
+pub const KEEP_ALIVE_PROBES: u32 = 9;
 /// How long one address is dialled before the next is tried too. From RFC 8305.
 pub const DIAL_HEAD_START: Duration = Duration::from_millis(250);
 /// How often a dial is repeated when the kernel's choice of port spoils it. From Go.
@@ -213,7 +245,7 @@ pub const WAITER_SEARCH_TICK: Duration = Duration::from_millis(2);
 pub const WAITER_SEARCH_GROWTH: u32 = 4;
 /// How long a timeout waits for a set of futures to poll a completed send. So it matches a turn.
 pub const COMPLETED_SEND_LIMIT: Duration = Duration::from_millis(50);
-/// How long a select waits for a receiver that it has woken. So it is one time slice.
+/// How long a select waits for a receiver that it has woken. So it is one default time slice.
 pub const SELECT_PAUSE: Duration = Duration::from_millis(10);
 
 // HTTP
@@ -234,7 +266,9 @@ pub const BEFORE_RESET: Nanos = 500 * MS;
 /// How long an HTTP/2 client has to see a GOAWAY. From Go.
 pub const AFTER_GOAWAY: Nanos = SECOND;
 /// How often a stalled transfer is sampled within its timeout. So it ends at most 7% late.
-pub const STALL_SAMPLES: Nanos = 16;
+pub const STALL_SAMPLES: u64 = 16;
+/// The first wait for a client to take the last bytes. So most have them, a round trip later.
+pub const FIRST_DELIVERY_LOOK: Nanos = 10 * MS;
 /// The longest time between those samples. So it is about that of the default timeout.
 pub const LONGEST_SAMPLE_INTERVAL: Nanos = 4 * SECOND;
 /// A client that has taken this many bytes has twice the stall timeout. So curl is served when it
@@ -251,15 +285,17 @@ pub const LONGEST_READING_TIME: Nanos = 8_000_000 * READING_TIME_PER_BYTE;
 pub const LATENCY_SAMPLE_INTERVAL: Nanos = MS;
 /// At least one G in two to this power is sampled. So the clock costs a G a tenth of a nanosecond.
 pub const LATENCY_MAX_WEIGHT_LOG: u32 = 10;
+/// How many Gs can be timed at once. Judged.
+pub const LATENCY_STAMPS: usize = 1024;
 /// The most stall reports in a second. Judged.
 pub const STALL_REPORTS_PER_SECOND: usize = 10;
 /// Samples within the stall threshold. So a report can say what the G has mostly been doing.
-pub const STALL_SAMPLES_PER_REPORT: Nanos = 4;
+pub const STALL_SAMPLES_PER_REPORT: u64 = 4;
 /// The pause before each look for a deadlock. So a thread that ends unannounced is seen to be gone.
 pub const DEADLOCK_PAUSES: [Nanos; 4] = [50 * MS, 200 * MS, 800 * MS, 3_200 * MS];
 /// The most records that one track of a trace holds. Judged.
 pub const TRACK_CAPACITY: usize = 1 << 16;
-/// The most that all tracks hold together. So memory stops growing at 16 Ps.
+/// The most that all tracks hold together. So memory stops growing at 15 Ps.
 pub const ALL_TRACKS_CAPACITY: usize = 1 << 20;
 /// How long the trace's writer sleeps when it has little to do. Judged.
 pub const TRACE_WRITER_PAUSE: Duration = Duration::from_millis(5);

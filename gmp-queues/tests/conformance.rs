@@ -82,23 +82,23 @@ fn stealing_from_oneself_loses_nothing<Q: RunQueue<Number>>() {
     }
 }
 
-struct Bomb {
+struct PanicsOnDrop {
     armed: bool,
     _alive: Arc<()>,
 }
 
-impl Drop for Bomb {
+impl Drop for PanicsOnDrop {
     fn drop(&mut self) {
         assert!(!self.armed, "the destructor panics");
     }
 }
 
-fn a_panicking_destructor_leaks_no_other_item<Q: RunQueue<Box<Bomb>>>() {
+fn a_panicking_destructor_leaks_no_other_item<Q: RunQueue<Box<PanicsOnDrop>>>() {
     let alive = Arc::new(());
     let outcome = catch_unwind(AssertUnwindSafe(|| {
         let (mut owner, _stealer) = Q::queue();
         for n in 0..5 {
-            drop(owner.push(Box::new(Bomb { armed: n == 2, _alive: Arc::clone(&alive) })));
+            drop(owner.push(Box::new(PanicsOnDrop { armed: n == 2, _alive: Arc::clone(&alive) })));
         }
     }));
     assert!(outcome.is_err());

@@ -1,4 +1,4 @@
-//! The policy's invariants, checked from outside between the steps of an erratic run.
+//! The scheduler's invariants, checked from outside between the steps of an erratic run.
 
 use gmp_core::{Counts, Nanos, Preemption, RunQueue};
 
@@ -51,7 +51,7 @@ impl Audit {
         let now = engine::now();
         let Counts { idle_procs, spinning, global_queue, suspended, .. } = scheduler.counts();
         let procs = scheduler.procs();
-        // Not the policy's own count, which includes Ms that are about to be turned away.
+        // Not the scheduler's own count, which includes Ms that are about to be turned away.
         if scheduler.host().spinners.get() > procs.div_ceil(2) {
             scheduler
                 .host()

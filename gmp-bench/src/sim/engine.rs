@@ -2,9 +2,9 @@
 //!
 //! Each thread is a coroutine with a core to itself. The one that is furthest behind in virtual
 //! time runs, until it has spent enough to pass another. So threads interleave at every shared
-//! access, in the middle of the policy's steps, and the same seed gives the same interleaving.
+//! access, in the middle of the scheduler's steps, and the same seed gives the same interleaving.
 //!
-//! The policy creates and uses its atomics without any context, so the state is thread-local.
+//! The scheduler creates and uses its atomics without any context, so the state is thread-local.
 
 use std::cell::{Cell, RefCell};
 use std::cmp::Reverse;

@@ -1,6 +1,6 @@
 //! Cache lines, and the atomics and locks that are charged by them.
 //!
-//! A value's line is found from its real address, so words that share a line in the policy's
+//! A value's line is found from its real address, so words that share a line in the scheduler's
 //! structures share one here. Whatever is touched must lie in an allocation that is aligned to a
 //! line and lasts for the whole run, or the allocator would decide the result.
 
@@ -46,7 +46,7 @@ pub(super) struct Waits {
 
 thread_local! {
     static LINES: RefCell<FxHashMap<usize, Line>> = RefCell::default();
-    /// The policy has one lock of its own, that of the idle lists, and keeps it out of the host's reach.
+    /// The scheduler has one lock of its own, that of the idle lists, and keeps it out of the host's reach.
     static IDLE_LOCK: RefCell<(bool, Waits)> = RefCell::default();
 }
 
@@ -197,7 +197,7 @@ impl Waits {
     }
 }
 
-/// The roster and its lock.
+/// The idle lists and their lock.
 pub(super) struct Guarded<T> {
     mutex: Mutex,
     value: OwnLine<RefCell<T>>,

@@ -14,7 +14,7 @@ use super::task::G;
 const GS_PER_LINE: u64 = 8;
 
 thread_local! {
-    /// The policy keeps the global queue out of the host's reach.
+    /// The scheduler keeps the global queue out of the host's reach.
     pub(super) static GLOBAL_WAITS: Cell<Waits> = Cell::default();
 }
 

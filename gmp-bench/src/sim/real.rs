@@ -88,7 +88,7 @@ pub(super) fn validate(
 }
 
 /// What the Gs of one run share.
-struct Stage {
+struct RunShared {
     channels: Vec<(Sender<()>, Receiver<()>)>,
     rounds_per_nano: f64,
 }
@@ -96,7 +96,7 @@ struct Stage {
 fn measure(runtime: &Gmp, script: &Script) -> Duration {
     let channels = (0..script.channels).map(|_| chan::unbounded()).collect();
     // Leaked, so that the Gs share no reference count that the simulated ones lack.
-    let stage = Box::leak(Box::new(Stage { channels, rounds_per_nano: calibrate() }));
+    let stage = Box::leak(Box::new(RunShared { channels, rounds_per_nano: calibrate() }));
     let root = perform(stage, Arc::clone(&script.root));
     runtime.block_on(async {
         Gmp::join(spawn(async {
@@ -120,7 +120,10 @@ fn calibrate() -> f64 {
 }
 
 /// Boxed, since a future that spawns its own kind cannot otherwise be shown to be `Send`.
-fn perform(stage: &'static Stage, program: Program) -> Pin<Box<dyn Future<Output = ()> + Send>> {
+fn perform(
+    stage: &'static RunShared,
+    program: Program,
+) -> Pin<Box<dyn Future<Output = ()> + Send>> {
     Box::pin(async move {
         let mut children = Vec::new();
         for op in &*program {

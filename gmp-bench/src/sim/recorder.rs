@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use gmp_core::{Activity, Event, Nanos, ProcId};
+use gmp_core::{Event, Nanos, ProcActivity, ProcId};
 
 use super::engine;
 use super::task::TaskId;
@@ -88,7 +88,7 @@ impl Recorder {
         totals.searching += searching.map_or(0, |since| now.saturating_sub(since));
         let goes_on =
             matches!(event, Event::Stole { .. } | Event::Overflowed) && searching.is_some();
-        if goes_on || matches!(event, Event::Choosing | Event::Began(Activity::Spinning)) {
+        if goes_on || matches!(event, Event::Choosing | Event::Began(ProcActivity::Spinning)) {
             self.searching[proc].set(Some(now));
         }
         match event {

@@ -61,7 +61,7 @@ impl Setup {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Outcome {
-    /// Its figures, or the invariant that the policy broke.
+    /// Its figures, or the invariant that the scheduler broke.
     pub result: Result<Figures, String>,
     /// Its trace up to either, if one was asked for.
     pub trace: Option<Trace>,

@@ -26,7 +26,7 @@ pub fn run(duration: Duration, jobs: usize, seed: Option<u64>) -> Result<()> {
     let tally = std::sync::Mutex::new(Tally::default());
     let job = || -> Result<()> {
         let (mut worker, mut seeds) =
-            (Worker::start()?, Rng::with_seed(RandomState::new().hash_one(0)));
+            (ChildProcess::start()?, Rng::with_seed(RandomState::new().hash_one(0)));
         while start.elapsed() < duration && !failed.load(Relaxed) {
             let seed = seed.unwrap_or_else(|| seeds.u64(..));
             let plan = Plan::new(seed);
@@ -69,13 +69,13 @@ impl Tally {
     }
 }
 
-struct Worker {
+struct ChildProcess {
     process: Child,
     /// Its standard output and error.
     output: BufReader<PipeReader>,
 }
 
-impl Worker {
+impl ChildProcess {
     fn start() -> Result<Self> {
         let (reader, writer) = io::pipe()?;
         let process = Command::new(env::current_exe()?)
@@ -117,7 +117,7 @@ impl Worker {
     }
 }
 
-impl Drop for Worker {
+impl Drop for ChildProcess {
     fn drop(&mut self) {
         let _ = self.process.kill();
         let _ = self.process.wait();

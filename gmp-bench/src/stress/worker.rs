@@ -2,7 +2,7 @@
 
 use crate::plan::Plan;
 use crate::resources::Resources;
-use crate::world::Planned;
+use crate::world::ExpectedPanic;
 use crate::{inject, ledger, round};
 use anyhow::Result;
 use gmp_runtime::prelude::*;
@@ -28,7 +28,7 @@ pub fn serve() -> Result<()> {
     unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong) };
     // The runtime would contain a failed assertion, so every panic that is not planned is fatal.
     panic::set_hook(Box::new(|info| {
-        if !info.payload().is::<Planned>() {
+        if !info.payload().is::<ExpectedPanic>() {
             eprintln!("{info}\n{}", Backtrace::capture());
             process::exit(1);
         }
@@ -69,9 +69,9 @@ fn watch(plan: Plan) {
             round::play(plan, |handle| runtimes.lock().unwrap().push(handle.clone()));
             drop(running);
         });
-        let mut patience = Patience::default();
+        let mut detector = HangDetector::default();
         while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-            if patience.is_spent() {
+            if detector.is_spent() {
                 give_up("hang: the round makes no progress", &runtimes.lock().unwrap());
             }
         }
@@ -80,11 +80,11 @@ fn watch(plan: Plan) {
 }
 
 fn await_return_to(start: &Resources) {
-    let mut patience = Patience::default();
+    let mut detector = HangDetector::default();
     while let now = Resources::now()
         && !now.is_back_to(start)
     {
-        if patience.is_spent() {
+        if detector.is_spent() {
             give_up(&format!("leak: the process began with {start:?}\nand now has {now:?}"), &[]);
         }
         thread::sleep(TICK);
@@ -92,12 +92,12 @@ fn await_return_to(start: &Resources) {
 }
 
 #[derive(Default)]
-struct Patience {
+struct HangDetector {
     dropped: usize,
     still_ticks: u32,
 }
 
-impl Patience {
+impl HangDetector {
     /// Counts a tick, and starts afresh if a token has been dropped since the last.
     fn is_spent(&mut self) -> bool {
         let dropped = ledger::dropped();

@@ -15,12 +15,12 @@ use std::thread;
 use std::time::Duration;
 
 /// The payload of a panic that a scenario means to raise.
-pub struct Planned(pub Token);
+pub struct ExpectedPanic(pub Token);
 
 pub type Script<T> = Pin<Box<dyn Future<Output = T> + Send>>;
 
 /// A G whose output is a number, and a token to show that the output is dropped.
-pub type Actor = JoinHandle<(usize, Token)>;
+pub type ScenarioHandle = JoinHandle<(usize, Token)>;
 
 #[derive(Clone)]
 pub struct World(Arc<Shared>);
@@ -66,13 +66,13 @@ impl World {
         &self,
         rng: &mut Rng,
         script: impl Future<Output = usize> + Send + 'static,
-    ) -> Actor {
+    ) -> ScenarioHandle {
         let token = Token::new();
         self.start_as_any_kind(rng, Box::pin(async move { (script.await, token) }))
     }
 
     #[track_caller]
-    fn start_as_any_kind(&self, rng: &mut Rng, script: Script<(usize, Token)>) -> Actor {
+    fn start_as_any_kind(&self, rng: &mut Rng, script: Script<(usize, Token)>) -> ScenarioHandle {
         // Shutdown leaves a waiting stackful G for good, with all that it owns.
         let may_switch = !matches!(self.plan.ending, Ending::Abrupt(_));
         let runtime = self.twin.as_ref().filter(|_| rng.bool()).unwrap_or(&self.runtime);
@@ -92,12 +92,12 @@ impl World {
     }
 
     /// `None` if the G was lost to shutdown or got no stack. Any other error is fatal.
-    pub async fn join(&self, actor: Actor) -> Option<usize> {
+    pub async fn join(&self, actor: ScenarioHandle) -> Option<usize> {
         actor.await.map(|(output, _)| output).map_err(|error| self.excuse(&error)).ok()
     }
 
     /// The sum of the outputs, if no G was lost and shutdown has not disturbed them.
-    pub async fn join_all(&self, actors: Vec<Actor>) -> Option<usize> {
+    pub async fn join_all(&self, actors: Vec<ScenarioHandle>) -> Option<usize> {
         let mut sum = Some(0usize);
         for actor in actors {
             let output = self.join(actor).await;

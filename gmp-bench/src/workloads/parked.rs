@@ -9,23 +9,23 @@ use crate::measure::{Metrics, footprint};
 
 const CAPACITY: usize = 128;
 
-type Door<R> = <<R as Runtime>::SharedChannel as Channel>::Sender;
+type ReleaseSender<R> = <<R as Runtime>::SharedChannel as Channel>::Sender;
 
 /// All that the waiting Gs share, so that each holds one pointer.
-pub(super) struct Room<R: Runtime> {
+pub(super) struct WaitState<R: Runtime> {
     gs: u64,
     arrived: Latch,
     left: Latch,
     receiver: <R::SharedChannel as Channel>::Receiver,
 }
 
-impl<R: Runtime> Room<R> {
-    pub(super) fn new(gs: u64) -> (&'static Self, Door<R>) {
-        let (door, receiver) = R::SharedChannel::bounded(CAPACITY);
-        let room = Self { gs, arrived: Latch::default(), left: Latch::default(), receiver };
-        room.arrived.expect(gs);
-        room.left.expect(gs);
-        (Box::leak(Box::new(room)), door)
+impl<R: Runtime> WaitState<R> {
+    pub(super) fn new(gs: u64) -> (&'static Self, ReleaseSender<R>) {
+        let (release, receiver) = R::SharedChannel::bounded(CAPACITY);
+        let waiting = Self { gs, arrived: Latch::default(), left: Latch::default(), receiver };
+        waiting.arrived.expect(gs);
+        waiting.left.expect(gs);
+        (Box::leak(Box::new(waiting)), release)
     }
 
     /// The life of one G.
@@ -43,20 +43,20 @@ impl<R: Runtime> Room<R> {
         R::wait(self.arrived.wait()).await;
     }
 
-    pub(super) async fn empty(&self, mut door: Door<R>) {
+    pub(super) async fn empty(&self, mut release: ReleaseSender<R>) {
         for value in 0..self.gs {
-            R::SharedChannel::send(&mut door, value).await.expect("the Gs wait");
+            R::SharedChannel::send(&mut release, value).await.expect("the Gs wait");
         }
         R::wait(self.left.wait()).await;
     }
 }
 
 pub(super) async fn run<R: Runtime>(gs: u64) -> Result<Metrics> {
-    let (room, door) = Room::<R>::new(gs);
+    let (waiting, release) = WaitState::<R>::new(gs);
     let before = footprint()?;
-    (0..gs).for_each(|_| R::detach(room.stay()));
-    room.fill().await;
+    (0..gs).for_each(|_| R::detach(waiting.stay()));
+    waiting.fill().await;
     let used = footprint()?.saturating_sub(before);
-    room.empty(door).await;
+    waiting.empty(release).await;
     Ok(Metrics::default().with("memory_per_g", used as f64 / gs as f64))
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::parked::Room;
+use super::parked::WaitState;
 use crate::contender::AsyncRuntime;
 use crate::measure::Metrics;
 
@@ -24,17 +24,19 @@ pub(super) async fn run<R: AsyncRuntime>(gs: u64, with_timers: bool) -> Metrics 
 
 /// The nanoseconds for each of `gs` Gs to start, wait together with the others, and end.
 async fn time_each<R: AsyncRuntime>(gs: u64, with_timers: bool) -> f64 {
-    let (room, door) = Room::<R>::new(gs);
+    let (waiting, release) = WaitState::<R>::new(gs);
     let start = Instant::now();
     for number in 0..gs {
         if with_timers {
             let limit = NEVER_REACHED + Duration::from_millis(number * STRIDE % SPAN_MILLIS);
-            R::detach(async move { R::timeout(limit, room.stay()).await.expect("it is let out") });
+            R::detach(
+                async move { R::timeout(limit, waiting.stay()).await.expect("it is let out") },
+            );
         } else {
-            R::detach(room.stay());
+            R::detach(waiting.stay());
         }
     }
-    room.fill().await;
-    room.empty(door).await;
+    waiting.fill().await;
+    waiting.empty(release).await;
     start.elapsed().as_nanos() as f64 / gs as f64
 }

@@ -1,4 +1,4 @@
-//! The simulator, and the policy as the simulator sees it.
+//! The simulator, and the scheduler as the simulator sees it.
 
 mod command;
 mod invariants;

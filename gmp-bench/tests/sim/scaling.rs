@@ -1,4 +1,4 @@
-//! How the policy scales. The clock is virtual, so these do not depend on the machine.
+//! How the scheduler scales. The clock is virtual, so these do not depend on the machine.
 
 use gmp_bench::sim::{Backend, Figures, Setup, Workload};
 

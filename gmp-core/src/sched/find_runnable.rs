@@ -38,7 +38,7 @@ impl<H: Host> Scheduler<H> {
     pub(super) fn next_step(&self, search: &mut Search, held: &mut Held<H>) -> Next<H::G> {
         held.local.proc().record(Event::Choosing);
         if search.is_under_way() || held.fairness.is_due(&held.local) {
-            return self.next_step_in_any_case(search, held);
+            return self.next_step_slow(search, held);
         }
         // Nearly every pick: no check is due, there is no search to end, and the P has a G.
         let Some(g) = held.local.pop() else { return self.search(search, held) };
@@ -47,7 +47,7 @@ impl<H: Host> Scheduler<H> {
     }
 
     #[inline(never)]
-    fn next_step_in_any_case(&self, search: &mut Search, held: &mut Held<H>) -> Next<H::G> {
+    fn next_step_slow(&self, search: &mut Search, held: &mut Held<H>) -> Next<H::G> {
         let Held { local, fairness } = held;
         let owed = if fairness.is_due(local) { fairness.check(self, local) } else { None };
         match owed.or_else(|| local.pop().map(Next::Run)) {

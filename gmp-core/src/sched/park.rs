@@ -5,7 +5,7 @@
 
 use super::wake::Unattended;
 use super::{LoopState, Scheduler};
-use crate::state::{Listing, Runnext};
+use crate::state::{IdleRole, Runnext};
 use crate::traits::{Event, Host};
 use crate::tuning::{FIRST_WATCH, LONGEST_WATCH, TIMER_LEAD};
 use crate::units::{MachineId, NEVER, Nanos, ProcId};
@@ -68,10 +68,10 @@ impl<H: Host> Scheduler<H> {
         }
         loop {
             let expired = may_retire && parking.retire_at.is_some_and(|at| at <= self.host.now());
-            let listing =
+            let role =
                 self.list(*id, given_up.take(), mem::take(&mut was_spinning), wants_proc, expired);
-            match listing {
-                Listing::Granted(grant) => {
+            match role {
+                IdleRole::Granted(grant) => {
                     search.restart(grant.spinning);
                     // A spinner checks the queues when it stops.
                     if (parking.end(self) || must_check_queues) && !grant.spinning {
@@ -80,19 +80,19 @@ impl<H: Host> Scheduler<H> {
                     self.proc(grant.proc).set_holder(Some(*id));
                     return WithoutProc::Resume(grant.proc);
                 }
-                Listing::Exit => {
+                IdleRole::Exit => {
                     if parking.end(self) || must_check_queues {
                         self.wake_if_unattended();
                     }
                     return WithoutProc::Exit;
                 }
-                Listing::Poller | Listing::Idle | Listing::Spare => {}
+                IdleRole::Poller | IdleRole::Idle | IdleRole::Spare => {}
             }
             let next_look = parking.last_check(self, *id);
             must_check_queues = false;
             let until =
-                next_look.min(parking.retirement(self, listing == Listing::Spare && may_retire));
-            if listing != Listing::Poller {
+                next_look.min(parking.retirement(self, role == IdleRole::Spare && may_retire));
+            if role != IdleRole::Poller {
                 return WithoutProc::Park { until, poll: false };
             }
             let (timer, _) = self.earliest_timer();
@@ -105,7 +105,7 @@ impl<H: Host> Scheduler<H> {
         }
     }
 
-    /// The first step of the spinning protocol, and the M's listing, under one lock.
+    /// The first step of the spinning protocol, and the choice of the M's role, under one lock.
     fn list(
         &self,
         machine: MachineId,
@@ -113,21 +113,21 @@ impl<H: Host> Scheduler<H> {
         was_spinning: bool,
         wants_proc: bool,
         expired: bool,
-    ) -> Listing {
+    ) -> IdleRole {
         self.with_idle(|lists| {
             given_up.into_iter().for_each(|proc| lists.put_proc(proc));
             if was_spinning {
                 self.spinning.remove();
             }
             let was_poller = lists.poller() == Some(machine);
-            let listing = lists.list(machine, wants_proc, expired);
-            if listing == Listing::Poller {
+            let role = lists.list(machine, wants_proc, expired);
+            if role == IdleRole::Poller {
                 // Until it has read the timers, every new one must alert it.
                 self.idle.set_poll_until(Some(NEVER));
             } else if was_poller {
                 self.idle.set_poll_until(None);
             }
-            listing
+            role
         })
     }
 }

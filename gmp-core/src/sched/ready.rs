@@ -3,7 +3,7 @@
 use super::Scheduler;
 use crate::state::{Local, discipline};
 use crate::status::Status;
-use crate::traits::{Activity, Batch, Cause, Discipline, Event, GlobalQueue, Host, Machine};
+use crate::traits::{Batch, Cause, Discipline, Event, GlobalQueue, Host, Machine, ProcActivity};
 use crate::units::ProcId;
 
 impl<H: Host> Scheduler<H> {
@@ -17,29 +17,31 @@ impl<H: Host> Scheduler<H> {
         let word = machine.status();
         let status = word.enter_checked();
         match status.proc() {
-            Some(proc) if !machine.has_hooks() && machine.local().batch().get() == Batch::None => {
+            Some(proc)
+                if !machine.is_instrumented() && machine.local().batch().get() == Batch::None =>
+            {
                 self.ready_on(proc, g, cause);
                 word.leave(status);
             }
-            _ => self.ready_in_any_case(machine, g, cause, status),
+            _ => self.ready_slow(machine, g, cause, status),
         }
     }
 
     /// The rest of `ready`. The M has entered the scheduler at `status`.
     #[inline(never)]
-    fn ready_in_any_case(&self, machine: &H::M<'_>, mut g: H::G, cause: Cause, mut status: Status) {
+    fn ready_slow(&self, machine: &H::M<'_>, mut g: H::G, cause: Cause, mut status: Status) {
         // A guest borrows an idle P to spawn on, since that is cheaper than the global queue's lock.
         let may_borrow = status.is_guest() && cause == Cause::Spawn && machine.local().wants_proc();
         if status.proc().is_none() && may_borrow {
             let proc = self.try_acquire(machine.local().id());
-            proc.inspect(|&proc| self.proc(proc).record(Event::Began(Activity::Guest)));
+            proc.inspect(|&proc| self.proc(proc).record(Event::Began(ProcActivity::Guest)));
             status = status.next_run().with_proc(proc);
         }
         let Some(proc) = status.proc() else {
             machine.status().leave(status);
             return machine.queue_without_proc(g);
         };
-        if machine.has_hooks() {
+        if machine.is_instrumented() {
             machine.on_ready(proc, &mut g, cause);
         }
         let batch = machine.local().batch();

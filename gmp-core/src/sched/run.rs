@@ -17,7 +17,7 @@ use super::steal::Search;
 use super::{Next, Scheduler};
 use crate::primitives::Exclusive;
 use crate::status::Status;
-use crate::traits::{Activity, Batch, Cause, Event, Goroutine, Host, Machine, Processor};
+use crate::traits::{Batch, Cause, Event, Goroutine, Host, Machine, ProcActivity, Processor};
 use crate::units::{MachineId, ProcId};
 
 /// What an M's loop remembers from one step to the next.
@@ -39,7 +39,7 @@ struct Loop<'a, 'thread, H: Host> {
     scheduler: &'a Scheduler<H>,
     machine: &'a H::M<'thread>,
     state: &'a mut LoopState,
-    /// Those of the timers and sockets that have fired, which are yet to be called.
+    /// The wakers of fired timers and ready sockets, not yet called.
     wakers: Vec<H::Waker>,
 }
 
@@ -85,7 +85,10 @@ impl<H: Host> Loop<'_, '_, H> {
         let (scheduler, machine) = (self.scheduler, self.machine);
         let begin = |proc, activity| scheduler.proc(proc).record(Event::Began(activity));
         let entered = machine.status().enter().with_proc(Some(proc));
-        begin(proc, if self.wakers.is_empty() { Activity::Spinning } else { Activity::Netpoll });
+        begin(
+            proc,
+            if self.wakers.is_empty() { ProcActivity::Spinning } else { ProcActivity::Netpoll },
+        );
         let mut status = self.wake_batch(entered, |_| {});
         let arrival = loop {
             let Some(proc) = status.proc() else { break Arrival::Empty };
@@ -97,20 +100,20 @@ impl<H: Host> Loop<'_, '_, H> {
                     status = self.requeue(after, again);
                 }
                 Next::RunTimers(owner) => {
-                    begin(proc, Activity::Timers);
+                    begin(proc, ProcActivity::Timers);
                     let (owner, host) = (scheduler.processor(owner), scheduler.host());
                     status = self.wake_batch(status, |due| owner.take_due_timers(host.now(), due));
                 }
                 Next::PollNetwork => {
-                    begin(proc, Activity::Netpoll);
+                    begin(proc, ProcActivity::Netpoll);
                     status = self.wake_batch(status, |ready| machine.poll_network(ready));
                 }
                 Next::Pause(time) => {
-                    begin(proc, Activity::Spinning);
+                    begin(proc, ProcActivity::Spinning);
                     machine.pause(time, self.state.search.is_spinning());
                 }
                 Next::HandOver(target) => {
-                    begin(proc, Activity::HandOver);
+                    begin(proc, ProcActivity::HandOver);
                     if scheduler.hand_over(proc, target) {
                         break Arrival::Empty;
                     }
@@ -126,7 +129,7 @@ impl<H: Host> Loop<'_, '_, H> {
     /// Runs one G after another. Nearly every G runs from here, so it is a function of its own,
     /// which has the registers to itself.
     ///
-    /// It returns any other step, and any G while the M has hooks. `None` means that the status has
+    /// It returns any other step, and any G while the M is instrumented. `None` means that the status has
     /// changed, so the P may have.
     #[inline(never)]
     fn run_gs(&mut self, proc: ProcId, latest: &mut Status) -> Option<Next<H::G>> {
@@ -137,7 +140,7 @@ impl<H: Host> Loop<'_, '_, H> {
                 #[inline(always)]
                 |held| scheduler.next_step(search, held),
             ) {
-                Next::Run(g) if !machine.has_hooks() => g,
+                Next::Run(g) if !machine.is_instrumented() => g,
                 next => {
                     *latest = status;
                     return Some(next);
@@ -170,7 +173,7 @@ impl<H: Host> Loop<'_, '_, H> {
         let Some(proc) = status.proc() else {
             return in_user_code::<H, _>(machine, status, || machine.queue_without_proc(g)).0;
         };
-        if machine.has_hooks() {
+        if machine.is_instrumented() {
             machine.on_ready(proc, &mut g, Cause::Yield);
         }
         self.scheduler.ready_on(proc, g, Cause::Yield);

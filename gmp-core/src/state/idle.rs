@@ -47,7 +47,7 @@ pub enum ProcWait {
 
 /// The answer to an M that has nothing to do.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Listing {
+pub(crate) enum IdleRole {
     Granted(Grant),
     /// It is to wait for timers and sockets.
     Poller,
@@ -266,30 +266,30 @@ impl IdleLists {
 
     /// Decides the place of an M that has no G, whatever that was before. It takes an idle P only
     /// if it `wants_proc`, and a spare ends if its time has `expired`.
-    pub fn list(&mut self, machine: MachineId, wants_proc: bool, expired: bool) -> Listing {
+    pub fn list(&mut self, machine: MachineId, wants_proc: bool, expired: bool) -> IdleRole {
         let state = self.machines.states[machine];
         let was_poller = self.poller == Some(machine);
         let was_stacked = state == MachineState::Idle && !was_poller;
         let is_spare = self.idle_machines() + usize::from(state != MachineState::Idle) > self.procs;
-        let listing = if let MachineState::Granted(grant) = state {
-            Listing::Granted(grant)
+        let role = if let MachineState::Granted(grant) = state {
+            IdleRole::Granted(grant)
         } else if self.stopped {
-            Listing::Exit
+            IdleRole::Exit
         } else if let Some(grant) = self.unserved.pop_front() {
-            Listing::Granted(grant)
+            IdleRole::Granted(grant)
         } else if wants_proc && let Some(proc) = self.take_proc(None) {
-            Listing::Granted(Grant { proc, spinning: false })
+            IdleRole::Granted(Grant { proc, spinning: false })
         } else if (was_poller || self.poller.is_none()) && !self.idle_procs.is_empty() {
             // With no idle P a poller could run nothing that it found, and busy Ps poll anyway.
-            Listing::Poller
+            IdleRole::Poller
         } else if is_spare {
-            if expired { Listing::Exit } else { Listing::Spare }
+            if expired { IdleRole::Exit } else { IdleRole::Spare }
         } else {
-            Listing::Idle
+            IdleRole::Idle
         };
 
-        let is_poller = listing == Listing::Poller;
-        let is_stacked = matches!(listing, Listing::Idle | Listing::Spare);
+        let is_poller = role == IdleRole::Poller;
+        let is_stacked = matches!(role, IdleRole::Idle | IdleRole::Spare);
         if is_poller || was_poller {
             self.poller = is_poller.then_some(machine);
         }
@@ -300,7 +300,7 @@ impl IdleLists {
         }
         self.machines.states[machine] =
             if is_poller || is_stacked { MachineState::Idle } else { MachineState::Busy };
-        listing
+        role
     }
 
     /// Lets sysmon sleep, if no G runs and a poller is there to notice timers and sockets.

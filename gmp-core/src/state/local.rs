@@ -3,7 +3,7 @@
 use super::victims::Rng;
 use super::{OwnerOf, Proc, Runnext, discipline};
 use crate::traits::{Discipline, Event, GlobalQueue, Host, Owner, Steal};
-use crate::tuning::{GLOBAL_BATCH, RUNNEXT_LIMIT};
+use crate::tuning::{GLOBAL_BATCH, RUNNEXT_LIMIT, RUNNEXT_TICKS};
 use crate::units::{Nanos, ProcId};
 use std::mem;
 use std::sync::Arc;
@@ -83,10 +83,10 @@ impl<H: Host> Local<H> {
         self.runnext_streak > 0
     }
 
-    /// Uses up a quarter of `runnext`'s turns, so that slow Gs give way after four of these.
+    /// Uses up some of `runnext`'s turns at each tick, so that slow Gs give way sooner.
     pub fn shorten_runnext_streak(&mut self) {
         if self.ran_runnext() {
-            self.runnext_streak += RUNNEXT_LIMIT / 4;
+            self.runnext_streak += RUNNEXT_LIMIT / RUNNEXT_TICKS;
         }
     }
 

@@ -1,5 +1,4 @@
-//! The scheduler's data. Each type keeps its fields private and its own rules true, and none of them
-//! decides anything.
+//! The scheduler's data. Each type keeps its fields private and its own rules true.
 
 mod idle;
 mod local;
@@ -8,7 +7,7 @@ mod spinning;
 mod victims;
 
 pub use idle::ProcWait;
-pub(crate) use idle::{Grant, Idle, IdleLists, Listing};
+pub(crate) use idle::{Grant, Idle, IdleLists, IdleRole};
 pub(crate) use local::Local;
 pub(crate) use proc::{Proc, Runnext, Tick};
 pub(crate) use spinning::Spinning;

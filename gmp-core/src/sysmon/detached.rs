@@ -30,7 +30,7 @@ struct Hog {
     machine: MachineId,
     run: u64,
     /// The CPU time after which it was last told to suspend itself.
-    turn: Option<Nanos>,
+    cpu_limit: Option<Nanos>,
 }
 
 impl DetachedHogs {
@@ -52,7 +52,7 @@ impl DetachedHogs {
 
     /// Counts a hog that has just been detached, for which there was room.
     pub fn add(&mut self, machine: MachineId, status: Status) {
-        self.hogs.push(Hog { machine, run: status.run(), turn: None });
+        self.hogs.push(Hog { machine, run: status.run(), cpu_limit: None });
     }
 
     /// Ends turns while others wait for one, and resumes hogs while there is room. Returns whether
@@ -76,7 +76,7 @@ impl DetachedHogs {
             self.hogs.push(hog);
             self.resumed_at = now;
         }
-        for hog in self.hogs.iter_mut().filter(|hog| hog.turn.is_none_or(|old| old > turn)) {
+        for hog in self.hogs.iter_mut().filter(|hog| hog.cpu_limit.is_none_or(|old| old > turn)) {
             hog.limit_turn(scheduler, turn);
         }
         found_asleep
@@ -120,7 +120,7 @@ impl Hog {
             && machine.status().try_change(status, status.wanting_suspend());
         if told {
             machine.interrupt(turn);
-            self.turn = Some(turn);
+            self.cpu_limit = Some(turn);
         }
         told
     }
@@ -138,5 +138,5 @@ fn release_one<H: Host>(scheduler: &Scheduler<H>, turn: Nanos) -> Option<Hog> {
     let run = machine.status().get().run();
     machine.interrupt(turn);
     machine.unpark();
-    Some(Hog { machine: id, run, turn: Some(turn) })
+    Some(Hog { machine: id, run, cpu_limit: Some(turn) })
 }

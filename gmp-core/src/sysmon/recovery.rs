@@ -6,7 +6,7 @@
 //! |---|---|
 //! | an M sleeps inside the scheduler | every suspended M runs for a moment |
 //! | a P has waited [`UNSERVED_LIMIT`] for a thread | a pinned M gets it; busy Ps take its work |
-//! | no suspended M has had a turn for [`FIRST_SUSPENDED_LIMIT`] | every suspended M runs for a moment |
+//! | no suspended M has had a turn for four slices and [`FIRST_SUSPENDED_LIMIT`] | every suspended M runs for a moment |
 //!
 //! The last covers whatever the others miss. They only act sooner.
 

@@ -45,7 +45,7 @@ pub trait Machine<H: Host> {
     fn may_retire(&self) -> bool;
 
     /// Whether [`on_ready`](Self::on_ready) and [`on_run`](Self::on_run) are to be called.
-    fn has_hooks(&self) -> bool {
+    fn is_instrumented(&self) -> bool {
         false
     }
 

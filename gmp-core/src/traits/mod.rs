@@ -11,5 +11,5 @@ pub use goroutine::{Cause, Goroutine};
 pub use host::Host;
 pub(crate) use machine::Batch;
 pub use machine::{Machine, MachineHandle, MachineLocal};
-pub use processor::{Activity, Event, Processor};
+pub use processor::{Event, ProcActivity, Processor};
 pub use queue::{Discipline, GlobalQueue, NextSlot, Owner, RunQueue, Steal, Stealer};

@@ -30,7 +30,7 @@ pub enum Event {
     /// It picked a G.
     Ran,
     /// It began to do something other than run a G.
-    Began(Activity),
+    Began(ProcActivity),
     /// It took Gs from another P.
     Stole {
         /// That P.
@@ -50,7 +50,7 @@ pub enum Event {
 
 /// What a P does when it is neither idle nor running a G.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Activity {
+pub enum ProcActivity {
     /// It looks for work.
     Spinning,
     /// It fires timers.

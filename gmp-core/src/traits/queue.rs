@@ -7,7 +7,8 @@
 /// The implementing type is only a name. A queue is a pair of handles, one for each role.
 ///
 /// A backend runs inside the scheduler, so it must not call the runtime: it must not spawn, wake or
-/// wait, or drop an item except with its last handle. `gmp-runtime` aborts the process if it does.
+/// wait, move an item to another scheduler, or drop one except with its last handle. `gmp-runtime`
+/// aborts the process if it does.
 pub trait RunQueue<T>: 'static {
     /// The name in reports, in kebab case.
     const NAME: &'static str;
@@ -31,9 +32,9 @@ pub trait RunQueue<T>: 'static {
 pub enum Discipline {
     /// The oldest item.
     Fifo,
-    /// The newest item. The policy takes the oldest at intervals, so that it does not starve.
+    /// The newest item. The scheduler takes the oldest at intervals, so that it does not starve.
     Lifo,
-    /// The queue holds nothing. The policy sends every G to the global queue and leaves
+    /// The queue holds nothing. The scheduler sends every G to the global queue and leaves
     /// `runnext` empty.
     Unqueued,
 }
@@ -50,7 +51,7 @@ pub trait Owner<T> {
     /// Takes the oldest item, whatever the discipline. `None` means the same as for `pop`.
     fn pop_oldest(&mut self) -> Option<T>;
 
-    /// Appends the oldest half of the items, rounded up, to `overflow`, oldest first. The policy
+    /// Appends the oldest half of the items, rounded up, to `overflow`, oldest first. The scheduler
     /// calls this after a failed `push`. Go: `runqputslow`.
     fn shed_half(&mut self, overflow: &mut Vec<T>);
 
@@ -74,7 +75,7 @@ pub trait Stealer<T> {
     fn steal_half(&self, thief: &mut Self::Owner) -> Steal<T>;
 
     /// How many items are queued, as an estimate. It must not be zero if an item was pushed before
-    /// the call and is still queued after it: the policy parks threads on that answer.
+    /// the call and is still queued after it: the scheduler parks threads on that answer.
     ///
     /// Sysmon calls it too. If it allocates, or waits for a lock that other code takes, preemption
     /// can stop for a second at a time, while a suspended thread holds that lock.

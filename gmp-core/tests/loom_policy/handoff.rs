@@ -11,6 +11,7 @@ on_backends! {
         sysmon_taking_a_p_against_its_owner, a_handoff_against_a_producer,
         reacquiring_against_the_last_m_parking, suspending_against_the_hand_over,
         a_pinned_hog_against_the_last_spinner_stopping, a_pinned_m_ending_a_search_against_parking,
+        two_hogs_suspending_against_the_last_spinner_stopping,
     ]
     queued: []
 }
@@ -113,6 +114,21 @@ fn a_pinned_hog_against_the_last_spinner_stopping<Q: Backend>() {
         rig.run_until_idle(&mut [&mut sleeper]);
         let wait = if wait == ProcWait::Waiting { rig.check_wait(hog, false) } else { wait };
         assert!(matches!(wait, ProcWait::Granted(_)), "{wait:?}");
+    });
+}
+
+/// When two hogs are suspended as the last spinner stops, the idle P does not stay idle.
+fn two_hogs_suspending_against_the_last_spinner_stopping<Q: Backend>() {
+    model::<Q>(3, |rig| {
+        let mut spinner = rig.holder();
+        assert_eq!(rig.step(&mut spinner), Next::GiveUp);
+        let (holder, detached) = (rig.holder(), rig.worker());
+        let stop = |rig: &Rig<Q>, spinner: &mut Worker| rig.end_search(&mut spinner.state);
+        race(rig, spinner, stop, || {
+            assert_eq!(rig.suspend(holder.id, holder.proc), ProcWait::Waiting);
+            assert_eq!(rig.suspend(detached.id, None), ProcWait::Waiting);
+        });
+        assert_eq!(rig.counts().idle_procs, 0);
     });
 }
 

@@ -90,20 +90,20 @@ fn nodelay_is_on_unless_it_is_turned_off() {
 }
 
 /// Is ready once `open` ends, and answers with whether this very clone had said so.
-struct Reluctant {
+struct SlowToBeReady {
     open: Ctx,
     waiting: Option<Done>,
     asked: Count,
     is_ready: bool,
 }
 
-impl Clone for Reluctant {
+impl Clone for SlowToBeReady {
     fn clone(&self) -> Self {
         Self { open: self.open.clone(), waiting: None, asked: self.asked.clone(), is_ready: false }
     }
 }
 
-impl<R> tower_service::Service<R> for Reluctant {
+impl<R> tower_service::Service<R> for SlowToBeReady {
     type Response = hyper::Response<String>;
     type Error = io::Error;
     type Future = Ready<io::Result<Self::Response>>;
@@ -125,8 +125,12 @@ impl<R> tower_service::Service<R> for Reluctant {
 fn a_service_is_called_only_once_it_is_ready() {
     on_a_runtime(|rt| {
         let (open, asked) = (Ctx::root(), Count::default());
-        let service =
-            Reluctant { open: open.clone(), waiting: None, asked: asked.clone(), is_ready: false };
+        let service = SlowToBeReady {
+            open: open.clone(),
+            waiting: None,
+            asked: asked.clone(),
+            is_ready: false,
+        };
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let mut client = request(listener.local_addr().unwrap(), "/");
         rt.spawn(http::serve(listener, service, &Ctx::root()));

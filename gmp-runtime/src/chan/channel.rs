@@ -7,7 +7,7 @@ use crate::context::NoPreemptGuard;
 use crate::g::is_own_waker;
 use crate::timer::start_turn_timer;
 use crate::util::lock::{SplitGuard, SplitLock};
-use crate::waiters::{Stage, Ticket, Wakes, discard, wake};
+use crate::waiters::{Ticket, WaiterState, Wakes, discard, wake};
 use gmp_queues::sync::AtomicU8;
 use std::mem;
 use std::sync::atomic::Ordering::Relaxed;
@@ -286,7 +286,8 @@ impl<T> Channel<T> {
         let mut state = self.state(&mut locked);
         let has_ended = if side == Side::Send {
             let offers = &state.values.offers;
-            state.values.closed || ticket.is_some_and(|own| offers.stage(own) == Stage::Served)
+            state.values.closed
+                || ticket.is_some_and(|own| offers.stage(own) == WaiterState::Served)
         } else {
             state.receive((side, *ticket), &claims, slot, &mut wakes) || state.values.is_drained()
         };
@@ -386,7 +387,7 @@ fn offer<T>(
 ) -> (Claims, Option<Waker>) {
     let offers = &mut state.values.offers;
     let stage = ticket.map(|own| offers.stage(own));
-    state.values.version += u64::from(stage != Some(Stage::Asleep));
+    state.values.version += u64::from(stage != Some(WaiterState::Asleep));
     let stale = offers.wait(ticket, 1, waker);
     let offer = offers.data_mut(ticket.expect("it waits"));
     if stage.is_none() {
@@ -395,7 +396,7 @@ fn offer<T>(
     let old = mem::take(&mut offer.claims);
     // It was refused during a wrapper's last poll, and is back within that poll. So the poll itself
     // waits for it, as `.wait()` does, and would never end if the wrapper went on refusing.
-    if !(stage == Some(Stage::Woken) && old.are_of_one_closed_poll(claims)) {
+    if !(stage == Some(WaiterState::Woken) && old.are_of_one_closed_poll(claims)) {
         offer.claims = mem::take(claims);
     }
     (old, stale)

@@ -8,7 +8,7 @@
 //! channel is closed leaves it as it was.
 
 use crate::claim::Claims;
-use crate::waiters::{Stage, Ticket, WaitList, Wakes, shrink_if_sparse};
+use crate::waiters::{Ticket, WaitList, WaiterState, Wakes, shrink_if_sparse};
 use std::collections::VecDeque;
 use std::task::Waker;
 use std::time::Duration;
@@ -81,7 +81,7 @@ impl Lists {
         let reserved = self.receivers.reserved();
         let pause = self.receivers.tick(wakes);
         if self.receivers.reserved() < reserved {
-            self.streams.wake_all(Stage::Woken, wakes);
+            self.streams.wake_all(WaiterState::Woken, wakes);
         }
         pause
     }
@@ -181,11 +181,11 @@ impl<T> ChannelState<'_, T> {
             let offer = offers.data_mut(ticket);
             if offer.claims.take() {
                 *slot = offer.value.take();
-                offers.wake(ticket, Stage::Served, wakes);
+                offers.wake(ticket, WaiterState::Served, wakes);
                 self.values.version += 1;
                 return true;
             }
-            offers.wake(ticket, Stage::Woken, wakes);
+            offers.wake(ticket, WaiterState::Woken, wakes);
         }
         false
     }
@@ -203,11 +203,11 @@ impl<T> ChannelState<'_, T> {
             let list = self.lists.of(side);
             while let Some(receiver) = list.find_asleep(|_| true) {
                 if list.data_mut(receiver).take() {
-                    list.wake(receiver, Stage::HasTurn, wakes);
+                    list.wake(receiver, WaiterState::HasTurn, wakes);
                     return self.push(slot);
                 }
                 // As for an offer: it may outlive the wrapper that refuses.
-                list.wake(receiver, Stage::Woken, wakes);
+                list.wake(receiver, WaiterState::Woken, wakes);
             }
         }
         false
@@ -253,11 +253,11 @@ impl<T> ChannelState<'_, T> {
     /// Wakes the waiters of a closed channel that have nothing left to wait for.
     #[cold]
     fn announce_end(&mut self, wakes: &mut Wakes) {
-        self.lists.senders.wake_all(Stage::Woken, wakes);
-        self.values.offers.wake_all(Stage::Woken, wakes);
+        self.lists.senders.wake_all(WaiterState::Woken, wakes);
+        self.values.offers.wake_all(WaiterState::Woken, wakes);
         if self.values.is_drained() {
-            self.lists.receivers.wake_all(Stage::Woken, wakes);
-            self.lists.streams.wake_all(Stage::Woken, wakes);
+            self.lists.receivers.wake_all(WaiterState::Woken, wakes);
+            self.lists.streams.wake_all(WaiterState::Woken, wakes);
         }
     }
 }
@@ -277,6 +277,6 @@ fn give_receivers_turns<T>(
     while list.can_give_turn(available)
         && let Some(receiver) = list.find_asleep(&mut can_receive)
     {
-        list.wake(receiver, Stage::HasTurn, wakes);
+        list.wake(receiver, WaiterState::HasTurn, wakes);
     }
 }

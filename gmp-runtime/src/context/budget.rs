@@ -70,7 +70,7 @@ pub(crate) fn refill() -> bool {
 
 /// Runs `poll` on a full budget of its own, and leaves the G's as it was.
 #[inline]
-pub(crate) fn apart<R>(poll: impl FnOnce() -> R) -> R {
+pub(crate) fn with_own_budget<R>(poll: impl FnOnce() -> R) -> R {
     let left = ThreadContext::with(|context| context.budget.left.replace(BUDGET));
     let result = poll();
     ThreadContext::with(|context| context.budget.left.set(left));

@@ -1,5 +1,5 @@
-//! The one thread-local: which runtime and which G this thread works for, its budget and its random
-//! numbers.
+//! The thread's context: which runtime and which G it works for, its budget and its random numbers.
+//! All of that is one thread-local.
 //!
 //! It is the lowest layer but for `sys`, since even a lock reads it. So it cannot name the types of
 //! the layers above, and keeps their values in untyped [`ContextSlot`]s. One module owns each slot.

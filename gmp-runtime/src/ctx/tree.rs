@@ -10,7 +10,7 @@ use super::CancelCause;
 use crate::current;
 use crate::driver::Clock;
 use crate::util::lock::Lock;
-use crate::waiters::{KeyedQueue, Stage, Ticket, WaitList, Wakes};
+use crate::waiters::{KeyedQueue, Ticket, WaitList, WaiterState, Wakes};
 use gmp_queues::sync::{AtomicBool, AtomicU8};
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, Weak};
@@ -107,7 +107,7 @@ impl Node {
         for node in found {
             node.swept.store(true, Release);
             let mut wakes = Wakes::default();
-            node.waiters.lock().wake_all(Stage::Served, &mut wakes);
+            node.waiters.lock().wake_all(WaiterState::Served, &mut wakes);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Proving that nothing in the process can ever run again. Go: `checkdead`.
 //!
-//! A waker is called by a thread, or by an M on behalf of a timer or socket. The thread spawner lists every
+//! A waker is called by a thread, or by an M on behalf of a timer or socket. The spawner lists every
 //! thread twice, and between the lists it checks the queues, timers and sockets. If each thread was
 //! in the same unwoken sleep both times, none ran in between, so the checks describe one instant;
 //! and from that instant nothing is left to wake anything.

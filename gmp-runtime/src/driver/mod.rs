@@ -3,10 +3,12 @@
 
 mod clock;
 mod netpoll;
+mod readiness;
 mod timers;
 
 pub(crate) use clock::Clock;
-pub(crate) use netpoll::{Direction, Ended, Netpoll, Readiness, SocketWaiter, Token};
+pub(crate) use netpoll::Netpoll;
+pub(crate) use readiness::{Direction, Ended, Readiness, SocketWaiter};
 pub(crate) use timers::{Alert, TimerKey, Timers};
 
 use std::io;
@@ -49,7 +51,11 @@ pub(crate) trait Driver: Send + Sync {
     fn close(&self, wakers: &mut Vec<Waker>);
 }
 
-/// Those of one runtime.
+/// What a driver knows one registration by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Token(pub u64);
+
+/// One runtime's clock, timers and I/O driver.
 pub(crate) struct Drivers {
     pub clock: Clock,
     /// One set for each P.

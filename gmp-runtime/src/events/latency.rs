@@ -7,7 +7,7 @@ use crate::context::{Sampling, ThreadContext, random_below};
 use crate::g::{GId, Runnable};
 use crate::sys;
 use gmp_core::Nanos;
-use gmp_core::tuning::{LATENCY_MAX_WEIGHT_LOG, LATENCY_SAMPLE_INTERVAL};
+use gmp_core::tuning::{LATENCY_MAX_WEIGHT_LOG, LATENCY_SAMPLE_INTERVAL, LATENCY_STAMPS};
 use std::fmt;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -15,7 +15,6 @@ use std::time::Duration;
 
 /// A stamp is a time, followed by this many bits for the logarithm of its weight.
 const WEIGHT_BITS: u32 = 4;
-const STAMPS: usize = 1024;
 /// The histogram has this many buckets between one power of two and the next, as a logarithm.
 const STEP_BITS: u32 = 3;
 const BUCKETS: usize = 64 << STEP_BITS;
@@ -66,7 +65,11 @@ pub(crate) struct Latencies {
 impl Default for Latencies {
     fn default() -> Self {
         let zeroes = |count| (0..count).map(|_| AtomicU64::new(0)).collect();
-        Self { stamps: zeroes(STAMPS), weights: zeroes(BUCKETS), samples: AtomicU64::new(0) }
+        Self {
+            stamps: zeroes(LATENCY_STAMPS),
+            weights: zeroes(BUCKETS),
+            samples: AtomicU64::new(0),
+        }
     }
 }
 
@@ -109,7 +112,7 @@ impl Latencies {
     }
 
     fn stamp(&self, g: GId) -> &AtomicU64 {
-        &self.stamps[g.spread(STAMPS)]
+        &self.stamps[g.spread(LATENCY_STAMPS)]
     }
 
     pub fn read(&self) -> Latency {

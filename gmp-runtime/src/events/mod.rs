@@ -8,7 +8,7 @@ pub(crate) use counters::Counters;
 pub use counters::ProcStats;
 pub(crate) use latency::Latencies;
 pub use latency::Latency;
-pub(crate) use track::{Record, Track, What};
+pub(crate) use track::{Record, RecordKind, Track};
 
 use std::sync::Arc;
 

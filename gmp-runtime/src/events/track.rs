@@ -1,4 +1,5 @@
-//! A trace's records, and the bounded buffer that a P fills without ever waiting for the thread that empties it.
+//! A trace's records, and the bounded buffer that a P fills without ever waiting for the thread
+//! that empties it.
 //!
 //! It has two halves, each behind a lock. The collector points recorders at the other half before
 //! it locks one, so a recorder that finds its half locked has only to look again.
@@ -18,13 +19,13 @@ const OFF: usize = usize::MAX;
 #[derive(Debug)]
 pub(crate) struct Record {
     pub at: Ticks,
-    pub what: What,
+    pub what: RecordKind,
 }
 
 /// What happened. Most of these begin a slice, which lasts until the track's next one, so a switch
 /// between Gs reads the clock once.
 #[derive(Debug)]
-pub(crate) enum What {
+pub(crate) enum RecordKind {
     Run {
         g: GId,
         label: Label,
@@ -42,7 +43,7 @@ pub(crate) enum What {
     /// A G was spawned or woken.
     Wake(GId),
     Proc(Event),
-    /// The buffer was full from here to the next [`What::Recovered`].
+    /// The buffer was full from here to the next [`RecordKind::Recovered`].
     Dropped(u64),
     Recovered,
 }
@@ -79,19 +80,19 @@ impl Default for Track {
 impl Track {
     /// Records for the one thread that holds this track's P. It neither allocates nor waits.
     #[inline]
-    pub fn record(&self, what: impl FnOnce() -> What) {
+    pub fn record(&self, what: impl FnOnce() -> RecordKind) {
         if self.active.load(Relaxed) != OFF {
             self.push(what(), Lock::try_lock);
         }
     }
 
     /// Records on a track that threads share, and may wait for another of them.
-    pub fn record_shared(&self, what: What) {
+    pub fn record_shared(&self, what: RecordKind) {
         self.push(what, |half| Some(half.lock()));
     }
 
     #[inline(never)]
-    fn push(&self, what: What, lock: impl Fn(&Lock<Half>) -> Option<Guard<'_, Half>>) {
+    fn push(&self, what: RecordKind, lock: impl Fn(&Lock<Half>) -> Option<Guard<'_, Half>>) {
         loop {
             let active = self.active.load(Relaxed);
             let Some(half) = self.halves.get(active) else { return };
@@ -136,8 +137,8 @@ impl Track {
         };
         spare.drain(..).for_each(&mut receive);
         if let Some(Loss { count, from, until }) = loss {
-            receive(Record { at: from, what: What::Dropped(count) });
-            receive(Record { at: until, what: What::Recovered });
+            receive(Record { at: from, what: RecordKind::Dropped(count) });
+            receive(Record { at: until, what: RecordKind::Recovered });
         }
     }
 }
@@ -168,11 +169,11 @@ mod tests {
     impl Audit {
         fn receive(&mut self, record: Record) {
             match record.what {
-                What::Wake(GId(number)) => {
+                RecordKind::Wake(GId(number)) => {
                     assert_eq!(number, self.next);
                     self.next += 1;
                 }
-                What::Dropped(count) => {
+                RecordKind::Dropped(count) => {
                     self.next += count as usize;
                     self.dropped += count;
                 }
@@ -182,7 +183,7 @@ mod tests {
     }
 
     fn record(track: &Track, numbers: std::ops::Range<usize>) {
-        numbers.for_each(|number| track.record(|| What::Wake(GId(number))));
+        numbers.for_each(|number| track.record(|| RecordKind::Wake(GId(number))));
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use super::label::{GKind, Label, LabelWord};
 use super::memory::{LARGEST_CELL, Shape};
-use super::state::{StateWord, Then};
+use super::state::{NextAction, StateWord};
 use super::{CellCache, GPool, JoinError, JoinHandle, Runnable, Site};
 use crate::context::ThreadContext;
 use crate::util::unwind;
@@ -183,13 +183,13 @@ impl RawG {
     /// Does what a change of the state word asked for.
     ///
     /// # Safety
-    /// `then` came from this cell's state, and is acted on once. To schedule, the caller must keep
+    /// `action` came from this cell's state, and is acted on once. To schedule, the caller must keep
     /// the scheduler allocated throughout, since the G may end before this returns.
     #[inline(always)]
-    pub unsafe fn follow(self, then: Then) {
-        if then != Then::Nothing {
+    pub unsafe fn follow(self, action: NextAction) {
+        if action != NextAction::Nothing {
             // SAFETY: as the caller promises.
-            ThreadContext::with(|context| unsafe { self.follow_on(context, then, Cause::Wake) });
+            ThreadContext::with(|context| unsafe { self.follow_on(context, action, Cause::Wake) });
         }
     }
 
@@ -198,11 +198,11 @@ impl RawG {
     /// # Safety
     /// As for `follow`.
     #[inline(always)]
-    pub unsafe fn follow_on(self, context: &ThreadContext, then: Then, cause: Cause) {
-        match then {
-            Then::Nothing => {}
+    pub unsafe fn follow_on(self, context: &ThreadContext, action: NextAction, cause: Cause) {
+        match action {
+            NextAction::Nothing => {}
             // SAFETY: the G is live until its `Runnable` runs, and rule 2 has the caller make that.
-            Then::Schedule => unsafe {
+            NextAction::Schedule => unsafe {
                 self.header().pool.as_ref().scheduler().schedule(
                     Runnable::new(self),
                     cause,
@@ -210,7 +210,7 @@ impl RawG {
                 );
             },
             // SAFETY: the caller released the last hold.
-            Then::Free => unsafe { self.free_apart(context) },
+            NextAction::Free => unsafe { self.free_apart(context) },
         }
     }
 

@@ -4,7 +4,9 @@
 
 use super::cell::Prefix;
 use crate::sys::{self, Mapping};
-use gmp_core::tuning::{CHUNK_BYTES, POOL_KEPT_BYTES};
+use gmp_core::tuning::{
+    CELL_BATCH_BYTES, CELL_BATCH_LIMITS, CELL_SIZES, CHUNK_BYTES, POOL_KEPT_BYTES,
+};
 use slab::Slab;
 use std::alloc::{self, Layout};
 use std::collections::BTreeMap;
@@ -15,18 +17,13 @@ use std::ptr::NonNull;
 
 pub(super) type CellPtr = NonNull<Prefix>;
 
-/// Cell sizes. Past the first two, a cell wastes at most a quarter of itself.
-const SIZES: [usize; 27] = [
-    64, 96, 128, 160, 192, 224, 256, 320, 384, 448, 512, 640, 768, 896, 1024, 1280, 1536, 1792,
-    2048, 2560, 3072, 3584, 4096, 5120, 6144, 7168, 8192,
-];
-pub(super) const CLASSES: usize = SIZES.len();
-pub(super) const LARGEST_CELL: usize = SIZES[CLASSES - 1];
+pub(super) const CLASSES: usize = CELL_SIZES.len();
+pub(super) const LARGEST_CELL: usize = CELL_SIZES[CLASSES - 1];
 
-const MAP_WORDS: usize = CHUNK_BYTES / SIZES[0] / 64;
+const MAP_WORDS: usize = CHUNK_BYTES / CELL_SIZES[0] / 64;
 
 /// The most cells in one step of a scan: a chunk of the smallest.
-pub(super) const VISIT: usize = CHUNK_BYTES / SIZES[0];
+pub(super) const VISIT: usize = CHUNK_BYTES / CELL_SIZES[0];
 
 /// A place in a scan that lets go of the pool between its steps.
 #[derive(Clone, Copy, Debug)]
@@ -51,7 +48,9 @@ impl Shape {
         // AddressSanitizer sees only the allocator's cells, and loom's atomics cannot be all zeroes.
         let mut class = if cfg!(any(gmp_asan, gmp_loom)) { CLASSES } else { 0 };
         while class < CLASSES {
-            if SIZES[class] >= layout.size() && SIZES[class].is_multiple_of(layout.align()) {
+            if CELL_SIZES[class] >= layout.size()
+                && CELL_SIZES[class].is_multiple_of(layout.align())
+            {
                 return Self::Pooled(Class(class as u8));
             }
             class += 1;
@@ -67,12 +66,12 @@ impl Class {
     }
 
     fn size(self) -> usize {
-        SIZES[self.index()]
+        CELL_SIZES[self.index()]
     }
 
     /// How many cells move between a thread and the pool at a time.
     pub fn batch(self) -> usize {
-        ((gmp_core::tuning::CELL_BATCH_BYTES) / self.size()).clamp(4, 128)
+        (CELL_BATCH_BYTES / self.size()).clamp(CELL_BATCH_LIMITS[0], CELL_BATCH_LIMITS[1])
     }
 }
 

@@ -15,7 +15,7 @@
 //!    handle may take it back only if the G is `LIVE`, and otherwise the finishing thread takes it.
 //! 6. The state word and the label are only ever accessed atomically, even in a free cell, so
 //!    that the [`GPool`] can list its live Gs by reading its own memory. No G is registered anywhere.
-//! 7. An allocated cell keeps its [`GPool`], and so its scheduler, allocated.
+//! 7. An allocated cell keeps its [`GPool`], and so its runtime, allocated.
 
 mod activity;
 mod cache;

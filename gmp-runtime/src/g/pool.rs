@@ -4,7 +4,7 @@
 use super::cell::{Prefix, RawG};
 use super::memory::{CellMemory, CellPtr, Class, Cursor, Shape, VISIT};
 use super::names::Names;
-use super::state::{RunState, Then};
+use super::state::{NextAction, RunState};
 use super::{GId, Label, Runnable};
 use crate::context::ThreadContext;
 use crate::util::lock::Lock;
@@ -14,9 +14,9 @@ use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::{Arc, Weak};
 
-/// The scheduler, as its Gs see it.
+/// The runtime, as its Gs see it.
 pub(crate) trait Schedule: Send + Sync {
-    /// The pool, which is a field of the scheduler.
+    /// The pool, which is a field of the runtime.
     fn pool(&self) -> &GPool;
 
     /// Queues a G that has been woken. Any thread may call this, with its own context.
@@ -44,7 +44,7 @@ unsafe impl Sync for SchedulerPtr {}
 #[derive(Default)]
 struct Cells {
     memory: CellMemory,
-    /// One reference for all lent cells (rule 7), so that no G touches the scheduler's count.
+    /// One reference for all lent cells (rule 7), so that no G touches the runtime's count.
     keep_alive: Option<Arc<dyn Schedule>>,
     trim_requested: bool,
 }
@@ -77,7 +77,7 @@ impl GPool {
 
     #[inline]
     pub(super) fn scheduler(&self) -> &(dyn Schedule + 'static) {
-        // SAFETY: the pool is a field of the scheduler, so that is alive while this is borrowed.
+        // SAFETY: the pool is a field of the runtime, so that is alive while this is borrowed.
         unsafe { &*self.scheduler_ptr.0 }
     }
 
@@ -89,7 +89,7 @@ impl GPool {
         f(&mut cells.memory)
     }
 
-    /// Returns the cells' reference to the scheduler if the last cell came back. Dropping that may free this pool.
+    /// Returns the cells' reference to the runtime if the last cell came back. Dropping that may free this pool.
     fn receive(&self, f: impl FnOnce(&mut CellMemory)) -> Option<Arc<dyn Schedule>> {
         let mut cells = self.cells.lock();
         f(&mut cells.memory);
@@ -192,7 +192,7 @@ impl GPool {
     pub fn abort_all(&self) -> (Vec<GSnapshot>, Vec<Runnable>) {
         let (mut live, mut woken) = (Vec::new(), Vec::new());
         let abort = |cell: CellPtr, prefix: &Prefix| {
-            if !prefix.state.is_aborted() && prefix.state.abort() == Then::Schedule {
+            if !prefix.state.is_aborted() && prefix.state.abort() == NextAction::Schedule {
                 // SAFETY: we made the G queued (rule 2).
                 woken.push(unsafe { Runnable::new(RawG(cell.cast())) });
             }

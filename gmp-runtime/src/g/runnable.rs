@@ -1,7 +1,7 @@
 //! The right to run a G once.
 
 use super::cell::{Header, Progress, RawG};
-use super::state::{Finish, Then};
+use super::state::{Finish, NextAction};
 use super::{GId, Label, ThreadActivity, waker};
 use crate::context::{NoSwitchGuard, ThreadContext, budget};
 use gmp_core::MachineId;
@@ -125,7 +125,7 @@ impl Runnable {
             };
             activity.end();
             if progress == Progress::Future {
-                return (state.pause() == Then::Schedule).then(|| Self::new(g));
+                return (state.pause() == NextAction::Schedule).then(|| Self::new(g));
             }
             if label.is_named() {
                 g.header().pool.as_ref().names.remove(GId::of(g.0));
@@ -136,7 +136,7 @@ impl Runnable {
                     if progress == Progress::Output {
                         (vtable.drop_output)(g);
                     }
-                    if state.release_detached() == Then::Free {
+                    if state.release_detached() == NextAction::Free {
                         g.free(context);
                     }
                 }

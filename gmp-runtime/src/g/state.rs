@@ -31,7 +31,7 @@ pub(super) struct StateWord(MixedAtomicU64);
 /// What the caller must do after it has changed the state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
-pub(super) enum Then {
+pub(super) enum NextAction {
     Nothing,
     /// Make the `Runnable` and queue it.
     Schedule,
@@ -88,12 +88,12 @@ impl StateWord {
 
     /// Ends a poll that was pending.
     #[inline]
-    pub fn pause(&self) -> Then {
+    pub fn pause(&self) -> NextAction {
         // No Acquire: if it was woken, the next `start` sees what the waker did.
         if self.0.fetch_sub(RUNNING, Release) & QUEUED == 0 {
-            Then::Nothing
+            NextAction::Nothing
         } else {
-            Then::Schedule
+            NextAction::Schedule
         }
     }
 
@@ -115,20 +115,20 @@ impl StateWord {
 
     /// Asks for a poll. It writes even if one is already due, so that poll sees the caller's data.
     #[inline]
-    pub fn wake(&self) -> Then {
+    pub fn wake(&self) -> NextAction {
         after_wake(self.0.fetch_or(QUEUED, AcqRel))
     }
 
     /// `wake` and `release_waker` in one step.
     #[inline]
-    pub fn wake_and_release(&self) -> Then {
+    pub fn wake_and_release(&self) -> NextAction {
         let (Ok(old) | Err(old)) =
             self.0.fetch_update(AcqRel, Relaxed, |old| Some((old | QUEUED) - WAKER));
-        if old & HOLDERS == WAKER { Then::Free } else { after_wake(old) }
+        if old & HOLDERS == WAKER { NextAction::Free } else { after_wake(old) }
     }
 
     /// Asks for the G to be dropped. It needs no hold on the cell, and a free one ignores it.
-    pub fn abort(&self) -> Then {
+    pub fn abort(&self) -> NextAction {
         after_wake(self.0.fetch_or(QUEUED | ABORTED, AcqRel))
     }
 
@@ -141,39 +141,43 @@ impl StateWord {
     }
 
     #[inline]
-    pub fn release_waker(&self) -> Then {
+    pub fn release_waker(&self) -> NextAction {
         self.release(WAKER)
     }
 
     #[inline]
-    pub fn release_runner(&self) -> Then {
+    pub fn release_runner(&self) -> NextAction {
         self.release(RUNNING)
     }
 
     #[inline]
-    pub fn release_detached(&self) -> Then {
+    pub fn release_detached(&self) -> NextAction {
         self.release_if_last(LIVE | RUNNING)
     }
 
     /// Releases the handle of a finished G, once its output is gone.
     #[inline]
-    pub fn release_handle(&self) -> Then {
+    pub fn release_handle(&self) -> NextAction {
         self.release_if_last(HANDLE)
     }
 
     /// A sole holder needs no read-modify-write, since only a holder can make another.
     #[inline]
-    fn release_if_last(&self, hold: u64) -> Then {
+    fn release_if_last(&self, hold: u64) -> NextAction {
         if self.0.load(Acquire) & HOLDERS != hold {
             return self.release(hold);
         }
         self.0.store(0, Relaxed);
-        Then::Free
+        NextAction::Free
     }
 
     #[inline]
-    fn release(&self, hold: u64) -> Then {
-        if self.0.fetch_sub(hold, AcqRel) & HOLDERS == hold { Then::Free } else { Then::Nothing }
+    fn release(&self, hold: u64) -> NextAction {
+        if self.0.fetch_sub(hold, AcqRel) & HOLDERS == hold {
+            NextAction::Free
+        } else {
+            NextAction::Nothing
+        }
     }
 
     /// Releases the handle, which is not joining, unless the G has finished.
@@ -222,6 +226,6 @@ impl StateWord {
 }
 
 #[inline]
-fn after_wake(old: u64) -> Then {
-    if old & (LIVE | QUEUED | RUNNING) == LIVE { Then::Schedule } else { Then::Nothing }
+fn after_wake(old: u64) -> NextAction {
+    if old & (LIVE | QUEUED | RUNNING) == LIVE { NextAction::Schedule } else { NextAction::Nothing }
 }

@@ -100,18 +100,18 @@ where
             if permit.is_none() {
                 let acquire = Box::pin(Arc::clone(handlers).acquire_owned());
                 let parts = Some(Box::new((service.clone(), request)));
-                return Call { stage: Stage::Queued { acquire, parts }, permit };
+                return Call { stage: CallState::Queued { acquire, parts }, permit };
             }
         }
         // Most services are always ready, and then a request costs no clone.
         let stage = match service.poll_ready(&mut Context::from_waker(Waker::noop())) {
-            Poll::Ready(Ok(())) => Stage::Called { future: service.call(request) },
+            Poll::Ready(Ok(())) => CallState::Called { future: service.call(request) },
             not_ready => {
                 // The one that was asked may hold a place in a queue, so it goes with the request.
                 let asked = mem::replace(service, service.clone());
                 match not_ready {
-                    Poll::Ready(Err(error)) => Stage::Failed { error: Some(error) },
-                    _ => Stage::Waiting { parts: Some(Box::new((asked, request))) },
+                    Poll::Ready(Err(error)) => CallState::Failed { error: Some(error) },
+                    _ => CallState::Waiting { parts: Some(Box::new((asked, request))) },
                 }
             }
         };
@@ -127,14 +127,14 @@ pin_project! {
         S: tower_service::Service<Request<Incoming>>,
     {
         #[pin]
-        stage: Stage<S>,
+        stage: CallState<S>,
         permit: Option<OwnedSemaphorePermit>,
     }
 }
 
 pin_project! {
     #[project = StageProjection]
-    enum Stage<S>
+    enum CallState<S>
     where
         S: tower_service::Service<Request<Incoming>>,
     {
@@ -166,12 +166,12 @@ impl<S: tower_service::Service<Request<Incoming>, Response = Response<B>>, B> Fu
                 }
                 StageProjection::Queued { acquire, parts } => {
                     *this.permit = Some(ready!(acquire.as_mut().poll(cx)));
-                    Stage::Waiting { parts: parts.take() }
+                    CallState::Waiting { parts: parts.take() }
                 }
                 StageProjection::Waiting { parts } => {
                     ready!(parts.as_mut().expect(ENDED).0.poll_ready(cx))?;
                     let (mut service, request) = *parts.take().expect(ENDED);
-                    Stage::Called { future: service.call(request) }
+                    CallState::Called { future: service.call(request) }
                 }
             };
             this.stage.set(next);

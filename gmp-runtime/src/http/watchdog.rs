@@ -13,15 +13,13 @@ use crate::net::Monitor;
 use crate::timer::Timer;
 use crate::{current, sys};
 use gmp_core::tuning::{
-    AFTER_GOAWAY, AFTER_HANG_UP, BEFORE_RESET, LONGEST_READING_TIME, LONGEST_SAMPLE_INTERVAL,
-    READ_BURST, READING_TIME_PER_BYTE, STALL_SAMPLES,
+    AFTER_GOAWAY, AFTER_HANG_UP, BEFORE_RESET, FIRST_DELIVERY_LOOK, LONGEST_READING_TIME,
+    LONGEST_SAMPLE_INTERVAL, READ_BURST, READING_TIME_PER_BYTE, STALL_SAMPLES,
 };
 use gmp_core::{NEVER, Nanos};
 use std::io;
 use std::task::Context;
 use std::time::Duration;
-
-const MILLISECOND: Nanos = 1_000_000;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Limits {
@@ -231,8 +229,7 @@ impl Watchdog {
                 if is_delivered && !is_sending && !is_reading {
                     return Err(Decision::Close);
                 }
-                // Most clients have everything within a round trip.
-                return Ok(next_sample.min(now + (now - self.since).max(10 * MILLISECOND)));
+                return Ok(next_sample.min(now + (now - self.since).max(FIRST_DELIVERY_LOOK)));
             }
         };
         if now < deadline && self.undelivered.is_none_or(|left| left == 0) {

@@ -22,8 +22,8 @@ pub(crate) struct Source<T: AsFd> {
     readiness: Arc<Readiness>,
     registration: OnceLock<(Arc<Shared>, Token)>,
     /// Held to set `registration` and to close, so that a closed descriptor never joins a runtime.
-    moving: Lock<()>,
-    /// Where the owner waits when it polls, which leaves no future to keep a place in.
+    registering: Lock<()>,
+    /// Where the owner waits when it polls, which leaves no future to keep a `SocketWaiter` in.
     #[cfg(any(feature = "futures-io", feature = "tokio-io"))]
     own_waiters: [SocketWaiter; 2],
     /// A `Monitor` has the descriptor's number, and must be told when that is given up.
@@ -47,7 +47,7 @@ impl<T: AsFd> Source<T> {
             io: Some(io),
             readiness: Arc::new(Readiness::new()),
             registration: OnceLock::new(),
-            moving: Lock::new(()),
+            registering: Lock::new(()),
             #[cfg(any(feature = "futures-io", feature = "tokio-io"))]
             own_waiters: [Direction::Read, Direction::Write].map(SocketWaiter::new),
             is_monitored: false,
@@ -77,7 +77,7 @@ impl<T: AsFd> Source<T> {
     pub fn close(&self, release: impl FnOnce(&T)) {
         let mut wakers = Vec::new();
         {
-            let _moving = self.moving.lock();
+            let _moving = self.registering.lock();
             self.readiness.end(Ended::Closed, &mut wakers);
         }
         self.deregister();
@@ -129,35 +129,35 @@ impl<T: AsFd> Source<T> {
     }
 
     /// The poll-style form of `transfer`. A caller that keeps a `SocketWaiter` for each direction for as
-    /// long as the source lives has no need to leave them.
+    /// long as the source lives need not call `Readiness::leave`.
     #[inline]
     pub fn poll_transfer<R>(
         &self,
         cx: &mut Context<'_>,
-        place: &mut SocketWaiter,
+        waiter: &mut SocketWaiter,
         mut call: impl FnMut(&T) -> io::Result<R>,
         was_short: impl Fn(&R) -> bool,
     ) -> Poll<io::Result<R>> {
         loop {
             // Waiting is free, or a G that watches many idle sockets would never come to rest.
-            let tick = ready!(noted(
-                self.readiness.poll(place, cx.waker()),
+            let edges = ready!(noted(
+                self.readiness.poll(waiter, cx.waker()),
                 cx.waker(),
                 WaitReason::Socket
             ));
             ready!(budget::spend(cx));
-            let tick = tick?;
+            let edges = edges?;
             // Until this has succeeded nothing is cleared, so nobody waits.
             self.register()?;
             match call(self.get()) {
                 Ok(result) => {
-                    if was_short(&result) && tick.is_regular() {
-                        self.readiness.clear(place, tick);
+                    if was_short(&result) && edges.is_regular() {
+                        self.readiness.clear(waiter, edges);
                     }
                     return Poll::Ready(Ok(result));
                 }
                 Err(error) => match error.kind() {
-                    ErrorKind::WouldBlock => self.readiness.clear(place, tick),
+                    ErrorKind::WouldBlock => self.readiness.clear(waiter, edges),
                     ErrorKind::Interrupted => {}
                     _ => return Poll::Ready(Err(self.explain(error))),
                 },
@@ -187,12 +187,12 @@ impl<T: AsFd> Source<T> {
     #[cold]
     fn join_current_runtime(&self) -> io::Result<()> {
         let (runtime, fd) = (current::runtime(), self.get().as_fd());
-        let moving = self.moving.lock();
+        let registering = self.registering.lock();
         self.readiness.check(Direction::Read)?;
         if self.registration.get().is_none() {
             let (token, first) = runtime.drivers.io.register(fd, &self.readiness)?;
             let (runtime, _) = self.registration.get_or_init(|| (runtime, token));
-            drop(moving);
+            drop(registering);
             if first {
                 runtime.alert(0);
             }
@@ -213,7 +213,7 @@ impl<T: AsFd> Source<T> {
 
 #[cfg(any(feature = "futures-io", feature = "tokio-io"))]
 impl<T: AsFd> Source<T> {
-    /// Lends the source together with its owner's place.
+    /// Lends the source together with its owner's `SocketWaiter`.
     #[inline]
     pub(super) fn with_own_waiter<R>(
         &mut self,
@@ -221,14 +221,14 @@ impl<T: AsFd> Source<T> {
         f: impl FnOnce(&Self, &mut SocketWaiter) -> R,
     ) -> R {
         let index = direction as usize;
-        let mut place =
+        let mut waiter =
             std::mem::replace(&mut self.own_waiters[index], SocketWaiter::new(direction));
-        let result = f(self, &mut place);
-        self.own_waiters[index] = place;
+        let result = f(self, &mut waiter);
+        self.own_waiters[index] = waiter;
         result
     }
 
-    /// A place for someone who polls and does not own the source.
+    /// A place among the waiters, for someone who polls and does not own the source.
     pub(super) fn waiter(&self, direction: Direction) -> WaiterGuard<Arc<Readiness>> {
         WaiterGuard(Arc::clone(&self.readiness), SocketWaiter::new(direction))
     }

@@ -76,20 +76,20 @@ impl Builder {
 
     /// How long a spare thread stays parked before it ends. The default is 10 seconds.
     pub fn thread_keep_alive(mut self, keep_alive: Duration) -> Self {
-        self.settings.policy.keep_alive = sys::to_nanos(keep_alive);
+        self.settings.config.keep_alive = sys::to_nanos(keep_alive);
         self
     }
 
     /// How long a G may compute without yielding while other work waits. The default is 10 ms.
     /// A due timer or a ready socket cuts it shorter.
     pub fn time_slice(mut self, slice: Duration) -> Self {
-        self.settings.policy.time_slice = sys::to_nanos(slice);
+        self.settings.config.time_slice = sys::to_nanos(slice);
         self
     }
 
     /// What happens to a G that outruns its time slice.
     pub fn preemption(mut self, preemption: Preemption) -> Self {
-        self.settings.policy.preemption = preemption;
+        self.settings.config.preemption = preemption;
         self
     }
 
@@ -239,7 +239,7 @@ impl fmt::Debug for Builder {
         f.debug_struct("Builder")
             .field("procs", &self.procs)
             .field("max_threads", &self.settings.max_threads)
-            .field("preemption", &self.settings.policy.preemption)
+            .field("preemption", &self.settings.config.preemption)
             .finish_non_exhaustive()
     }
 }

@@ -5,7 +5,7 @@
 
 use crate::sched::{Jobs, Worker, blocking, outlive_children};
 use crate::sys;
-use gmp_core::tuning::TOKIO_STOP_LIMIT;
+use gmp_core::tuning::{TOKIO_LOOK_INTERVAL, TOKIO_START_LIMIT, TOKIO_STOP_LIMIT};
 use gmp_core::{NEVER, Nanos};
 use std::collections::HashMap;
 use std::io;
@@ -77,7 +77,7 @@ impl OwnTokio {
             .enable_all()
             .build()?;
         // Nothing has been spawned yet, so the first threads are the workers.
-        (0..workers).try_for_each(|_| starts.recv_timeout(Duration::from_secs(10))).ok();
+        (0..workers).try_for_each(|_| starts.recv_timeout(TOKIO_START_LIMIT)).ok();
         watch.threads().alive.values_mut().for_each(|was_worker| *was_worker = true);
 
         let (handle, waker) = (runtime.handle().clone(), Waker::from(Arc::clone(&watch)));
@@ -99,7 +99,7 @@ impl OwnTokio {
         let workers_until = sys::now() + TOKIO_STOP_LIMIT;
         blocking(|| {
             while sys::now() < deadline && self.watch.busy_threads(sys::now() < workers_until) > 0 {
-                thread::sleep(Duration::from_millis(1));
+                thread::sleep(TOKIO_LOOK_INTERVAL);
             }
         });
         if let (Jobs::Await, count @ 1..) = (jobs, self.watch.busy_threads(false)) {

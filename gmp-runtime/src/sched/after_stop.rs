@@ -3,13 +3,11 @@
 use super::Shared;
 use crate::context::{NoSwitchGuard, ThreadContext};
 use crate::g::Runnable;
+use gmp_core::tuning::CANCEL_DEPTH;
 use std::cell::{Cell, RefCell};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::fence;
 use std::{iter, ptr};
-
-/// How deeply destructors that spawn may nest before their Gs are dropped in a loop instead.
-const DEEPEST: u32 = 8;
 
 /// Drops every queued G, if the scheduler has stopped. The caller is in user code.
 #[inline(never)]
@@ -45,7 +43,7 @@ pub(super) fn cancel(g: Runnable) {
         // SAFETY: only this function enters the slot, in a call that is further up this stack.
         let state = unsafe { context.cancelling.get() }.unwrap_or(&outermost);
         let (_entered, depth) = (context.cancelling.enter(state), state.depth.get());
-        if depth == DEEPEST {
+        if depth == CANCEL_DEPTH {
             return state.put_off.borrow_mut().push(g);
         }
         state.depth.set(depth + 1);

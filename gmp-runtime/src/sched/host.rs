@@ -5,7 +5,7 @@ use super::m::MachineRecord;
 use super::threads::Threads;
 use super::{Settings, Worker, preempt};
 use crate::driver::{Drivers, Timers};
-use crate::events::{Counters, Events, ProcStats, Track, What};
+use crate::events::{Counters, Events, ProcStats, RecordKind, Track};
 use crate::g::Runnable;
 use crate::util::lock::Lock;
 use gmp_core::{
@@ -34,7 +34,7 @@ pub(crate) fn new_scheduler<Q: RunQueue<Runnable>>(
     });
     let (threads, drivers) = (Arc::clone(threads), Arc::clone(drivers));
     let host = OsHost::<Q> { threads, drivers, signal: settings.signal, backend: PhantomData };
-    Box::new(Scheduler::new(host, procs.collect(), settings.policy))
+    Box::new(Scheduler::new(host, procs.collect(), settings.config))
 }
 
 pub(super) struct OsHost<Q> {
@@ -145,7 +145,7 @@ impl<Q: RunQueue<Runnable>> Processor<OsHost<Q>> for OsProc {
         self.counters.count(event);
         // The M traces a run, since it knows the G.
         if !matches!(event, Event::Choosing | Event::Ran) {
-            self.track.record(|| What::Proc(event));
+            self.track.record(|| RecordKind::Proc(event));
         }
     }
 }

@@ -3,11 +3,13 @@
 //! | file | what it holds |
 //! |---|---|
 //! | `shared.rs` | [`Shared`]: one running runtime, as all its threads see it |
+//! | `settings.rs`, `flags.rs` | what it was built with, and the states that slow its Gs down |
 //! | `host.rs`, `m/` | `gmp-core`'s traits: the host and its Ps, and the Ms and Gs |
 //! | `erased.rs` | the scheduler with its backend's type hidden |
 //! | `threads/` | starting and counting threads |
 //! | `blocking.rs`, `wait.rs` | a thread that gives its P up |
 //! | `preempt.rs` | a thread that is suspended by a signal |
+//! | `idle_hint.rs` | when to look for a deadlock |
 //! | `shutdown.rs`, `after_stop.rs` | the end |
 
 mod after_stop;

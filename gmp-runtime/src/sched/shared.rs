@@ -7,7 +7,7 @@ use super::threads::{ClosureLimit, Threads};
 use super::{Settings, Worker, after_stop};
 use crate::context::{NoPreemptGuard, ThreadContext};
 use crate::driver::{Alert, Drivers};
-use crate::events::{Events, ProcStats, What};
+use crate::events::{Events, ProcStats, RecordKind};
 use crate::g::{GPool, Runnable, Schedule};
 use crate::stack::StackPool;
 use gmp_core::{Cause, Counts, Nanos, ProcId};
@@ -84,7 +84,7 @@ impl Shared {
             ThreadContext::with(|context| self.events.latencies.on_ready(context, &mut g));
         }
         if self.flags.is_tracing() {
-            self.events.outside_track.record_shared(What::Wake(g.id()));
+            self.events.outside_track.record_shared(RecordKind::Wake(g.id()));
         }
         let no_preempt = NoPreemptGuard::new();
         self.scheduler.ready_global(g);

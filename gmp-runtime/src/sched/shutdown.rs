@@ -7,7 +7,7 @@ use super::{Shared, Worker, blocking, idle_hint};
 use crate::g::{self, GSnapshot, RunState, Site};
 use crate::sys;
 use crate::util::{Parker, unwind};
-use gmp_core::tuning::{LONG_JOB, SHUTDOWN_PROGRESS_LIMIT};
+use gmp_core::tuning::{LONG_JOB, SHUTDOWN_PAUSES, SHUTDOWN_PROGRESS_LIMIT, THREAD_EXIT_LIMIT};
 use gmp_core::{NEVER, Nanos};
 use std::collections::BTreeMap;
 use std::fmt;
@@ -91,8 +91,7 @@ pub(crate) fn shut_down(
         let stuck = count(&left, RunState::Running);
         shared.threads.join(
             stuck,
-            sys::now()
-                + if stuck > own { SHUTDOWN_PROGRESS_LIMIT } else { 10 * SHUTDOWN_PROGRESS_LIMIT },
+            sys::now() + if stuck > own { SHUTDOWN_PROGRESS_LIMIT } else { THREAD_EXIT_LIMIT },
         );
         let left = if left.is_empty() { left } else { abort_all(shared) };
         ShutdownReport { left_behind: left.iter().map(|g| g.label.site()).collect() }
@@ -106,7 +105,7 @@ fn await_gs(
     few_enough: impl Fn(&[GSnapshot]) -> bool,
 ) -> Vec<GSnapshot> {
     let (mut fewest, mut progress_at) = (usize::MAX, 0);
-    let (sleeper, mut pause) = (Parker::default(), 20_000);
+    let (sleeper, mut pause) = (Parker::default(), SHUTDOWN_PAUSES[0]);
     loop {
         // The scan is repeated because it can miss a G that is being spawned.
         let began = sys::now();
@@ -122,7 +121,7 @@ fn await_gs(
         }
         // A scan keeps the pool busy, and the Gs that are ending need it too.
         sleeper.park_until(now + pause.max(now - began));
-        pause = (2 * pause).min(SHUTDOWN_PROGRESS_LIMIT / 10);
+        pause = (2 * pause).min(SHUTDOWN_PAUSES[1]);
     }
 }
 
@@ -132,7 +131,7 @@ fn let_jobs_start(shared: &Shared, deadline: Nanos) {
     let (gs, mut queued) = (&shared.gs, Vec::new());
     gs.scan(|batch| queued.extend(batch.iter().filter(|g| is_queued(g)).map(|g| g.id)));
     while !queued.is_empty() && sys::now() < deadline {
-        thread::sleep(Duration::from_micros(100));
+        thread::sleep(Duration::from_nanos(SHUTDOWN_PAUSES[0]));
         queued.retain(|&id| gs.find(id).is_some_and(|g| is_queued(&g)));
     }
     if !queued.is_empty() {

@@ -99,7 +99,7 @@ impl<F: Future> Arm for Pin<&mut F> {
     #[inline(always)]
     fn step(&mut self, step: Step<'_>, cx: &mut Context<'_>) -> Option<F::Output> {
         // The select has paid. On what is left of the G's budget, a ready arm could look pending.
-        let mut poll = || ended(budget::apart(|| self.as_mut().poll(cx)));
+        let mut poll = || ended(budget::with_own_budget(|| self.as_mut().poll(cx)));
         match step {
             Step::UseBuffer(_) | Step::Attempt(_) | Step::Withdraw => None,
             Step::Poll(claim, arm) => claim.polling(arm, poll),

@@ -5,7 +5,12 @@
 
 /// Whether a `T` is boxed. In a release build, the limit is what the largest pooled cell can hold.
 pub(crate) const fn is_large<T>() -> bool {
-    size_of::<T>() > if cfg!(debug_assertions) { 2048 } else { crate::g::LARGEST_POOLED }
+    size_of::<T>()
+        > if cfg!(debug_assertions) {
+            gmp_core::tuning::LARGEST_UNBOXED_IN_DEBUG
+        } else {
+            crate::g::LARGEST_POOLED
+        }
 }
 
 /// Evaluates `$start`, in which `$value` has been through `$box` if its type is large.

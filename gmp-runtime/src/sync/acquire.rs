@@ -9,7 +9,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker, ready};
 
 /// Something to wait for.
-pub(super) trait Want: Unpin {
+pub(super) trait Request: Unpin {
     /// What the caller gets.
     type Grant;
     const REASON: WaitReason = WaitReason::Lock;
@@ -28,30 +28,30 @@ pub(super) trait Want: Unpin {
 
 /// With the ticket first, the fast path needs one register for both it and the whole.
 #[repr(C)]
-pub(super) struct Acquire<W: Want> {
+pub(super) struct Acquire<W: Request> {
     ticket: Option<Ticket>,
-    want: W,
+    request: W,
 }
 
-impl<W: Want> Acquire<W> {
+impl<W: Request> Acquire<W> {
     #[inline]
-    pub fn new(want: W) -> Self {
-        Self { want, ticket: None }
+    pub fn new(request: W) -> Self {
+        Self { request, ticket: None }
     }
 
     #[inline(never)]
     fn get_or_wait(&mut self, waker: &Waker) -> Poll<()> {
-        let is_got = self.want.get_or_wait(&mut self.ticket, waker);
+        let is_got = self.request.get_or_wait(&mut self.ticket, waker);
         noted(if is_got { Poll::Ready(()) } else { Poll::Pending }, waker, W::REASON)
     }
 
     #[inline(never)]
     fn give_up(&mut self) {
-        self.ticket.take().into_iter().for_each(|ticket| self.want.give_up(ticket));
+        self.ticket.take().into_iter().for_each(|ticket| self.request.give_up(ticket));
     }
 }
 
-impl<W: Want> Future for Acquire<W> {
+impl<W: Request> Future for Acquire<W> {
     type Output = W::Grant;
 
     #[inline]
@@ -61,15 +61,15 @@ impl<W: Want> Future for Acquire<W> {
         // run out each time before it reached the one that was woken.
         if this.ticket.is_none() {
             ready!(budget::spend(cx));
-            if this.want.try_now() {
-                return Poll::Ready(this.want.grant());
+            if this.request.try_now() {
+                return Poll::Ready(this.request.grant());
             }
         }
-        this.get_or_wait(cx.waker()).map(|()| this.want.grant())
+        this.get_or_wait(cx.waker()).map(|()| this.request.grant())
     }
 }
 
-impl<W: Want> Drop for Acquire<W> {
+impl<W: Request> Drop for Acquire<W> {
     #[inline]
     fn drop(&mut self) {
         if self.ticket.is_some() {
@@ -79,11 +79,11 @@ impl<W: Want> Drop for Acquire<W> {
 }
 
 #[inline]
-pub(super) fn permits(pool: &Permits, count: usize) -> Acquire<impl Want<Grant = ()>> {
+pub(super) fn permits(pool: &Permits, count: usize) -> Acquire<impl Request<Grant = ()>> {
     Acquire::new(Share { pool, count })
 }
 
-pub(super) fn zero(counter: &Counter) -> Acquire<impl Want<Grant = ()>> {
+pub(super) fn zero(counter: &Counter) -> Acquire<impl Request<Grant = ()>> {
     Acquire::new(counter)
 }
 
@@ -92,7 +92,7 @@ struct Share<'a> {
     count: usize,
 }
 
-impl Want for Share<'_> {
+impl Request for Share<'_> {
     type Grant = ();
 
     #[inline]
@@ -111,7 +111,7 @@ impl Want for Share<'_> {
     fn grant(&self) {}
 }
 
-impl Want for &Counter {
+impl Request for &Counter {
     type Grant = ();
     const REASON: WaitReason = WaitReason::WaitGroup;
 

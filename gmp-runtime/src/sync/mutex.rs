@@ -1,6 +1,6 @@
 //! A value behind the raw mutex.
 
-use super::acquire::{Acquire, Want};
+use super::acquire::{Acquire, Request};
 use super::raw::mutex::RawMutex;
 use super::{format_as_target, format_lock};
 use crate::current;
@@ -71,7 +71,7 @@ impl<T: ?Sized> Mutex<T> {
     #[inline]
     pub fn lock(&self) -> impl Future<Output = MutexGuard<'_, T>> {
         // Not an `async fn`, whose own states would cost as much as the lock.
-        Acquire::new(Turn { mutex: self, since: NEVER })
+        Acquire::new(LockRequest { mutex: self, since: NEVER })
     }
 
     /// Takes the lock, unless it is held or kept for a starving waiter.
@@ -105,13 +105,13 @@ impl<T: ?Sized + fmt::Debug> fmt::Debug for Mutex<T> {
     }
 }
 
-struct Turn<'a, T: ?Sized> {
+struct LockRequest<'a, T: ?Sized> {
     mutex: &'a Mutex<T>,
     /// When it first had to wait.
     since: Nanos,
 }
 
-impl<'a, T: ?Sized> Want for Turn<'a, T> {
+impl<'a, T: ?Sized> Request for LockRequest<'a, T> {
     type Grant = MutexGuard<'a, T>;
 
     #[inline]

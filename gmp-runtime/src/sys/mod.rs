@@ -1,4 +1,4 @@
-//! Every call to the operating system.
+//! The calls to the operating system that `std` and `socket2` lack.
 //!
 //! `linux` and `portable` offer the same names, and one of them is the `platform`. What POSIX gives
 //! to both is in `posix`.

@@ -20,7 +20,8 @@ const CONTENDED: u32 = 2;
 /// A mutex for a few steps of the runtime's own code. Wakers are called, and users' values are
 /// dropped, only after it is released.
 ///
-/// It is not `std`'s because poisoning, which nothing here wants, is a seventh of a channel send.
+/// It is not `std`'s because its holder must not be suspended, and because poisoning, which nothing
+/// here wants, is a seventh of a channel send.
 #[derive(Default)]
 pub(crate) struct Lock<T> {
     word: LockWord,

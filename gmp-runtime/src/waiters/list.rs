@@ -7,7 +7,7 @@ use std::task::Waker;
 use std::time::Duration;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Stage {
+pub(crate) enum WaiterState {
     /// It waits for a turn.
     Asleep,
     /// It has been woken, and what it wants is reserved.
@@ -24,7 +24,7 @@ struct Waiter<D> {
     units: usize,
     /// Taken when it is woken.
     waker: Option<Waker>,
-    stage: Stage,
+    stage: WaiterState,
     /// The list's count of ticks when it was woken.
     woken_at: u8,
 }
@@ -87,13 +87,13 @@ impl<D> WaitList<D> {
     }
 
     #[inline(always)]
-    pub fn stage(&self, ticket: Ticket) -> Stage {
+    pub fn stage(&self, ticket: Ticket) -> WaiterState {
         self.waiters[ticket].stage
     }
 
     #[inline(always)]
     pub fn has_turn(&self, ticket: Option<Ticket>) -> bool {
-        self.reserved > 0 && ticket.is_some_and(|ticket| self.stage(ticket) == Stage::HasTurn)
+        self.reserved > 0 && ticket.is_some_and(|ticket| self.stage(ticket) == WaiterState::HasTurn)
     }
 
     /// Whether no older waiter is asleep. A newcomer has no ticket, and is the youngest.
@@ -126,7 +126,7 @@ impl<D> WaitList<D> {
         };
         let waiter = &mut self.waiters[own];
         let stale = waiter.waker.replace(waker);
-        let stage = mem::replace(&mut waiter.stage, Stage::Asleep);
+        let stage = mem::replace(&mut waiter.stage, WaiterState::Asleep);
         self.count_out(stage, units);
         self.count_asleep(own);
         stale
@@ -138,7 +138,7 @@ impl<D> WaitList<D> {
     where
         D: Default,
     {
-        let (data, waker, stage) = (D::default(), Some(waker), Stage::Asleep);
+        let (data, waker, stage) = (D::default(), Some(waker), WaiterState::Asleep);
         let ticket = self.waiters.push(Waiter { data, units, waker, stage, woken_at: 0 });
         self.count_asleep(ticket);
         ticket
@@ -156,7 +156,7 @@ impl<D> WaitList<D> {
     pub fn leave(&mut self, ticket: Ticket) -> (D, Option<Waker>) {
         let Waiter { data, units, waker, stage, .. } = self.waiters.remove(ticket);
         self.count_out(stage, units);
-        if stage == Stage::Asleep {
+        if stage == WaiterState::Asleep {
             // It may have given up because of a dead waiter, whose turn must go on ageing.
             self.note_refusal();
         }
@@ -165,19 +165,19 @@ impl<D> WaitList<D> {
 
     /// Accounts for a waiter that is no longer at `stage`.
     #[inline(always)]
-    fn count_out(&mut self, stage: Stage, units: usize) {
+    fn count_out(&mut self, stage: WaiterState, units: usize) {
         match stage {
-            Stage::Asleep => self.asleep -= 1,
-            Stage::HasTurn => self.reserved -= units,
+            WaiterState::Asleep => self.asleep -= 1,
+            WaiterState::HasTurn => self.reserved -= units,
             // Only its own poll or drop ends this stage, so it is alive.
-            Stage::Woken => self.search = 0,
-            Stage::Served => {}
+            WaiterState::Woken => self.search = 0,
+            WaiterState::Served => {}
         }
     }
 
     /// Moves a waiter that is asleep or has a turn on to `stage`, and wakes it.
     #[inline(always)]
-    pub fn wake(&mut self, ticket: Ticket, stage: Stage, wakes: &mut Wakes) {
+    pub fn wake(&mut self, ticket: Ticket, stage: WaiterState, wakes: &mut Wakes) {
         let waiter = &mut self.waiters[ticket];
         let (before, units) = (waiter.stage, waiter.units);
         waiter.stage = stage;
@@ -186,7 +186,7 @@ impl<D> WaitList<D> {
             wakes.add(Some(waker));
         }
         self.count_out(before, units);
-        if stage == Stage::HasTurn {
+        if stage == WaiterState::HasTurn {
             self.reserved += units;
         }
     }
@@ -202,7 +202,7 @@ impl<D> WaitList<D> {
         let (mut oldest, mut unseen) = (None, self.asleep);
         let mut passed = false;
         let found = self.waiters.find(self.asleep_from, |ticket, waiter| {
-            if waiter.stage == Stage::Asleep {
+            if waiter.stage == WaiterState::Asleep {
                 oldest.get_or_insert(ticket);
                 (passed, unseen) = (test(&waiter.data), unseen - 1);
             }
@@ -213,7 +213,7 @@ impl<D> WaitList<D> {
     }
 
     /// Moves every waiter that is asleep on to `stage`, and wakes it.
-    pub fn wake_all(&mut self, stage: Stage, wakes: &mut Wakes) {
+    pub fn wake_all(&mut self, stage: WaiterState, wakes: &mut Wakes) {
         while let Some(first) = self.first_asleep() {
             self.wake(first, stage, wakes);
         }
@@ -242,7 +242,7 @@ impl<D> WaitList<D> {
                 self.first_blocks = true;
                 return;
             }
-            self.wake(first, Stage::HasTurn, wakes);
+            self.wake(first, WaiterState::HasTurn, wakes);
         }
     }
 
@@ -255,7 +255,7 @@ impl<D> WaitList<D> {
         }
         let waiter = self.waiters.first_mut()?;
         let waker = waiter.waker.take()?;
-        (waiter.stage, waiter.woken_at) = (Stage::HasTurn, self.ticks);
+        (waiter.stage, waiter.woken_at) = (WaiterState::HasTurn, self.ticks);
         (self.asleep, self.reserved) = (0, 1);
         Some(waker)
     }
@@ -265,7 +265,7 @@ impl<D> WaitList<D> {
     #[inline(always)]
     pub fn use_first_turn(&mut self, ticket: &mut Option<Ticket>) -> bool {
         let is_usual = *ticket == Some(Ticket::FIRST)
-            && self.waiters.first_mut().is_some_and(|first| first.stage == Stage::HasTurn);
+            && self.waiters.first_mut().is_some_and(|first| first.stage == WaiterState::HasTurn);
         if is_usual {
             *ticket = None;
             let waiter = ManuallyDrop::new(self.waiters.remove(Ticket::FIRST));
@@ -331,13 +331,13 @@ impl<D> WaitList<D> {
         let (mut unseen, mut overdue) = (self.reserved, Vec::new());
         let mut waiters = self.waiters.iter();
         while unseen > 0
-            && let Some((ticket, waiter)) = waiters.find(|(_, it)| it.stage == Stage::HasTurn)
+            && let Some((ticket, waiter)) = waiters.find(|(_, it)| it.stage == WaiterState::HasTurn)
         {
             unseen -= waiter.units;
             overdue.extend(self.is_overdue(waiter).then_some(ticket));
         }
         drop(waiters);
-        overdue.iter().for_each(|&ticket| self.wake(ticket, Stage::Woken, wakes));
+        overdue.iter().for_each(|&ticket| self.wake(ticket, WaiterState::Woken, wakes));
         !overdue.is_empty()
     }
 
@@ -351,7 +351,7 @@ impl<D> WaitList<D> {
             waiter.woken_at = self.ticks;
             wakes.add(Some(waker));
         } else if is_dead {
-            self.wake(first, Stage::Woken, wakes);
+            self.wake(first, WaiterState::Woken, wakes);
             self.first_blocks = false;
         }
         is_dead
@@ -360,7 +360,7 @@ impl<D> WaitList<D> {
     fn search_for_live_waiter(&mut self, wakes: &mut Wakes) {
         for _ in 0..self.search {
             let Some(first) = self.first_asleep() else { break };
-            self.wake(first, Stage::Woken, wakes);
+            self.wake(first, WaiterState::Woken, wakes);
         }
         let next = self.search.saturating_mul(WAITER_SEARCH_GROWTH);
         self.search = if self.asleep == 0 { 0 } else { next };

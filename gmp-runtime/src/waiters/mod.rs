@@ -29,5 +29,5 @@ mod list;
 mod wakes;
 
 pub(crate) use keyed_queue::{KeyedQueue, Ticket, shrink_if_sparse};
-pub(crate) use list::{Stage, WaitList};
+pub(crate) use list::{WaitList, WaiterState};
 pub(crate) use wakes::{Wakes, discard, wake};

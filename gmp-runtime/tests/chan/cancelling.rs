@@ -144,15 +144,15 @@ fn leaked_futures_leave_a_working_channel() {
 }
 
 /// Takes the channel's lock when it is woken or dropped.
-struct Meddler(Receiver<Arc<Meddler>>);
+struct ReentrantWaker(Receiver<Arc<ReentrantWaker>>);
 
-impl Wake for Meddler {
+impl Wake for ReentrantWaker {
     fn wake(self: Arc<Self>) {
         self.0.len();
     }
 }
 
-impl Drop for Meddler {
+impl Drop for ReentrantWaker {
     fn drop(&mut self) {
         self.0.len();
     }
@@ -162,21 +162,24 @@ impl Drop for Meddler {
 fn wakers_and_destructors_may_use_the_channel() {
     watched("this thread", || {
         let (tx, rx) = chan::bounded(0);
-        let meddler = || Arc::new(Meddler(rx.clone()));
+        let reentrant = || Arc::new(ReentrantWaker(rx.clone()));
         let begin_twice = |mut future: Pin<&mut dyn Future<Output = ()>>| {
             for _ in 0..2 {
                 assert!(
-                    future.as_mut().poll(&mut Context::from_waker(&meddler().into())).is_pending()
+                    future
+                        .as_mut()
+                        .poll(&mut Context::from_waker(&reentrant().into()))
+                        .is_pending()
                 );
             }
         };
         let receive = || Box::pin(async { drop(rx.recv().await) });
-        let send = || Box::pin(async { drop(tx.send(meddler()).await) });
+        let send = || Box::pin(async { drop(tx.send(reentrant()).await) });
         begin_twice(receive().as_mut());
         begin_twice(send().as_mut());
         let mut receives = [receive(), receive()];
         receives.iter_mut().for_each(|receive| begin_twice(receive.as_mut()));
-        tx.try_send(meddler()).unwrap();
+        tx.try_send(reentrant()).unwrap();
         drop(receives);
         let mut blocked = send();
         begin_twice(blocked.as_mut());

@@ -184,7 +184,7 @@ fn an_abort_publishes_what_led_to_it() {
         let run = Rc::clone(&cell);
         harness::race([move || assert!(!run.0.start() || run.1.is_seen())], || {
             cell.1.set();
-            assert_eq!(cell.0.abort(), state::Then::Nothing);
+            assert_eq!(cell.0.abort(), state::NextAction::Nothing);
         });
     });
 }

@@ -11,7 +11,7 @@ mod context;
 #[path = "../../../gmp-queues/tests/loom_harness/mod.rs"]
 mod harness;
 #[expect(dead_code, reason = "the models use a part of it")]
-#[path = "../../src/driver/netpoll/readiness.rs"]
+#[path = "../../src/driver/readiness.rs"]
 mod readiness;
 #[path = "../loom_stand_ins/util.rs"]
 mod util;
@@ -75,7 +75,7 @@ impl Wake for Woken {
 struct Reader {
     socket: Rc<Socket>,
     woken: Arc<Woken>,
-    place: RefCell<SocketWaiter>,
+    waiter: RefCell<SocketWaiter>,
     /// How many bytes it still wants.
     wants: Cell<u64>,
     ended: Cell<Option<Ended>>,
@@ -86,7 +86,7 @@ impl Reader {
         Rc::new(Self {
             socket: Rc::clone(socket),
             woken: Arc::new(Woken(AtomicBool::new(true))),
-            place: RefCell::new(SocketWaiter::new(Direction::Read)),
+            waiter: RefCell::new(SocketWaiter::new(Direction::Read)),
             wants: Cell::new(wants),
             ended: Cell::new(None),
         })
@@ -97,26 +97,26 @@ impl Reader {
         if !self.woken.0.swap(false, Relaxed) {
             return;
         }
-        let (readiness, place) = (&self.socket.readiness, &mut *self.place.borrow_mut());
+        let (readiness, waiter) = (&self.socket.readiness, &mut *self.waiter.borrow_mut());
         let waker = Waker::from(Arc::clone(&self.woken));
         while self.wants.get() > 0 && self.ended.get().is_none() {
-            match readiness.poll(place, &waker) {
+            match readiness.poll(waiter, &waker) {
                 Poll::Pending => return,
                 Poll::Ready(Err(ended)) => self.ended.set(Some(ended)),
-                Poll::Ready(Ok(tick)) => {
+                Poll::Ready(Ok(edges)) => {
                     let count = self.socket.recv(self.wants.get());
                     self.wants.set(self.wants.get() - count);
-                    if count == 0 || (self.wants.get() > 0 && tick.is_regular()) {
-                        readiness.clear(place, tick);
+                    if count == 0 || (self.wants.get() > 0 && edges.is_regular()) {
+                        readiness.clear(waiter, edges);
                     }
                 }
             }
         }
-        readiness.leave(place);
+        readiness.leave(waiter);
     }
 
     fn give_up(&self) {
-        self.socket.readiness.leave(&mut self.place.borrow_mut());
+        self.socket.readiness.leave(&mut self.waiter.borrow_mut());
     }
 
     fn left_no_waker(&self) -> bool {

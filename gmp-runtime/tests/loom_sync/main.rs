@@ -45,7 +45,7 @@ use waiters::Ticket;
 /// Made at once, since loom does not see the `OnceLock` through which threads would share it.
 fn wait_list() -> SharedList {
     let list = SharedList::new();
-    drop(list.open());
+    drop(list.lock());
     list
 }
 

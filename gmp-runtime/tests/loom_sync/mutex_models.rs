@@ -51,7 +51,7 @@ impl Guarded {
 
     fn assert_idle_after(&self, turns: usize) {
         assert_eq!((self.turns.get(), self.mutex.state.load(Relaxed)), (turns, 0));
-        assert!(self.mutex.waiters.open().list.is_empty());
+        assert!(self.mutex.waiters.lock().list.is_empty());
     }
 }
 

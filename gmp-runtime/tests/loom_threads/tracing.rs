@@ -8,7 +8,7 @@ use crate::g::GId;
 use crate::harness::bounded;
 use crate::race;
 use std::rc::Rc;
-use track::{Record, Track, What};
+use track::{Record, RecordKind, Track};
 
 /// Every record of a trace is delivered once and in order, across collections that race with it.
 #[test]
@@ -16,11 +16,11 @@ fn records_keep_their_order_across_collections() {
     bounded(3, || {
         let (track, mut numbers) = (Rc::new(Track::default()), Vec::new());
         let mut receive = |record: Record| match record.what {
-            What::Wake(GId(number)) => numbers.push(number),
+            RecordKind::Wake(GId(number)) => numbers.push(number),
             other => panic!("a track with room gave {other:?}"),
         };
         track.open(2);
-        let record = |track: &Track| (0..2).for_each(|n| track.record(|| What::Wake(GId(n))));
+        let record = |track: &Track| (0..2).for_each(|n| track.record(|| RecordKind::Wake(GId(n))));
         race(&track, &[record], |track| {
             (0..2).for_each(|_| track.collect(&mut Vec::with_capacity(2), &mut receive));
         });

@@ -178,18 +178,19 @@ fn a_pipe_is_pollable_and_a_file_is_refused() {
 
 #[test]
 fn a_value_that_swaps_its_descriptor_harms_no_other_socket() {
-    struct Fickle([unix::UnixStream; 2], Cell<usize>);
-    impl AsFd for Fickle {
+    struct SwapsDescriptor([unix::UnixStream; 2], Cell<usize>);
+    impl AsFd for SwapsDescriptor {
         fn as_fd(&self) -> BorrowedFd<'_> {
             self.0[self.1.get()].as_fd()
         }
     }
     on_every_runtime(&[1], |rt| {
         let fickle =
-            Async::new(Fickle(unix::UnixStream::pair().unwrap().into(), Cell::new(0))).unwrap();
+            Async::new(SwapsDescriptor(unix::UnixStream::pair().unwrap().into(), Cell::new(0)))
+                .unwrap();
         rt.block_on(fickle.write_with(|fickle| Ok(fickle.1.replace(1)))).unwrap();
         // The first end stays in the kernel's set, and its events carry a token that is out of date.
-        let Fickle([_first, second], _) = fickle.into_inner();
+        let SwapsDescriptor([_first, second], _) = fickle.into_inner();
         let (listener, address) = listener();
         rt.spawn(serve_echo(listener));
         drop(second);

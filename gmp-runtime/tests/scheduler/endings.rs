@@ -19,7 +19,7 @@ enum Body {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Treatment {
+enum HandleAction {
     Join,
     Detach,
     PollAndDetach,
@@ -30,7 +30,7 @@ enum Treatment {
 #[derive(Clone, Copy, Debug)]
 struct Case {
     body: Body,
-    treatment: Treatment,
+    action: HandleAction,
     aborted: bool,
     future_drop_panics: bool,
     /// The output, or the payload of the body's panic.
@@ -82,25 +82,25 @@ impl Future for Subject {
 }
 
 fn cases() -> impl Iterator<Item = Case> {
-    use {Body::*, Treatment::*};
+    use {Body::*, HandleAction::*};
     let treatments = [Join, Detach, PollAndDetach, DropWhenFinished, JoinAfterShutdown];
     let all = (0..4 * 5 * 8).map(move |n| Case {
         body: [Returns, Panics, Waits, Yields][n / 40],
-        treatment: treatments[n / 8 % 5],
+        action: treatments[n / 8 % 5],
         aborted: n & 1 != 0,
         future_drop_panics: n & 2 != 0,
         product_drop_panics: n & 4 != 0,
     });
     all.filter(|case| {
         let ends = case.aborted || matches!(case.body, Returns | Panics);
-        ends || !matches!(case.treatment, Join | DropWhenFinished)
+        ends || !matches!(case.action, Join | DropWhenFinished)
     })
 }
 
 fn check_join(case: Case, counts: &Counts, result: <JoinHandle<OnDrop> as Future>::Output) {
     assert_eq!(counts.futures_dropped.get(), 1, "{case:?}: joined before the future was dropped");
     let completed = counts.products_made.get() == 1;
-    assert!(completed || case.aborted || case.treatment == Treatment::JoinAfterShutdown);
+    assert!(completed || case.aborted || case.action == HandleAction::JoinAfterShutdown);
     let body_panicked = completed && case.body == Body::Panics;
     // The product's own panic is the joiner's business.
     let discard = |product: Box<dyn Any>| _ = catch_unwind(AssertUnwindSafe(|| drop(product)));
@@ -130,21 +130,21 @@ async fn play(case: Case, counts: Counts, delay: usize) -> Option<JoinHandle<OnD
     if case.aborted {
         handle.abort();
     }
-    match case.treatment {
-        Treatment::Join => check_join(case, &counts, handle.await),
-        Treatment::Detach => {}
-        Treatment::PollAndDetach => {
+    match case.action {
+        HandleAction::Join => check_join(case, &counts, handle.await),
+        HandleAction::Detach => {}
+        HandleAction::PollAndDetach => {
             let polled = Pin::new(&mut handle).poll(&mut Context::from_waker(Waker::noop()));
             if let Poll::Ready(result) = polled {
                 check_join(case, &counts, result);
             }
         }
-        Treatment::DropWhenFinished => {
+        HandleAction::DropWhenFinished => {
             while !handle.is_finished() {
                 yield_now().await;
             }
         }
-        Treatment::JoinAfterShutdown => return Some(handle),
+        HandleAction::JoinAfterShutdown => return Some(handle),
     }
     None
 }
@@ -206,14 +206,14 @@ fn every_proc_survives_panics_in_bodies_and_destructors() {
 
 #[test]
 fn a_payload_that_panics_without_end_is_contained() {
-    struct Hydra;
-    impl Drop for Hydra {
+    struct PanicsOnEveryDrop;
+    impl Drop for PanicsOnEveryDrop {
         fn drop(&mut self) {
-            panic_quietly(Hydra);
+            panic_quietly(PanicsOnEveryDrop);
         }
     }
     on_every_runtime(&[1], |rt| {
-        in_g(&rt, async { drop(spawn(async { panic_quietly(Hydra) })) });
+        in_g(&rt, async { drop(spawn(async { panic_quietly(PanicsOnEveryDrop) })) });
         assert_every_proc_works(&rt);
     });
 }

@@ -155,16 +155,16 @@ fn a_forgotten_waiter_leaves_no_pointer_to_a_lock_that_moves() {
 }
 
 /// A waker that uses its semaphore when it is called and when it is dropped, and then panics.
-struct Meddler(&'static Semaphore);
+struct ReentrantWaker(&'static Semaphore);
 
-impl Wake for Meddler {
+impl Wake for ReentrantWaker {
     fn wake(self: Arc<Self>) {
         drop(Manual::waiting(self.0.acquire_many(100)));
         panic!("in a waker");
     }
 }
 
-impl Drop for Meddler {
+impl Drop for ReentrantWaker {
     fn drop(&mut self) {
         drop(Manual::waiting(self.0.acquire_many(100)));
     }
@@ -176,7 +176,7 @@ fn a_waker_may_reenter_or_panic() {
     watched("one thread", || {
         let mut first = pin!(SEMAPHORE.acquire());
         for _replace in 0..2 {
-            let waker = Waker::from(Arc::new(Meddler(&SEMAPHORE)));
+            let waker = Waker::from(Arc::new(ReentrantWaker(&SEMAPHORE)));
             assert!(first.as_mut().poll(&mut Context::from_waker(&waker)).is_pending());
         }
         let second = Manual::waiting(SEMAPHORE.acquire());

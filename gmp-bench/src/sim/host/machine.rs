@@ -128,7 +128,7 @@ impl<Q: RunQueue<G>> Machine<SimHost<Q>> for SimMachine<'_, Q> {
         false
     }
 
-    fn has_hooks(&self) -> bool {
+    fn is_instrumented(&self) -> bool {
         true
     }
 

@@ -24,7 +24,7 @@ type Message = (usize, Token);
 
 /// What a sender was told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Told {
+enum SendOutcome {
     Sent,
     NotSent,
     /// Another crate's wrapper dropped a rendezvous send, which a receiver may have just taken.
@@ -37,7 +37,7 @@ struct Accounts(Arc<Mutex<BTreeMap<usize, Account>>>);
 
 #[derive(Debug, Default)]
 struct Account {
-    told: Option<Told>,
+    told: Option<SendOutcome>,
     received: usize,
 }
 
@@ -50,7 +50,9 @@ impl Accounts {
         for (number, account) in self.0.lock().unwrap().iter() {
             let is_right = matches!(
                 (account.told, account.received),
-                (Some(Told::Sent), 1) | (Some(Told::NotSent), 0) | (Some(Told::Nothing), 0 | 1)
+                (Some(SendOutcome::Sent), 1)
+                    | (Some(SendOutcome::NotSent), 0)
+                    | (Some(SendOutcome::Nothing), 0 | 1)
             );
             assert!(is_right, "value {number} was lost or duplicated: {account:?}");
         }
@@ -95,7 +97,7 @@ async fn send(
 }
 
 /// `None` if the channel is closed.
-async fn send_once(end: &Sender<Message>, message: Message, rng: &mut Rng) -> Option<Told> {
+async fn send_once(end: &Sender<Message>, message: Message, rng: &mut Rng) -> Option<SendOutcome> {
     let limit = up_to(rng, 300);
     // Behind this, no wrapper can tell that its future is a send.
     let hidden = async |message| end.send(message).await.is_ok();
@@ -127,11 +129,11 @@ async fn send_once(end: &Sender<Message>, message: Message, rng: &mut Rng) -> Op
             sent.map(|sent| sent.is_ok()).or(slot.is_none().then_some(true))
         }
         _ => match foreign_timeout(limit, hidden(take())).await {
-            None if end.capacity() == Some(0) => return Some(Told::Nothing),
+            None if end.capacity() == Some(0) => return Some(SendOutcome::Nothing),
             outcome => outcome,
         },
     };
-    outcome.map_or(Some(Told::NotSent), |is_open| is_open.then_some(Told::Sent))
+    outcome.map_or(Some(SendOutcome::NotSent), |is_open| is_open.then_some(SendOutcome::Sent))
 }
 
 async fn receive(ends: [Receiver<Message>; 2], accounts: Accounts, mut rng: Rng) -> usize {

@@ -4,7 +4,7 @@
 //! owes to the others, it pays in a destructor.
 
 mod channels;
-mod lives;
+mod lifecycle;
 mod locks;
 mod sockets;
 mod stalls;
@@ -25,10 +25,10 @@ pub fn any(world: World, mut rng: Rng) -> Script<usize> {
         channels::many_to_many,
         channels::many_to_many,
         channels::ping_pong,
-        lives::aborts,
-        lives::burst,
-        lives::panics,
-        lives::scopes,
+        lifecycle::aborts,
+        lifecycle::burst,
+        lifecycle::panics,
+        lifecycle::scopes,
         locks::exclusion,
         locks::wait_group,
         sockets::close_under_readers,

@@ -2,10 +2,10 @@
 
 use super::TraceSummary;
 use super::json::Json;
-use crate::events::What;
+use crate::events::RecordKind;
 use crate::g::{GId, Label};
 use gmp_core::tuning::TRACE_COUNTER_STEP;
-use gmp_core::{Activity, Event, MachineId, Nanos};
+use gmp_core::{Event, MachineId, Nanos, ProcActivity};
 use rustc_hash::FxHashMap;
 use std::ptr;
 use std::sync::Arc;
@@ -42,7 +42,7 @@ enum Slice {
     },
     /// The rest of a foreign waker that lost its P.
     Waker,
-    Activity(Activity),
+    Activity(ProcActivity),
     Dropped(u64),
 }
 
@@ -98,10 +98,11 @@ impl Timeline {
         self.at_rest != Some(self.summary)
     }
 
-    pub fn draw(&mut self, track: usize, time: Nanos, what: What) {
-        self.summary.written += u64::from(!matches!(what, What::Dropped(_) | What::Recovered));
+    pub fn draw(&mut self, track: usize, time: Nanos, what: RecordKind) {
+        self.summary.written +=
+            u64::from(!matches!(what, RecordKind::Dropped(_) | RecordKind::Recovered));
         match what {
-            What::Run { g, label, name, machine, queued: [local, global] } => {
+            RecordKind::Run { g, label, name, machine, queued: [local, global] } => {
                 let machine = machine as MachineId;
                 match &name {
                     Some(name) => drop(self.names.insert(machine, (g, Arc::clone(name)))),
@@ -112,23 +113,23 @@ impl Timeline {
                 self.count(track, time, local);
                 self.count(self.tracks.len() - 1, time, global);
             }
-            What::Resume { g, machine } => {
+            RecordKind::Resume { g, machine } => {
                 let slice = g.map_or(Slice::Waker, |(g, label)| {
                     let known = self.names.get(&machine).filter(|(last, _)| *last == g);
                     Slice::G { g, label, name: known.map(|(_, name)| Arc::clone(name)), machine }
                 });
                 self.switch(track, time, Some(slice));
             }
-            What::Wake(g) => self.wake(track, time, g),
-            What::Proc(event) => self.proc_event(track, time, event),
-            What::Dropped(count) => {
+            RecordKind::Wake(g) => self.wake(track, time, g),
+            RecordKind::Proc(event) => self.proc_event(track, time, event),
+            RecordKind::Dropped(count) => {
                 self.summary.dropped += count;
                 self.dropping += 1;
                 self.wakes.clear();
                 self.names.clear();
                 self.switch(track, time, Some(Slice::Dropped(count)));
             }
-            What::Recovered => {
+            RecordKind::Recovered => {
                 self.dropping -= 1;
                 self.switch(track, time, None);
             }
@@ -158,7 +159,7 @@ impl Timeline {
         }
     }
 
-    fn begin_activity(&mut self, track: usize, time: Nanos, activity: Activity) {
+    fn begin_activity(&mut self, track: usize, time: Nanos, activity: ProcActivity) {
         if !matches!(self.tracks[track].open, Some((_, Slice::Activity(open))) if open == activity)
         {
             self.switch(track, time, Some(Slice::Activity(activity)));
@@ -169,7 +170,7 @@ impl Timeline {
         match event {
             Event::Began(activity) => self.begin_activity(track, time, activity),
             Event::Stole { victim, count } => {
-                self.begin_activity(track, time, Activity::Spinning);
+                self.begin_activity(track, time, ProcActivity::Spinning);
                 let mark = self.mark(track, time, "steal").raw(r#","args":{"from_p":"#);
                 mark.number(victim as u64).field("count", count as u64).raw("}}");
             }
@@ -245,11 +246,11 @@ impl Slice {
             Self::Waker => json.titled("sched", "waker").raw("}"),
             Self::Activity(activity) => {
                 let name = match activity {
-                    Activity::Spinning => "spinning",
-                    Activity::Timers => "timers",
-                    Activity::Netpoll => "netpoll",
-                    Activity::HandOver => "hand-over",
-                    Activity::Guest => "block_on",
+                    ProcActivity::Spinning => "spinning",
+                    ProcActivity::Timers => "timers",
+                    ProcActivity::Netpoll => "netpoll",
+                    ProcActivity::HandOver => "hand-over",
+                    ProcActivity::Guest => "block_on",
                 };
                 json.titled("sched", name).raw("}")
             }

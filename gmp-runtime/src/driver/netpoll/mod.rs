@@ -1,17 +1,13 @@
 //! The driver that ships: the network poller. Go: `netpoll.go`.
 
-mod readiness;
 mod table;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use readiness::{Direction, Ended, Readiness, SocketWaiter};
-pub(crate) use table::Token;
-
-use super::Driver;
+use super::{Driver, Ended, Readiness, Token};
 use crate::sys::{PollEvents, Selector};
 use crate::util::lock::Lock;
-use gmp_core::tuning::LONG_POLL;
+use gmp_core::tuning::{LONG_POLL, LONG_POLL_DIVISOR};
 use gmp_queues::sync::{AtomicU8, AtomicUsize, OnceLock};
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd};
@@ -118,7 +114,9 @@ impl Driver for Netpoll {
         if blocks {
             // epoll may end a wait late by a thousandth of it, and by five if the thread is niced. So a
             // long one ends early, and the caller comes back for the rest.
-            let shorten = |time: Duration| if time > LONG_POLL { time - time / 128 } else { time };
+            let shorten = |time: Duration| {
+                if time > LONG_POLL { time - time / LONG_POLL_DIVISOR } else { time }
+            };
             selector.wait(&mut events, timeout.map(shorten));
         }
         // An interrupt that comes too late for this ends the next wait, which clears it.

@@ -1,16 +1,13 @@
 //! From an event's token to the descriptor's readiness.
 
-use super::{Ended, Readiness};
+use crate::driver::{Ended, Readiness, Token};
 use crate::util::lock::Lock;
 use gmp_core::tuning::SHARDS;
 use slab::Slab;
 use std::sync::Arc;
 use std::task::Waker;
 
-/// A slot and its generation. An event can outlive its descriptor, and then matches nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Token(pub(super) u64);
-
+/// Here a token is a slot and its generation. An event can outlive its descriptor, and then matches nothing.
 impl Token {
     fn new(shard: usize, index: usize, generation: u32) -> Self {
         Self(u64::from(generation) << 32 | (index * SHARDS + shard) as u64)

@@ -1,4 +1,5 @@
 use super::*;
+use crate::driver::Direction;
 use std::io::Write;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;

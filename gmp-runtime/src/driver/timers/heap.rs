@@ -6,19 +6,19 @@
 //! Most timers are timeouts that are cancelled young. So new ones wait unordered at the end of the
 //! array, where arming and cancelling take constant time, until the order is needed.
 
-use super::slots::{Slots, TimerKey};
+use super::slots::{TimerKey, TimerSlots};
 use gmp_core::tuning::{TIMER_HEAP_ARITY, TIMERS_KEPT, TIMERS_UNORDERED};
 use gmp_core::{NEVER, Nanos};
 use std::task::Waker;
 use std::{hint, iter};
 
-/// The deadline, then the turn that breaks ties, then the slot: one comparison orders two timers.
+/// The deadline, then the sequence number that breaks ties, then the slot: one comparison orders two timers.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Entry(u128);
 
 impl Entry {
-    fn new(deadline: Nanos, turn: u32, slot: u32) -> Self {
-        Self(u128::from(deadline) << 64 | u128::from(turn) << 32 | u128::from(slot))
+    fn new(deadline: Nanos, sequence: u32, slot: u32) -> Self {
+        Self(u128::from(deadline) << 64 | u128::from(sequence) << 32 | u128::from(slot))
     }
 
     fn deadline(self) -> Nanos {
@@ -35,9 +35,9 @@ pub(super) struct Heap {
     entries: Vec<Entry>,
     /// How many of the entries, from the first, form a heap.
     ordered: usize,
-    slots: Slots,
+    slots: TimerSlots,
     /// That of the timer armed last.
-    pub(super) turn: u32,
+    pub(super) sequence: u32,
 }
 
 impl Heap {
@@ -48,12 +48,12 @@ impl Heap {
 
     #[inline]
     pub fn insert(&mut self, deadline: Nanos, waker: Waker) -> TimerKey {
-        let turn = self.next_turn();
+        let sequence = self.next_sequence();
         if self.entries.len() - self.ordered == TIMERS_UNORDERED {
             self.order_all();
         }
         let key = self.slots.insert(waker, self.entries.len());
-        self.entries.push(Entry::new(deadline, turn, key.slot));
+        self.entries.push(Entry::new(deadline, sequence, key.slot));
         key
     }
 
@@ -65,7 +65,7 @@ impl Heap {
 
     /// Returns whether the timer is still here. Among equal deadlines it now comes last.
     pub fn reschedule(&mut self, key: TimerKey, deadline: Nanos) -> bool {
-        let entry = Entry::new(deadline, self.next_turn(), key.slot);
+        let entry = Entry::new(deadline, self.next_sequence(), key.slot);
         let place = self.slots.find(key).map(|(place, _)| place);
         place.map(|place| self.replace(place, entry)).is_some()
     }
@@ -179,12 +179,12 @@ impl Heap {
     }
 
     #[inline]
-    fn next_turn(&mut self) -> u32 {
-        if self.turn == u32::MAX {
+    fn next_sequence(&mut self) -> u32 {
+        if self.sequence == u32::MAX {
             self.renumber();
         }
-        self.turn += 1;
-        self.turn
+        self.sequence += 1;
+        self.sequence
     }
 
     /// Starts the turns again from zero, in the same order. A sorted array is a heap.
@@ -196,6 +196,6 @@ impl Heap {
             self.put(place, Entry::new(old.deadline(), place as u32, old.slot()));
         }
         self.ordered = self.entries.len();
-        self.turn = self.ordered as u32;
+        self.sequence = self.ordered as u32;
     }
 }

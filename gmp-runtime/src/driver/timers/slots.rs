@@ -27,7 +27,7 @@ struct Page {
 }
 
 #[derive(Default)]
-pub(super) struct Slots {
+pub(super) struct TimerSlots {
     pages: Vec<Option<Box<Page>>>,
     /// Every page that is freed or has room, and perhaps some that have filled up since. The lowest
     /// is filled first, so that the others drain.
@@ -51,7 +51,7 @@ fn locate(slot: u32) -> (usize, usize) {
     (slot as usize / TIMER_PAGE, slot as usize % TIMER_PAGE)
 }
 
-impl Slots {
+impl TimerSlots {
     #[inline]
     pub fn insert(&mut self, waker: Waker, place: usize) -> TimerKey {
         let serial = NonZeroU64::MIN.saturating_add(self.issued);

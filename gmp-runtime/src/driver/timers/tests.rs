@@ -92,7 +92,7 @@ fn the_store_agrees_with_a_sorted_map() {
         };
         let (timers, _alerts) = store();
         // The turns run out during the first burst.
-        timers.heap.lock().turn = u32::MAX - 1_000 * seed as u32;
+        timers.heap.lock().sequence = u32::MAX - 1_000 * seed as u32;
         let (woken, expected, issued) = Default::default();
         let mut model = Model { timers, woken, expected, issued };
         // Few distinct deadlines make many ties.

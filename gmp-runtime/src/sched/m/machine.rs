@@ -1,7 +1,7 @@
 //! What the M loop asks of a real thread and a real G.
 
 use super::Worker;
-use crate::events::What;
+use crate::events::RecordKind;
 use crate::g::{self, Runnable};
 use crate::sched::host::OsHost;
 use crate::sched::{idle_hint, preempt};
@@ -91,7 +91,7 @@ impl<Q: RunQueue<Runnable>> Machine<OsHost<Q>> for Worker<'_> {
     }
 
     #[inline]
-    fn has_hooks(&self) -> bool {
+    fn is_instrumented(&self) -> bool {
         self.shared.flags.any()
     }
 
@@ -101,14 +101,14 @@ impl<Q: RunQueue<Runnable>> Machine<OsHost<Q>> for Worker<'_> {
             events.latencies.on_ready(self.context, g);
         }
         if cause != Cause::Yield {
-            events.proc_tracks[proc].record(|| What::Wake(g.id()));
+            events.proc_tracks[proc].record(|| RecordKind::Wake(g.id()));
         }
     }
 
     fn on_run(&self, proc: ProcId, g: &mut Runnable) {
         let (shared, id, Some(label)) = (self.shared, g.id(), g.label()) else { return };
         let narrow = |number| u32::try_from(number).unwrap_or(u32::MAX);
-        shared.events.proc_tracks[proc].record(|| What::Run {
+        shared.events.proc_tracks[proc].record(|| RecordKind::Run {
             g: id,
             label,
             name: label.is_named().then(|| shared.gs.name_of(id)).flatten(),
@@ -126,7 +126,7 @@ impl<Q: RunQueue<Runnable>> Machine<OsHost<Q>> for Worker<'_> {
 
     fn on_resume(&self, proc: Option<ProcId>) {
         let Some(proc) = proc else { return };
-        let resume = || What::Resume { g: g::running_here(), machine: self.local.id() };
+        let resume = || RecordKind::Resume { g: g::running_here(), machine: self.local.id() };
         self.shared.events.proc_tracks[proc].record(resume);
     }
 

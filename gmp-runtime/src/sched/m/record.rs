@@ -105,7 +105,7 @@ impl MachineTable {
             [offset]
     }
 
-    /// Every record, in use or not. A block that is made later may move those after it.
+    /// Every record, in use or not. A block that is made later shifts the positions of those after it.
     pub fn iter(&self) -> impl Iterator<Item = &MachineRecord> {
         self.blocks.iter().filter_map(OnceLock::get).flatten()
     }

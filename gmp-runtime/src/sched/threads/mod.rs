@@ -2,6 +2,7 @@
 //!
 //! Besides its Ms, a runtime has two threads that run no Gs. *Sysmon* makes the scheduler's rounds,
 //! and nothing else. The *spawner* does what may block or allocate, such as creating Ms.
+//! The diagnostics may start *monitor* threads too.
 
 mod closure_limit;
 mod monitor;
@@ -21,7 +22,9 @@ use crate::sys::{self, OsThread};
 use crate::util::Parker;
 use crate::util::lock::Lock;
 use gmp_core::Nanos;
-use gmp_core::tuning::{HOGS_EXPECTED_FOR, PARKED_KERNEL_SLICE};
+use gmp_core::tuning::{
+    CHILD_LOOK_INTERVAL, HOGS_EXPECTED_FOR, PARKED_KERNEL_SLICE, SHUTDOWN_PAUSES,
+};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
@@ -64,7 +67,7 @@ pub(crate) fn outlive_children(before_waiting: impl FnOnce()) {
     if sys::has_live_children() {
         before_waiting();
         while sys::has_live_children() {
-            thread::sleep(Duration::from_secs(1));
+            thread::sleep(CHILD_LOOK_INTERVAL);
         }
     }
 }
@@ -174,7 +177,7 @@ impl Threads {
             if running.len() + self.handles.lock().len() <= stuck || sys::now() >= deadline {
                 return;
             }
-            Parker::default().park(Some(Duration::from_micros(50)));
+            Parker::default().park(Some(Duration::from_nanos(SHUTDOWN_PAUSES[0])));
         }
     }
 }

@@ -1,5 +1,5 @@
-//! The thread spawner: it creates Ms, gives memory back, and drops the Gs that are still queued at
-//! the end. Go: the template thread.
+//! The thread spawner: it creates Ms, gives memory back, looks for deadlocks, and drops the Gs
+//! that are still queued at the end. Go: the template thread.
 //!
 //! Since every later M is its child, none inherits a signal mask or an affinity that some G has set.
 

@@ -64,7 +64,7 @@ fn run_machine(shared: &Arc<Shared>) {
     let settings = &shared.settings;
     let call = |hook: &Option<Hook>| unwind::contain(|| hook.iter().for_each(|hook| hook()));
     let _signal_stack = sys::SignalStack::install();
-    if matches!(settings.policy.preemption, Preemption::Adaptive | Preemption::Suspend) {
+    if matches!(settings.config.preemption, Preemption::Adaptive | Preemption::Suspend) {
         sys::unblock_signal(settings.signal);
     }
     Worker::work_for(shared, Status::default(), |worker| {

@@ -4,7 +4,7 @@
 //! waiter is released by the first zero after its arrival, however soon the count rises again.
 
 use super::shared_list::SharedList;
-use crate::waiters::{Stage, Ticket};
+use crate::waiters::{Ticket, WaiterState};
 use gmp_queues::sync::AtomicUsize;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::task::Waker;
@@ -34,19 +34,19 @@ impl Counter {
     }
 
     fn count_down_last(&self) -> bool {
-        let mut waiters = self.waiters.open();
+        let mut waiters = self.waiters.lock();
         // Acquire: the lock passes the others' work on to the waiters.
         let before = self.state.fetch_update(AcqRel, Relaxed, |old| old.checked_sub(1));
         if before == Ok(1) {
-            waiters.list.wake_all(Stage::Served, &mut waiters.wakes);
+            waiters.list.wake_all(WaiterState::Served, &mut waiters.wakes);
         }
         before.is_ok()
     }
 
     /// Takes the ticket if the count has been zero, or else leaves `waker` in the queue.
     pub fn pass_or_wait(&self, ticket: &mut Option<Ticket>, waker: &Waker) -> bool {
-        let mut waiters = self.waiters.open_for(waker);
-        let is_served = |own| waiters.list.stage(own) == Stage::Served;
+        let mut waiters = self.waiters.lock_for(waker);
+        let is_served = |own| waiters.list.stage(own) == WaiterState::Served;
         let passed = ticket.map_or_else(|| self.get() == 0, is_served);
         if passed {
             waiters.leave(ticket.take())
@@ -57,6 +57,6 @@ impl Counter {
     }
 
     pub fn give_up(&self, ticket: Ticket) {
-        self.waiters.open().leave(Some(ticket));
+        self.waiters.lock().leave(Some(ticket));
     }
 }

@@ -12,7 +12,7 @@
 //! In the last two cases newcomers lock and unlock on the fast path, as if nobody waited. Every bit
 //! but `LOCKED` changes only while the list is open.
 
-use super::shared_list::{Open, SharedList};
+use super::shared_list::{LockedList, SharedList};
 use crate::waiters::Ticket;
 use gmp_queues::sync::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -56,7 +56,7 @@ impl RawMutex {
     /// The starving waiter may never be polled again.
     #[cold]
     fn try_lock_reserved(&self) -> bool {
-        let mut waiters = self.waiters.open();
+        let mut waiters = self.waiters.lock();
         if !may_compete(&mut waiters, None) {
             waiters.list.note_refusal();
             return false;
@@ -75,7 +75,7 @@ impl RawMutex {
 
     #[cold]
     fn wake_sleeper(&self) {
-        let mut waiters = self.waiters.open();
+        let mut waiters = self.waiters.lock();
         if self.state.fetch_and(!WAKE, Relaxed) & WAKE != 0 {
             waiters.give_turns(1);
         }
@@ -84,7 +84,7 @@ impl RawMutex {
     /// Takes the lock and the ticket, or else leaves `waker` in the queue. A `starving` caller that
     /// is first in the queue reserves the next turn.
     pub fn lock_or_wait(&self, ticket: &mut Option<Ticket>, waker: &Waker, starving: bool) -> bool {
-        let mut waiters = self.waiters.open_for(waker);
+        let mut waiters = self.waiters.lock_for(waker);
         let is_first = may_compete(&mut waiters, *ticket);
         let when_held = if starving { WAKE | RESERVED } else { WAKE };
         let compete = |state| Some(if state & LOCKED == 0 { LOCKED } else { state | when_held });
@@ -104,7 +104,7 @@ impl RawMutex {
 
     /// Leaves the queue without the lock.
     pub fn give_up(&self, ticket: Ticket) {
-        let mut waiters = self.waiters.open();
+        let mut waiters = self.waiters.lock();
         let was_first = may_compete(&mut waiters, Some(ticket));
         waiters.leave(Some(ticket));
         self.ensure_first_is_woken(&mut waiters, if was_first { 0 } else { RESERVED });
@@ -112,7 +112,7 @@ impl RawMutex {
 
     /// Sees that the first waiter will be woken, unless one has a turn. Of the state's other flags,
     /// it keeps those in `kept`.
-    fn ensure_first_is_woken(&self, waiters: &mut Open<'_>, kept: usize) {
+    fn ensure_first_is_woken(&self, waiters: &mut LockedList<'_>, kept: usize) {
         if waiters.list.reserved() > 0 {
             return;
         }
@@ -127,6 +127,6 @@ impl RawMutex {
 }
 
 /// Whether the caller has the turn, or nobody has it and nobody older is asleep.
-fn may_compete(waiters: &mut Open<'_>, ticket: Option<Ticket>) -> bool {
+fn may_compete(waiters: &mut LockedList<'_>, ticket: Option<Ticket>) -> bool {
     waiters.list.has_turn(ticket) || (waiters.list.reserved() == 0 && waiters.list.is_next(ticket))
 }

@@ -4,7 +4,7 @@
 //! asleep or has a [turn](crate::waiters). While it is set, the word changes only with the list open,
 //! so nobody overtakes a waiter. A turn reserves all the permits that its waiter wants.
 
-use super::shared_list::{Open, SharedList};
+use super::shared_list::{LockedList, SharedList};
 use crate::waiters::Ticket;
 use gmp_queues::sync::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -32,7 +32,7 @@ impl Permits {
         if state & QUEUED == 0 {
             return state;
         }
-        let waiters = self.waiters.open();
+        let waiters = self.waiters.lock();
         (self.state.load(Relaxed) & MAX_PERMITS) - waiters.list.reserved()
     }
 
@@ -61,7 +61,7 @@ impl Permits {
     /// Those who want the permits may never be polled again.
     #[cold]
     fn try_acquire_beside_waiters(&self, count: usize) -> bool {
-        let mut waiters = self.waiters.open();
+        let mut waiters = self.waiters.lock();
         let acquired = self.take_in_order(count, None, &mut waiters);
         self.give_turns(&mut waiters);
         if !acquired {
@@ -80,7 +80,7 @@ impl Permits {
 
     #[cold]
     fn release_to_waiters(&self, count: usize) {
-        let mut waiters = self.waiters.open();
+        let mut waiters = self.waiters.lock();
         self.state.fetch_add(count, Release);
         self.give_turns(&mut waiters);
     }
@@ -92,7 +92,7 @@ impl Permits {
         ticket: &mut Option<Ticket>,
         waker: &Waker,
     ) -> bool {
-        let mut waiters = self.waiters.open_for(waker);
+        let mut waiters = self.waiters.lock_for(waker);
         let acquired = self.take_in_order(count, *ticket, &mut waiters);
         if acquired {
             waiters.leave(ticket.take())
@@ -105,7 +105,12 @@ impl Permits {
 
     /// Takes permits if the caller has a turn, or is next and they are not reserved. Either way it
     /// sets `QUEUED`.
-    fn take_in_order(&self, count: usize, ticket: Option<Ticket>, waiters: &mut Open<'_>) -> bool {
+    fn take_in_order(
+        &self,
+        count: usize,
+        ticket: Option<Ticket>,
+        waiters: &mut LockedList<'_>,
+    ) -> bool {
         let list = &mut waiters.list;
         let needed = match list.has_turn(ticket) {
             true => Some(count),
@@ -118,13 +123,13 @@ impl Permits {
 
     /// Leaves the queue. Any turn goes to those behind.
     pub fn give_up(&self, ticket: Ticket) {
-        let mut waiters = self.waiters.open();
+        let mut waiters = self.waiters.lock();
         waiters.leave(Some(ticket));
         self.give_turns(&mut waiters);
     }
 
     /// Gives as many turns as the permits allow, and clears `QUEUED` if nobody is left to need it.
-    fn give_turns(&self, waiters: &mut Open<'_>) {
+    fn give_turns(&self, waiters: &mut LockedList<'_>) {
         let state = self.state.load(Relaxed);
         waiters.give_turns(state & MAX_PERMITS);
         if state & QUEUED != 0 && waiters.list.asleep() == 0 && waiters.list.reserved() == 0 {

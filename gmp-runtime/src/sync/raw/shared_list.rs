@@ -11,7 +11,7 @@ use std::task::Waker;
 pub(crate) struct SharedList(OnceLock<Arc<Lock<WaitList>>>);
 
 /// A locked list. Its fields are dropped in order, so it is unlocked before any waker is touched.
-pub(crate) struct Open<'a> {
+pub(crate) struct LockedList<'a> {
     pub list: Guard<'a, WaitList>,
     pub wakes: Wakes,
     unused: Unused,
@@ -30,25 +30,25 @@ impl SharedList {
         Self(OnceLock::new())
     }
 
-    pub fn open(&self) -> Open<'_> {
+    pub fn lock(&self) -> LockedList<'_> {
         // Others would wait for a thread that was suspended while it made the list.
         let _no_preempt = NoPreemptGuard::new();
         let owner = self.0.get_or_init(|| Arc::new(Lock::new(WaitList::new())));
-        Open { list: owner.lock(), wakes: Wakes::default(), unused: Unused::default(), owner }
+        LockedList { list: owner.lock(), wakes: Wakes::default(), unused: Unused::default(), owner }
     }
 
-    /// Opens the list for a caller that may go on to [`Open::wait`].
-    pub fn open_for(&self, waker: &Waker) -> Open<'_> {
+    /// Locks the list for a caller that may go on to [`LockedList::wait`].
+    pub fn lock_for(&self, waker: &Waker) -> LockedList<'_> {
         let offered = Some(waker.clone());
-        let mut open = self.open();
-        open.unused.offered = offered;
-        open
+        let mut locked = self.lock();
+        locked.unused.offered = offered;
+        locked
     }
 }
 
-impl Open<'_> {
+impl LockedList<'_> {
     pub fn wait(&mut self, ticket: &mut Option<Ticket>, units: usize) {
-        let waker = self.unused.offered.take().expect("the list was opened for a waker");
+        let waker = self.unused.offered.take().expect("the list was locked for a waker");
         self.unused.stale = self.list.wait(ticket, units, waker);
     }
 
@@ -62,7 +62,7 @@ impl Open<'_> {
     }
 }
 
-impl Drop for Open<'_> {
+impl Drop for LockedList<'_> {
     fn drop(&mut self) {
         if self.list.needs_timer() {
             start_turn_timer(self.owner, WaitList::tick, &mut self.wakes);

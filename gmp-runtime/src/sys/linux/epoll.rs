@@ -1,6 +1,6 @@
 //! Waiting on many descriptors: edge-triggered epoll.
 
-use super::tuning::sleep_precisely;
+use super::thread_settings::sleep_precisely;
 use crate::sys::posix::poller::{Creator, PollEvent, is_readable};
 use crate::sys::seccomp::allows_optional_calls;
 use gmp_core::tuning::POLL_BATCH;
@@ -78,7 +78,7 @@ impl Selector {
         Ok(epoll::add(&self.epoll, fd, EventData::new_u64(token), interest | EventFlags::ET)?)
     }
 
-    /// PollEvents that have already been collected may still name `fd`'s token. The selector must not be
+    /// Events that have already been collected may still name `fd`'s token. The selector must not be
     /// [inherited](Self::is_inherited), or this would remove the parent's interest.
     pub fn remove(&self, fd: BorrowedFd<'_>) {
         // It fails only if there is nothing to remove.

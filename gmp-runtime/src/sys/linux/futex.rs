@@ -1,6 +1,6 @@
 //! Sleeping on a word.
 
-use super::tuning::sleep_precisely;
+use super::thread_settings::sleep_precisely;
 use rustix::thread::futex::{self, Flags};
 use std::io;
 use std::sync::atomic::AtomicU32;

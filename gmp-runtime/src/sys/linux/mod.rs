@@ -6,13 +6,13 @@ pub(crate) mod futex;
 mod memory;
 mod signal;
 pub(super) mod socket;
+mod thread_settings;
 mod ticks;
-mod tuning;
 
 pub(crate) use cpus::usable_cpus;
 pub(crate) use epoll::{PollEvents, Selector};
 pub(super) use futex::Latch;
 pub(super) use memory::{FAULT_SIGNALS, GUARD_LIMIT, mark_guard};
 pub(crate) use signal::CpuAlarm;
+pub(crate) use thread_settings::{note_timer_slack, shorten_slice};
 pub(crate) use ticks::{choose_ticks, ticks};
-pub(crate) use tuning::{note_timer_slack, shorten_slice};

@@ -1,15 +1,14 @@
 //! Sleeping on a word, with a table of condition variables. A signal handler must not use it.
 
+use gmp_core::tuning::FUTEX_BUCKETS;
 use std::cell::UnsafeCell;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-/// Enough that at the default `max_threads` a wake disturbs about ten other sleepers.
-const BUCKETS: usize = 1024;
-
-static TABLE: [Bucket; BUCKETS] = [const { Bucket(UnsafeCell::new(unused())) }; BUCKETS];
+static TABLE: [Bucket; FUTEX_BUCKETS] =
+    [const { Bucket(UnsafeCell::new(unused())) }; FUTEX_BUCKETS];
 
 struct Bucket(UnsafeCell<(Mutex<()>, Condvar)>);
 
@@ -37,7 +36,8 @@ fn lock(word: &AtomicU32) -> (MutexGuard<'static, ()>, &'static Condvar) {
     // Fibonacci hashing, since words tend to be a power of two apart.
     let hash = word.as_ptr().addr().wrapping_mul(0x9e37_79b9_7f4a_7c15);
     // SAFETY: a bucket is replaced only while no reference to it is in use.
-    let (mutex, sleepers) = unsafe { &*TABLE[hash >> (usize::BITS - BUCKETS.ilog2())].0.get() };
+    let (mutex, sleepers) =
+        unsafe { &*TABLE[hash >> (usize::BITS - FUTEX_BUCKETS.ilog2())].0.get() };
     (mutex.lock().unwrap_or_else(PoisonError::into_inner), sleepers)
 }
 

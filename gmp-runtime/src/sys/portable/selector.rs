@@ -43,7 +43,7 @@ impl PollEvents {
         self.interrupted
     }
 
-    fn push(&mut self, event: &mio::event::PollEvent) {
+    fn push(&mut self, event: &mio::event::Event) {
         self.slots[self.len] = PollEvent {
             token: event.token().0 as u64,
             readable: event.is_readable() || event.is_read_closed() || event.is_error(),
@@ -59,7 +59,7 @@ impl PollEvents {
 #[derive(Debug)]
 pub(crate) struct Selector {
     /// mio lets one thread collect at a time.
-    collector: Mutex<(Poll, mio::PollEvents)>,
+    collector: Mutex<(Poll, mio::Events)>,
     registry: Registry,
     /// Written at one end and watched at the other. mio's own waker cannot be cleared.
     pair: (UnixStream, UnixStream),
@@ -75,7 +75,7 @@ impl Selector {
         pair.1.set_nonblocking(true)?;
         let registry = poll.registry().try_clone()?;
         registry.register(&mut SourceFd(&pair.1.as_raw_fd()), INTERRUPT, Interest::READABLE)?;
-        let collector = Mutex::new((poll, mio::PollEvents::with_capacity(POLL_BATCH)));
+        let collector = Mutex::new((poll, mio::Events::with_capacity(POLL_BATCH)));
         let (is_interrupted, creator) = (AtomicBool::new(false), Creator::current());
         Ok(Self { collector, registry, pair, is_interrupted, creator })
     }
@@ -87,7 +87,7 @@ impl Selector {
         self.registry.register(&mut SourceFd(&fd.as_raw_fd()), Token(token as usize), interest)
     }
 
-    /// PollEvents that have already been collected may still name `fd`'s token. The selector must not be
+    /// Events that have already been collected may still name `fd`'s token. The selector must not be
     /// [inherited](Self::is_inherited), or this would remove the parent's interest.
     pub fn remove(&self, fd: BorrowedFd<'_>) {
         // It fails only if there is nothing to remove.
@@ -137,7 +137,7 @@ impl Selector {
 }
 
 fn collect(
-    (poll, raw): &mut (Poll, mio::PollEvents),
+    (poll, raw): &mut (Poll, mio::Events),
     events: &mut PollEvents,
     timeout: Option<Duration>,
 ) {

@@ -1,7 +1,6 @@
 //! What the selectors have in common.
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use std::os::fd::BorrowedFd;
+use std::os::fd::{AsRawFd, BorrowedFd};
 use std::{io, process};
 
 /// A change in what a descriptor can do.
@@ -36,5 +35,8 @@ impl Creator {
 
 /// Whether an epoll instance or a kqueue has an event. It takes none.
 pub(crate) fn is_readable(queue: BorrowedFd<'_>) -> bool {
-    poll(&mut [PollFd::new(&queue, PollFlags::IN)], Some(&Timespec::default())) == Ok(1)
+    // Not `rustix`, whose `ppoll` a seccomp filter may not expect.
+    let mut query = libc::pollfd { fd: queue.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+    // SAFETY: the array of one outlives the call.
+    unsafe { libc::poll(&mut query, 1, 0) > 0 }
 }

@@ -2,7 +2,6 @@
 
 use rustix::fs::{FlockOperation, flock};
 use rustix::io::Errno;
-use rustix::process::{Resource, getrlimit};
 use std::fs::File;
 
 /// Has `hook` called when `main` returns or `process::exit` is called.
@@ -24,5 +23,9 @@ pub(crate) fn unlock_file(file: &File) {
 
 /// The size beyond which a write raises `SIGXFSZ`, which by default kills the process.
 pub(crate) fn longest_file() -> u64 {
-    getrlimit(Resource::Fsize).current.unwrap_or(u64::MAX)
+    // Not `rustix`, which takes the call to be infallible: a seccomp filter can refuse it.
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: `limit` outlives the call, and is left as it is if that fails.
+    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
+    limit.rlim_cur
 }

@@ -2,12 +2,12 @@
 
 use super::checked;
 use crate::sys::platform::socket::{stand_in, stream_socket};
+use gmp_core::tuning::{KEEP_ALIVE_PERIOD, KEEP_ALIVE_PROBES};
 use socket2::{Domain, SockAddr, SockRef, Socket, TcpKeepalive};
 use std::io::{self, IoSlice, IoSliceMut, Read};
 use std::net::{Shutdown, SocketAddr, TcpListener};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::net as unix;
-use std::time::Duration;
 
 pub(crate) use crate::sys::platform::socket::accept;
 
@@ -27,9 +27,12 @@ pub(crate) fn listen(address: SocketAddr) -> io::Result<TcpListener> {
 /// Turns on Go's keep-alive, unless the program has chosen its own. A listener's connections inherit
 /// it. A socket is still of use without, so a failure is ignored.
 pub(crate) fn keep_alive(socket: &impl AsFd) {
-    let (socket, period) = (SockRef::from(socket), Duration::from_secs(15));
+    let (socket, period) = (SockRef::from(socket), KEEP_ALIVE_PERIOD);
     if socket.keepalive().is_ok_and(|is_on| !is_on) {
-        let probes = TcpKeepalive::new().with_time(period).with_interval(period).with_retries(9);
+        let probes = TcpKeepalive::new()
+            .with_time(period)
+            .with_interval(period)
+            .with_retries(KEEP_ALIVE_PROBES);
         let _ = socket.set_tcp_keepalive(&probes);
     }
 }
@@ -102,7 +105,9 @@ pub(crate) fn recv_vectored(
 }
 
 pub(crate) fn peek(socket: BorrowedFd<'_>, buf: &mut [u8]) -> io::Result<usize> {
-    Ok(rustix::net::recv(socket, buf, rustix::net::RecvFlags::PEEK)?.0)
+    // macOS refuses a longer buffer.
+    let len = buf.len().min(i32::MAX as usize);
+    Ok(rustix::net::recv(socket, &mut buf[..len], rustix::net::RecvFlags::PEEK)?.0)
 }
 
 #[inline]

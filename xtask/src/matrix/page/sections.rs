@@ -222,7 +222,7 @@ fn simulated(simulation: &Simulation) -> Result<Vec<Block>> {
     table[0].extend(procs.iter().map(|procs| format!("{procs} Ps")));
     let text = format!(
         "These figures are simulated, not measured. They are each backend's speed-up over itself \
-         on one P, from gmp's own policy and queues on a model of a machine, with seed {}.",
+         on one P, from gmp's own scheduler and queues on a model of a machine, with seed {}.",
         simulation.seed
     );
     let mut blocks =

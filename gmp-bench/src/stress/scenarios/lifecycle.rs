@@ -2,7 +2,7 @@
 
 use crate::ledger::Token;
 use crate::plan::{one_in, pick, up_to};
-use crate::world::{OnDrop, Planned, World, dawdle};
+use crate::world::{ExpectedPanic, OnDrop, World, dawdle};
 use fastrand::Rng;
 use gmp_runtime::prelude::*;
 use gmp_runtime::{blocking, chan, scope, time, yield_now};
@@ -84,14 +84,14 @@ pub async fn panics(world: World, mut rng: Rng) {
             dawdle(&mut own).await;
             let pause = up_to(&mut own, 300);
             let _guard = waits.then(|| OnDrop(move || time::sleep(pause).wait()));
-            let raise = || panic::panic_any(Planned(token));
+            let raise = || panic::panic_any(ExpectedPanic(token));
             if own.bool() { blocking(raise) } else { raise() }
         });
         if one_in(&mut rng, 4) {
             continue;
         }
         match actor.await.expect_err("it panics").try_into_panic() {
-            Ok(payload) => match payload.downcast::<Planned>() {
+            Ok(payload) => match payload.downcast::<ExpectedPanic>() {
                 Ok(planned) => assert_eq!(planned.0.number(), number),
                 Err(other) => {
                     assert!(other.downcast::<String>().is_ok_and(|s| s.contains("a stack")))
@@ -129,7 +129,7 @@ pub async fn scopes(_: World, mut rng: Rng) {
         scope(|s| {
             s.go(|| fill(&mut cells, rng));
             if panics {
-                s.go(|| panic::panic_any(Planned(Token::new())));
+                s.go(|| panic::panic_any(ExpectedPanic(Token::new())));
             }
         });
     }));

@@ -4,8 +4,6 @@
 //! records that count as *spent*. The direction is ready while the two differ, so an edge that
 //! arrives during the call is never cleared with the ones before it. The count changes only under
 //! the lock, where a waiter checks it again before it parks.
-//!
-//! The loom models include this file, and supply the two types that it takes from its parent.
 
 use crate::util::lock::Lock;
 use crate::waiters::{Ticket, WaitList, discard};
@@ -61,7 +59,7 @@ impl EdgeCount {
 #[derive(Debug)]
 pub(crate) struct SocketWaiter {
     direction: Direction,
-    /// Its ticket, and the tick that it parked at. Any later tick has removed it.
+    /// Its ticket, and the count that it parked at. Any later edge has removed it.
     parked: Option<(Ticket, EdgeCount)>,
 }
 
@@ -73,8 +71,8 @@ impl SocketWaiter {
 
 /// Each array is indexed by direction.
 pub(crate) struct Readiness {
-    ticks: [AtomicU64; 2],
-    /// Relaxed: any value that was ever stored is a tick at which a call would have blocked. An old
+    edge_counts: [AtomicU64; 2],
+    /// Relaxed: any value that was ever stored is a count at which a call would have blocked. An old
     /// one only costs another call.
     spent: [AtomicU64; 2],
     /// An edge wakes them all, since it does not say how many calls would succeed.
@@ -85,54 +83,54 @@ impl Readiness {
     /// Both directions start ready, since trying is cheaper than waiting for the first poll.
     pub fn new() -> Self {
         Self {
-            ticks: [EDGE; 2].map(AtomicU64::new),
+            edge_counts: [EDGE; 2].map(AtomicU64::new),
             spent: [0; 2].map(AtomicU64::new),
             waiters: Lock::new([WaitList::new(), WaitList::new()]),
         }
     }
 
     #[inline]
-    fn tick(&self, direction: Direction) -> EdgeCount {
+    fn edges(&self, direction: Direction) -> EdgeCount {
         // Acquire: pairs with `advance`, so that a call made next comes after the edges counted.
-        EdgeCount(self.ticks[direction as usize].load(Acquire))
+        EdgeCount(self.edge_counts[direction as usize].load(Acquire))
     }
 
     #[inline]
     pub fn check(&self, direction: Direction) -> Result<EdgeCount, Ended> {
-        self.tick(direction).unless_ended()
+        self.edges(direction).unless_ended()
     }
 
-    /// The tick to try a call at, or else `waker` is woken by the next edge.
+    /// The count to try a call at, or else `waker` is woken by the next edge.
     #[inline]
-    pub fn poll(&self, place: &mut SocketWaiter, waker: &Waker) -> Poll<Result<EdgeCount, Ended>> {
+    pub fn poll(&self, waiter: &mut SocketWaiter, waker: &Waker) -> Poll<Result<EdgeCount, Ended>> {
         loop {
-            let tick = self.check(place.direction)?;
-            if tick.0 != self.spent[place.direction as usize].load(Relaxed) {
-                return Poll::Ready(Ok(tick));
+            let edges = self.check(waiter.direction)?;
+            if edges.0 != self.spent[waiter.direction as usize].load(Relaxed) {
+                return Poll::Ready(Ok(edges));
             }
-            if self.park(place, tick, waker) {
+            if self.park(waiter, edges, waker) {
                 return Poll::Pending;
             }
         }
     }
 
     pub fn is_read_closed(&self) -> bool {
-        self.tick(Direction::Read).0 & READ_CLOSED != 0
+        self.edges(Direction::Read).0 & READ_CLOSED != 0
     }
 
     /// Ready once nothing more will arrive, whether or not all that has arrived has been read.
     #[cfg_attr(not(feature = "hyper"), allow(dead_code))]
-    pub fn poll_read_closed(&self, place: &mut SocketWaiter, waker: &Waker) -> Poll<()> {
+    pub fn poll_read_closed(&self, waiter: &mut SocketWaiter, waker: &Waker) -> Poll<()> {
         loop {
-            let tick = self.tick(place.direction);
-            if tick.0 & READ_CLOSED != 0 {
+            let edges = self.edges(waiter.direction);
+            if edges.0 & READ_CLOSED != 0 {
                 return Poll::Ready(());
             }
             // The connection may live on under another descriptor, of which this hears nothing.
-            if tick.0 & (CLOSED | SHUT_DOWN) != 0 {
+            if edges.0 & (CLOSED | SHUT_DOWN) != 0 {
                 return Poll::Pending;
             }
-            if self.park(place, tick, waker) {
+            if self.park(waiter, edges, waker) {
                 return Poll::Pending;
             }
         }
@@ -145,38 +143,38 @@ impl Readiness {
         self.check(Direction::Read).is_ok().then(f)
     }
 
-    /// Returns false if an edge has come since `tick`.
-    fn park(&self, place: &mut SocketWaiter, tick: EdgeCount, current: &Waker) -> bool {
+    /// Returns false if an edge has come since `edges`.
+    fn park(&self, waiter: &mut SocketWaiter, edges: EdgeCount, current: &Waker) -> bool {
         // Declared before the guard, so that it is dropped after it.
         let waker = current.clone();
         let mut waiters = self.waiters.lock();
-        if self.tick(place.direction) != tick {
+        if self.edges(waiter.direction) != edges {
             return false;
         }
-        let mut ticket = place.parked.and_then(|(own, then)| (then == tick).then_some(own));
-        let replaced = waiters[place.direction as usize].wait(&mut ticket, 1, waker);
-        place.parked = ticket.map(|ticket| (ticket, tick));
+        let mut ticket = waiter.parked.and_then(|(own, then)| (then == edges).then_some(own));
+        let replaced = waiters[waiter.direction as usize].wait(&mut ticket, 1, waker);
+        waiter.parked = ticket.map(|ticket| (ticket, edges));
         drop(waiters);
         discard(replaced);
         true
     }
 
-    /// Records that a call made after `tick` was read has left nothing to do.
+    /// Records that a call made after `edges` was read has left nothing to do.
     #[inline]
-    pub fn clear(&self, place: &SocketWaiter, tick: EdgeCount) {
-        self.spent[place.direction as usize].store(tick.0, Relaxed);
+    pub fn clear(&self, waiter: &SocketWaiter, edges: EdgeCount) {
+        self.spent[waiter.direction as usize].store(edges.0, Relaxed);
     }
 
-    /// Gives up `place`. After a wake this takes no lock.
+    /// Gives up `waiter`. After a wake this takes no lock.
     #[inline]
-    pub fn leave(&self, place: &mut SocketWaiter) {
-        if let Some((ticket, tick)) = place.parked.take()
-            && tick == self.tick(place.direction)
+    pub fn leave(&self, waiter: &mut SocketWaiter) {
+        if let Some((ticket, edges)) = waiter.parked.take()
+            && edges == self.edges(waiter.direction)
         {
             let mut waiters = self.waiters.lock();
             // After an edge, the ticket may be another waiter's.
-            if tick == self.tick(place.direction) {
-                let ((), waker) = waiters[place.direction as usize].leave(ticket);
+            if edges == self.edges(waiter.direction) {
+                let ((), waker) = waiters[waiter.direction as usize].leave(ticket);
                 drop(waiters);
                 discard(waker);
             }
@@ -205,8 +203,8 @@ impl Readiness {
     fn advance(&self, directions: [bool; 2], flags: u64, wakers: &mut Vec<Waker>) {
         let mut waiters = self.waiters.lock();
         for index in (0..2).filter(|&index| directions[index]) {
-            let tick = &self.ticks[index];
-            tick.store((tick.load(Relaxed) + EDGE) | flags, Release);
+            let edges = &self.edge_counts[index];
+            edges.store((edges.load(Relaxed) + EDGE) | flags, Release);
             waiters[index].clear(wakers);
         }
     }
