@@ -11,7 +11,7 @@ import (
 // These have the values, and the reasons, of their namesakes in ../src/workloads.
 const (
 	tick           = time.Millisecond
-	sleepTime            = 10 * time.Millisecond
+	sleepTime      = 10 * time.Millisecond
 	burstSleep     = 100 * time.Millisecond
 	overloadRounds = 25_000_000
 )
