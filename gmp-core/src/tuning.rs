@@ -58,6 +58,9 @@ pub const TICKS_PER_RESUME: u32 = 10;
 pub const GLOBAL_BATCH: usize = RING_SLOTS / 2;
 /// Operations in one run of a G before it has to yield. From tokio.
 pub const BUDGET: u32 = 128;
+/// A run that goes on for this long on a spent budget gets a new one. So a poll of ten thousand
+/// futures still ends in a yield, and a timer is no later than one of sysmon's rounds.
+pub const SPENT_BUDGET_LIMIT: Nanos = MS;
 /// How often a thread in `.wait()` yields for its budget. So the two thread switches cost about 1%.
 pub const WAIT_YIELD_INTERVAL: Nanos = MS;
 
@@ -132,6 +135,11 @@ pub const HOGS_EXPECTED_FOR: Nanos = 10 * SECOND;
 
 /// Idle Ms that are started in advance beside hogs, behind which a new thread would wait. Judged.
 pub const SPARE_THREADS: usize = 8;
+/// An M's stack, unless the program says otherwise. From Rust's `std`.
+pub const THREAD_STACK: usize = 2 << 20;
+/// The room on top of that, in which closures that wait run those that they wait for. So a thread
+/// holds hundreds of levels of fork-join.
+pub const IN_PLACE_STACK: usize = 256 << 10;
 /// The wait after the OS refuses a thread. So work is held up for one default time slice.
 pub const REFUSED_THREAD_RETRY: Nanos = 10 * MS;
 /// Spins between attempts at a lock, before sleeping. So they last about as long as a holder takes.

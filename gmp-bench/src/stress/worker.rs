@@ -5,7 +5,6 @@ use crate::resources::Resources;
 use crate::world::ExpectedPanic;
 use crate::{inject, ledger, round};
 use anyhow::Result;
-use gmp_runtime::prelude::*;
 use gmp_runtime::{Handle, spawn, time};
 use std::backtrace::Backtrace;
 use std::sync::Mutex;

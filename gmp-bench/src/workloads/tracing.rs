@@ -6,7 +6,6 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use gmp_runtime::prelude::Wait;
 use gmp_runtime::{Runtime, yield_now};
 
 use crate::measure::Metrics;

@@ -17,10 +17,14 @@ pub struct ThreadCounts {
     pub limit: usize,
 }
 
-/// How many Gs that keep their Ms as they wait may have started at once, with a `limit` on Ms. The
-/// other Ms are left for the Ps, to run whoever will wake those Gs.
-pub fn most_gs_keeping_machines(limit: usize, procs: usize) -> usize {
-    limit.saturating_sub(procs).max(1)
+/// How many Gs that keep their Ms as they wait may have started at once, when `alive` Ms exist of
+/// the `limit` that can. The other Ms are left for the Ps, to run whoever will wake those Gs.
+///
+/// Only Ms that exist count, since the host may be refused the next. While there are few, half are
+/// left, so that the first such G does not wait for an M for every P.
+pub fn most_gs_keeping_machines(alive: usize, limit: usize, procs: usize) -> usize {
+    let at_limit = limit.saturating_sub(procs).max(1);
+    if alive >= limit { at_limit } else { at_limit.min(alive - procs.min(alive.div_ceil(2))) }
 }
 
 /// Whether a P needs a new M.

@@ -133,9 +133,10 @@ pub(super) fn release_all_suspended<H: Host>(scheduler: &Scheduler<H>) {
 
 /// Lets the M that has been suspended for longest go on without a P, for `turn` of CPU time.
 fn release_one<H: Host>(scheduler: &Scheduler<H>, turn: Nanos) -> Option<Hog> {
-    let id = scheduler.with_idle(|lists| lists.release_suspended())?;
+    // The run is read under the lock. Afterwards the M may go on, unasked, to another G.
+    let run_of = |id| scheduler.host().machine(id).status().get().run();
+    let (id, run) = scheduler.with_idle(|it| it.release_suspended().map(|id| (id, run_of(id))))?;
     let machine = scheduler.host().machine(id);
-    let run = machine.status().get().run();
     machine.interrupt(turn);
     machine.unpark();
     Some(Hog { machine: id, run, cpu_limit: Some(turn) })

@@ -48,5 +48,11 @@ fn spares_follow_the_number_of_hogs_up_to_the_limit() {
 
 #[test]
 fn gs_that_keep_their_ms_leave_one_for_each_p_yet_one_can_always_start() {
-    assert_eq!([10, 5, 4, 1].map(|limit| most_gs_keeping_machines(limit, 4)), [6, 1, 1, 1]);
+    assert_eq!([10, 5, 4, 1].map(|limit| most_gs_keeping_machines(limit, limit, 4)), [6, 1, 1, 1]);
+}
+
+#[test]
+fn gs_that_keep_their_ms_count_only_on_those_that_exist() {
+    let with = |alive| most_gs_keeping_machines(alive, 100, 4);
+    assert_eq!([1, 2, 3, 8, 9, 99].map(with), [0, 1, 1, 4, 5, 95]);
 }

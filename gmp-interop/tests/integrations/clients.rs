@@ -4,7 +4,7 @@ use crate::common::{in_g, watched};
 use crate::fixture::*;
 use axum::{Router, routing::get};
 use gmp_runtime::net::UnixListener;
-use gmp_runtime::{Ctx, Runtime, http, prelude::*};
+use gmp_runtime::{Ctx, Runtime, http};
 
 #[test]
 fn curl_is_served_over_both_protocols_on_our_threads() {

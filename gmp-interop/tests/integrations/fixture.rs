@@ -7,7 +7,7 @@ use axum::{Router, routing::get};
 use futures_util::stream;
 use gmp_runtime::http::{Executor, Io, Server};
 use gmp_runtime::net::{self, TcpListener};
-use gmp_runtime::{Ctx, JoinHandle, Runtime, prelude::*, spawn};
+use gmp_runtime::{Ctx, JoinHandle, Runtime, spawn};
 use http_body_util::BodyExt;
 use hyper::client::conn::http2;
 use std::io::{self, ErrorKind, Read, Write};

@@ -1,24 +1,50 @@
 //! The per-run budget, which makes a loop over always-ready futures yield.
+//!
+//! A spent budget only makes gmp's futures pending. A G that also polls something else that is
+//! always ready never yields, and would never again see a timer or a message. So the budget is
+//! renewed when it has been spent for a while within one run. Such a G is preempted like any hog.
 
 use super::ThreadContext;
-use gmp_core::tuning::BUDGET;
+use crate::sys;
+use gmp_core::Nanos;
+use gmp_core::tuning::{BUDGET, SPENT_BUDGET_LIMIT};
 use std::cell::Cell;
 use std::task::{Context, Poll, Waker};
 
 /// Its address is no waker's data, which null can be.
 static NOBODY: u8 = 0;
 
+const FULL: i32 = BUDGET.cast_signed();
+
 #[derive(Debug)]
 pub(super) struct Budget {
     /// The data of the waker that the budget applies to. Under any other, such as that of an
     /// executor nested in a G, a forced `Pending` would not reach the scheduler.
     owner: Cell<*const ()>,
-    left: Cell<u32>,
+    /// Negative once an operation has been refused.
+    left: Cell<i32>,
+    first_refusal: Cell<Nanos>,
 }
 
 impl Budget {
     pub(super) const fn new() -> Self {
-        Self { owner: Cell::new((&raw const NOBODY).cast()), left: Cell::new(0) }
+        let owner = Cell::new((&raw const NOBODY).cast());
+        Self { owner, left: Cell::new(0), first_refusal: Cell::new(0) }
+    }
+
+    /// For an operation that finds nothing left. Returns whether it may go ahead after all.
+    #[cold]
+    #[inline(never)]
+    fn renew_or_requeue(&self, cx: &Context<'_>) -> bool {
+        let now = sys::now();
+        if self.left.replace(-1) == 0 {
+            self.first_refusal.set(now);
+        } else if now - self.first_refusal.get() >= SPENT_BUDGET_LIMIT {
+            self.left.set(FULL - 1);
+            return true;
+        }
+        cx.waker().wake_by_ref();
+        false
     }
 }
 
@@ -26,7 +52,7 @@ impl Budget {
 #[inline]
 pub(crate) fn begin_run(context: &ThreadContext, waker: &Waker) {
     context.budget.owner.set(waker.data());
-    context.budget.left.set(BUDGET);
+    context.budget.left.set(FULL);
 }
 
 /// Charges one operation to the running G. If nothing is left, this wakes the G and is pending, and
@@ -39,19 +65,14 @@ pub(crate) fn spend(cx: &Context<'_>) -> Poll<()> {
 /// [`spend`], and then `next` with the thread's context, to save looking that up twice.
 #[inline(always)]
 pub(crate) fn spend_and<R>(cx: &Context<'_>, next: impl FnOnce(&ThreadContext) -> R) -> Poll<R> {
-    #[cold]
-    #[inline(never)]
-    fn requeue(cx: &Context<'_>) {
-        cx.waker().wake_by_ref();
-    }
     ThreadContext::with(|context| {
-        let Budget { owner, left } = &context.budget;
+        let Budget { owner, left, .. } = &context.budget;
         if owner.get() == cx.waker().data() {
-            let Some(fewer) = left.get().checked_sub(1) else {
-                requeue(cx);
+            if left.get() > 0 {
+                left.set(left.get() - 1);
+            } else if !context.budget.renew_or_requeue(cx) {
                 return Poll::Pending;
-            };
-            left.set(fewer);
+            }
         }
         Poll::Ready(next(context))
     })
@@ -65,13 +86,13 @@ pub(crate) fn lend(waker: &Waker) -> impl Sized + use<> {
 
 /// Renews the budget, and returns whether it had run out.
 pub(crate) fn refill() -> bool {
-    ThreadContext::with(|context| context.budget.left.replace(BUDGET) == 0)
+    ThreadContext::with(|context| context.budget.left.replace(FULL) <= 0)
 }
 
 /// Runs `poll` on a full budget of its own, and leaves the G's as it was.
 #[inline]
 pub(crate) fn with_own_budget<R>(poll: impl FnOnce() -> R) -> R {
-    let left = ThreadContext::with(|context| context.budget.left.replace(BUDGET));
+    let left = ThreadContext::with(|context| context.budget.left.replace(FULL));
     let result = poll();
     ThreadContext::with(|context| context.budget.left.set(left));
     result

@@ -12,6 +12,7 @@ use crate::util::ParkId;
 use gmp_core::tuning::DEADLOCK_PAUSES;
 use gmp_core::{NEVER, Nanos};
 use std::collections::BTreeMap;
+use std::process;
 
 /// What is remembered between looks.
 pub(crate) struct DeadlockWatch {
@@ -49,6 +50,7 @@ impl DeadlockWatch {
                         "gmp: deadlock: every G and thread is asleep, and no timer or socket can \
                          wake one\n{dump}\n"
                     ));
+                    abort_if_out_of_threads(runtime);
                     return NEVER;
                 }
                 DeadlockCheck::Alive => {}
@@ -63,6 +65,24 @@ impl DeadlockWatch {
         }
         self.next_look
     }
+}
+
+/// Closures that wait for a thread might have ended the deadlock, so it may be the runtime's doing
+/// and not the program's. Go ends the process too when it runs out of threads.
+fn abort_if_out_of_threads(runtime: &Shared) {
+    let (queued, limit) = (runtime.closures.queued(), runtime.settings.max_threads);
+    if queued == 0 {
+        return;
+    }
+    let cause = match runtime.threads.alive() {
+        alive if alive < limit => format!("the OS allows only {alive} threads"),
+        _ => format!("max_threads is {limit}"),
+    };
+    sys::warn(format_args!(
+        "out of threads: {cause}, and the closures that hold them wait for ever while {queued} more \
+         cannot start. Raise that limit, or use `spawn` and `.await`, which holds no thread"
+    ));
+    process::abort();
 }
 
 fn look(runtime: &Shared) -> DeadlockCheck {
@@ -83,6 +103,7 @@ fn is_out_of_work(runtime: &Shared) -> bool {
     let counts = runtime.counts();
     counts.idle_procs == runtime.procs()
         && counts.spinning + counts.suspended + counts.global_queue == 0
+        && (runtime.closures.queued() == 0 || runtime.threads.is_exhausted())
         && !runtime.flags.is_closing()
         && !runtime.drivers.may_wake()
 }

@@ -116,6 +116,12 @@ pub(crate) fn note_wait(waker: &Waker, reason: WaitReason) {
     }
 }
 
+/// Records that the G of `waker` is about to call its closure.
+#[inline]
+pub(crate) fn note_started(waker: &Waker) {
+    waker::label(waker).inspect(|label| label.note_started());
+}
+
 /// [`note_wait`] if `poll` is pending.
 #[inline(always)]
 pub(crate) fn noted<T>(poll: Poll<T>, waker: &Waker, reason: WaitReason) -> Poll<T> {

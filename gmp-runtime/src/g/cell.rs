@@ -70,7 +70,7 @@ pub(super) struct Vtable {
 pub(super) enum Progress {
     Future,
     Output,
-    /// An output that has no destructor to run.
+    /// Nothing that has a destructor to run.
     PlainOutput,
 }
 
@@ -285,7 +285,7 @@ where
 }
 
 /// # Safety
-/// `g` is a `GCell<F>` that holds its future, and the caller set `RUNNING` (rule 3).
+/// `g` is a `GCell<F>` that holds its future, which is the caller's (rules 3 and 8).
 unsafe fn advance<F: Future>(g: RawG, cx: Option<&mut Context<'_>>) -> Progress {
     // SAFETY: as the caller promises.
     let payload = unsafe { g.payload::<Payload<F>>(mem::offset_of!(GCell<F>, payload)) };

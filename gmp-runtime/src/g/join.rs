@@ -1,12 +1,13 @@
 //! The handle through which a G's output is received.
 
-use super::cell::RawG;
-use super::{JoinError, WaitReason, note_wait};
+use super::cell::{Progress, RawG};
+use super::{GKind, GPool, JoinError, WaitReason, note_wait};
 use crate::context::budget;
 use std::fmt;
 use std::marker::PhantomData;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::Pin;
+use std::ptr;
 use std::task::{Context, Poll, Waker, ready};
 
 /// A future for a G's output. Dropping it leaves the G running.
@@ -51,6 +52,49 @@ impl<T> JoinHandle<T> {
     pub fn is_finished(&self) -> bool {
         // SAFETY: the handle holds the cell.
         self.g.is_none_or(|g| unsafe { g.state() }.run_state().is_none())
+    }
+
+    /// Whether the G is a closure of `pool` that has not been called, and still may be.
+    pub(crate) fn is_unstarted_closure(&self, pool: &GPool) -> bool {
+        self.g.is_some_and(|g| {
+            // SAFETY: the handle holds the cell.
+            let header = unsafe { g.header() };
+            let (label, state) = (header.prefix.label.get(), &header.prefix.state);
+            ptr::eq(header.pool.as_ptr(), pool)
+                && label.kind() == GKind::Closure
+                && !label.has_started()
+                && !state.is_aborted()
+                && state.run_state().is_some()
+        })
+    }
+
+    /// Polls the future once on this thread, and cancels it if it is pending. It returns `None`, and
+    /// does nothing, if the G is running, aborted or finished.
+    pub(crate) fn try_run_in_place(&mut self) -> Option<Result<T, JoinError>> {
+        let g = self.g?;
+        // SAFETY: we are the handle, which keeps the scheduler allocated. Once the future is taken,
+        // it and the output are ours (rule 8), and we read that once.
+        unsafe {
+            let (state, vtable) = (g.state(), g.header().vtable);
+            if state.is_joining() {
+                drop(take_joiner(g));
+            }
+            let action = state.try_take()?;
+            self.g = None;
+            g.follow(action);
+            let cx = &mut Context::from_waker(Waker::noop());
+            if (vtable.advance)(g, Some(cx)) == Progress::Future {
+                if !(vtable.can_drop)(g) {
+                    std::process::abort();
+                }
+                (vtable.advance)(g, None);
+            }
+            let output = g.payload::<Result<T, JoinError>>(vtable.payload_offset).read();
+            if !state.try_detach() {
+                g.follow(state.release_handle());
+            }
+            Some(output)
+        }
     }
 }
 

@@ -1,7 +1,8 @@
 //! What a G says about itself to whoever looks: its spawn site, its kind and what it waits on.
 //!
 //! It is one word of the cell. Only the holder of the G's `Runnable`, or the thread that runs it,
-//! has reason to write that, so a change is a load and a store. Only reports depend on the changes.
+//! has reason to write that, so a change is a load and a store.
+//! Memory safety does not depend on the changes.
 
 use super::Site;
 use gmp_queues::sync::Canary;
@@ -14,7 +15,9 @@ use std::sync::atomic::Ordering::Relaxed;
 /// The site's address. The rest of the word is notes.
 const SITE: u64 = (1 << 48) - 1;
 const WAITS_SHIFT: u32 = 48;
-const WAITS: u64 = 0x7ff << WAITS_SHIFT;
+const WAITS: u64 = 0x3ff << WAITS_SHIFT;
+/// A closure or blocking job has been called, and is no longer just waiting for a thread.
+const STARTED: u64 = 1 << 58;
 const BLOCKING_JOB: u64 = 1 << 59;
 const KIND_SHIFT: u32 = 60;
 const NAMED: u64 = 1 << 62;
@@ -51,7 +54,7 @@ pub enum WaitReason {
     WaitGroup,
     /// The end of another G, or of a scope's children.
     Join,
-    /// A thread to start on, since [`max_threads`](crate::Builder::max_threads) allows no more.
+    /// A thread to start on, for a closure or a blocking job.
     Thread,
     /// A sleep, ticker, timeout or deadline.
     Timer,
@@ -124,6 +127,10 @@ impl Label {
         self.0 & BLOCKING_JOB != 0
     }
 
+    pub fn has_started(self) -> bool {
+        self.0 & STARTED != 0
+    }
+
     #[inline]
     pub fn is_named(self) -> bool {
         self.0 & NAMED != 0
@@ -162,6 +169,11 @@ impl LabelWord {
     #[inline]
     pub fn note_wait(&self, reason: WaitReason) {
         self.add(u64::from(Waits::of(reason).0) << WAITS_SHIFT);
+    }
+
+    #[inline]
+    pub fn note_started(&self) {
+        self.add(STARTED);
     }
 
     pub fn note_name(&self) {

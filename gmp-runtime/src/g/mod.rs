@@ -16,6 +16,8 @@
 //! 6. The state word and the label are only ever accessed atomically, even in a free cell, so
 //!    that the [`GPool`] can list its live Gs by reading its own memory. No G is registered anywhere.
 //! 7. An allocated cell keeps its [`GPool`], and so its runtime, allocated.
+//! 8. A handle may set `TAKEN` while no thread runs the G. The future and the output then belong to
+//!    the handle, whatever rules 3 and 4 say, and the G ends without touching them.
 
 mod activity;
 mod cache;
@@ -31,8 +33,8 @@ mod state;
 mod waker;
 
 pub(crate) use activity::{
-    ActivitySnapshot, BlockReason, ThreadActivity, forget_waits, giving_up, note_wait, noted,
-    running_here,
+    ActivitySnapshot, BlockReason, ThreadActivity, forget_waits, giving_up, note_started,
+    note_wait, noted, running_here,
 };
 pub(crate) use cache::CellCache;
 pub(crate) use cell::{BlockingJob, GId, Kind, LARGEST_POOLED, Plain, create};

@@ -104,14 +104,16 @@ impl Runnable {
             return None;
         }
         let g = RawG(self.0.cast());
-        // SAFETY: a G with a `Runnable` is live, and `start` gives us its future (rules 2 and 3).
+        // SAFETY: a G with a `Runnable` is live, and `start` gives us its future (rules 2, 3 and 8).
         // Each branch stops using the cell at the step that may release our hold.
         unsafe {
             let (state, vtable) = (g.state(), g.header().vtable);
             let label = g.header().prefix.label.begin_poll();
             activity.begin(g);
             let aborted = state.start();
-            let progress = if aborted && (vtable.can_drop)(g) {
+            let progress = if aborted && state.is_taken() {
+                Progress::PlainOutput
+            } else if aborted && (vtable.can_drop)(g) {
                 (vtable.advance)(g, None)
             } else if aborted && is_stopped() {
                 // It stays live for good, which keeps its stack.

@@ -18,6 +18,8 @@ const ABORTED: u64 = 1 << 3;
 const HANDLE: u64 = 1 << 4;
 /// The joiner's waker is stored.
 const JOINING: u64 = 1 << 5;
+/// Its handle has taken the future, to run it in place. It counts as aborted too.
+const TAKEN: u64 = 1 << 6;
 /// One waker, in the count that fills the rest of the word.
 const WAKER: u64 = 1 << 8;
 
@@ -130,6 +132,21 @@ impl StateWord {
     /// Asks for the G to be dropped. It needs no hold on the cell, and a free one ignores it.
     pub fn abort(&self) -> NextAction {
         after_wake(self.0.fetch_or(QUEUED | ABORTED, AcqRel))
+    }
+
+    /// Gives the future to the handle, unless the G is running, aborted or finished. The G is then
+    /// queued, like an aborted one, only so that it ends.
+    pub fn try_take(&self) -> Option<NextAction> {
+        let take = |old| {
+            (old & (LIVE | RUNNING | ABORTED) == LIVE).then_some(old | QUEUED | ABORTED | TAKEN)
+        };
+        // No Release: whoever ends the G touches nothing that the handle has written.
+        self.0.fetch_update(Acquire, Relaxed, take).ok().map(after_wake)
+    }
+
+    /// The thread that has started an aborted G can rely on the answer.
+    pub fn is_taken(&self) -> bool {
+        self.0.load(Relaxed) & TAKEN != 0
     }
 
     #[inline]

@@ -122,9 +122,10 @@ impl Builder {
         self
     }
 
-    /// The stack size of the threads that run Gs, in bytes. The default is that of [`std::thread`].
+    /// The stack that a G has on the threads that run them, in bytes. The default is that of
+    /// [`std::thread`]. Each thread has 256 KiB more, for [fork-join](crate::JoinHandle::wait).
     pub fn thread_stack_size(mut self, bytes: usize) -> Self {
-        self.settings.thread_stack_size = Some(bytes);
+        self.settings.thread_stack_size = bytes;
         self
     }
 

@@ -18,6 +18,7 @@ mod erased;
 mod flags;
 mod host;
 mod idle_hint;
+mod in_place;
 mod m;
 mod preempt;
 mod settings;

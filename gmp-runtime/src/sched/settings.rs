@@ -8,6 +8,7 @@ use crate::events::Events;
 use crate::queues::DefaultQueue;
 use crate::sys;
 use crate::util::DebugOptions;
+use crate::util::env;
 use gmp_core::tuning::{MAX_THREADS, STACK_SIZE};
 use std::sync::Arc;
 
@@ -29,7 +30,7 @@ pub(crate) struct Settings {
     pub signal: i32,
     pub short_slices: bool,
     pub thread_name: String,
-    pub thread_stack_size: Option<usize>,
+    pub thread_stack_size: usize,
     pub stack_size: usize,
     pub on_thread_start: Option<Hook>,
     pub on_thread_stop: Option<Hook>,
@@ -49,7 +50,9 @@ impl Default for Settings {
             signal: sys::DEFAULT_SIGNAL,
             short_slices: true,
             thread_name: "gmp-worker".to_owned(),
-            thread_stack_size: None,
+            thread_stack_size: env::setting("RUST_MIN_STACK")
+                .and_then(|text| text.to_str()?.parse().ok())
+                .unwrap_or(gmp_core::tuning::THREAD_STACK),
             stack_size: STACK_SIZE,
             on_thread_start: None,
             on_thread_stop: None,

@@ -46,7 +46,7 @@ impl Shared {
                 flags: Flags::default(),
                 gs: GPool::new(this.clone()),
                 stacks: StackPool::new(settings.stack_size),
-                closures: ClosureLimit::new(settings.max_threads, procs),
+                closures: ClosureLimit::new(Arc::clone(&threads), settings.max_threads, procs),
                 idle_hint: IdleHint::default(),
                 settings,
                 drivers,

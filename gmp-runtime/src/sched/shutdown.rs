@@ -127,7 +127,7 @@ fn await_gs(
 
 /// An abort would cancel the jobs that are queued now.
 fn let_jobs_start(shared: &Shared, deadline: Nanos) {
-    let is_queued = |g: &GSnapshot| g.label.is_blocking_job() && g.run_state == RunState::Runnable;
+    let is_queued = |g: &GSnapshot| g.label.is_blocking_job() && !g.label.has_started();
     let (gs, mut queued) = (&shared.gs, Vec::new());
     gs.scan(|batch| queued.extend(batch.iter().filter(|g| is_queued(g)).map(|g| g.id)));
     while !queued.is_empty() && sys::now() < deadline {

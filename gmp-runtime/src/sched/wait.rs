@@ -55,7 +55,7 @@ impl<F: IntoFuture> Wait for F {}
 
 /// Whether the scheduler, or a holder of one of the runtime's locks, is further up the stack.
 #[inline]
-fn is_inside_runtime(context: &ThreadContext) -> bool {
+pub(super) fn is_inside_runtime(context: &ThreadContext) -> bool {
     let in_scheduler = |worker: &Worker<'_>| worker.record().status.get().in_scheduler();
     NoPreemptGuard::is_held(context)
         || Worker::with_that_of(context, |it| it.is_some_and(in_scheduler))

@@ -1,13 +1,13 @@
-//! Gs that are plain closures.
+//! Gs that are plain closures, those of `spawn_blocking` included.
 
 use super::boxed_if_large;
 use super::start::{Current, Start};
-use crate::g::{self, GKind, JoinHandle, Kind, Site, WaitReason};
-use crate::sched::{Shared, Worker};
+use crate::g::{self, BlockingJob, GKind, JoinHandle, Kind, Site, WaitReason};
+use crate::sched::{Shared, Worker, blocking};
 use std::panic::Location;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 
 /// Starts a G that runs `f`, on the current or default runtime.
 ///
@@ -47,12 +47,21 @@ where
     F: FnOnce() -> T + Send + 'static,
     T: Send + 'static,
 {
-    boxed_if_large!(f: F, Box::new, on.start::<_, KeepsThread>(Closure { f: Some(f), queued: None }, site))
+    boxed_if_large!(f: F, Box::new, on.start::<_, KeepsThread>(Closure::new(f), site))
 }
 
+pub(crate) fn start_blocking_job<F, T>(on: impl Start, f: F, site: Site) -> JoinHandle<T>
+where
+    F: FnOnce() -> T + Send + 'static,
+    T: Send + 'static,
+{
+    boxed_if_large!(f: F, Box::new, on.start::<_, BlockingJob>(Closure::new(|| blocking(f)), site))
+}
+
+/// A future that calls `f` once there is a thread for it to keep.
 struct Closure<F> {
     f: Option<F>,
-    queued: Option<Box<QueuedClosure>>,
+    queued: Option<Box<Queued>>,
 }
 
 struct KeepsThread;
@@ -61,12 +70,33 @@ impl<F> Kind<Closure<F>> for KeepsThread {
     const KIND: GKind = GKind::Closure;
 }
 
-/// A closure that found its runtime at the limit on started ones, with its number in the queue.
-struct QueuedClosure(Arc<Shared>, u64);
+/// A place in the queue of closures that wait to start.
+struct Queued {
+    runtime: Arc<Shared>,
+    /// `None` once the closure has started.
+    number: Option<u64>,
+}
 
-impl Drop for QueuedClosure {
+impl Drop for Queued {
     fn drop(&mut self) {
-        self.0.closures.end_queued(self.1);
+        self.number.inspect(|&number| self.runtime.closures.cancel_queued(number));
+    }
+}
+
+impl<F> Closure<F> {
+    fn new(f: F) -> Self {
+        Self { f: Some(f), queued: None }
+    }
+
+    /// Counts it as started, or else sees that `waker` is called when it can be.
+    #[inline]
+    fn try_start(&mut self, runtime: &Arc<Shared>, waker: &Waker) -> bool {
+        if let Some(queued) = &mut self.queued {
+            return queued.number.take_if(|it| runtime.closures.try_start_queued(*it)).is_some();
+        }
+        let Err(number) = runtime.closures.try_start(waker) else { return true };
+        self.queued = Some(Box::new(Queued { runtime: Arc::clone(runtime), number: Some(number) }));
+        false
     }
 }
 
@@ -75,27 +105,19 @@ impl<F> Unpin for Closure<F> {}
 impl<F: FnOnce() -> T, T> Future for Closure<F> {
     type Output = T;
 
-    /// Only its own G polls this, so the waker never changes.
+    /// Its own G polls this, always with the same waker. So may its joiner, which has a thread for it.
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
-        let poll = Worker::with_current(|worker| {
-            let worker = worker.expect("only an M polls a G");
-            let limit = &worker.shared().closures;
-            let _started = match self.queued.as_deref() {
-                Some(QueuedClosure(runtime, number)) if runtime.closures.is_queued(*number) => {
-                    return Poll::Pending;
-                }
-                Some(_) => None,
-                None => match limit.try_start(cx.waker()) {
-                    Ok(()) => Some(scopeguard::guard((), |()| limit.end())),
-                    Err(number) => {
-                        self.queued =
-                            Some(Box::new(QueuedClosure(worker.runtime().clone(), number)));
-                        return Poll::Pending;
-                    }
-                },
-            };
+        Worker::with_current(|worker| {
+            let runtime = worker.expect("only an M polls a G").runtime();
+            let is_counted = g::is_own_waker(cx.waker());
+            if is_counted && !self.try_start(runtime, cx.waker()) {
+                g::note_wait(cx.waker(), WaitReason::Thread);
+                return Poll::Pending;
+            }
+            let _started = is_counted.then(|| scopeguard::guard((), |()| runtime.closures.end()));
+            self.queued = None;
+            g::note_started(cx.waker());
             Poll::Ready(self.f.take().expect("polled after its end")())
-        });
-        g::noted(poll, cx.waker(), WaitReason::Thread)
+        })
     }
 }

@@ -8,7 +8,7 @@ mod stackful;
 mod start;
 
 pub use closure::go;
-pub(crate) use closure::start_closure;
+pub(crate) use closure::{start_blocking_job, start_closure};
 pub(crate) use large::{boxed_if_large, is_large};
 pub use named::{Named, named};
 pub use scope::{Scope, ScopedJoinHandle, scope};
@@ -17,8 +17,8 @@ pub(crate) use stackful::start_stackful;
 pub(crate) use start::Start;
 
 use crate::current;
-use crate::g::{BlockingJob, JoinHandle, Plain, Site};
-use crate::sched::{self, blocking};
+use crate::g::{JoinHandle, Plain};
+use crate::sched::{self};
 use start::Current;
 use std::future::poll_fn;
 use std::mem;
@@ -98,10 +98,10 @@ where
     boxed_if_large!(future: F, Box::pin, Current.start::<_, Plain>(future, Location::caller()))
 }
 
-/// Runs `f` inside [`blocking`], as a G of its own.
+/// Runs `f` inside [`blocking`](crate::blocking), as a G of its own.
 ///
 /// Any G may block. Declaring it frees the P sooner. Dropping the [`Runtime`](crate::Runtime)
-/// waits for `f`.
+/// waits for `f`. A job that no thread can be had for waits its turn, and holds up no other G.
 ///
 /// ```
 /// # gmp_runtime::run(async {
@@ -115,14 +115,6 @@ where
 #[track_caller]
 pub fn spawn_blocking<T: Send + 'static>(f: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
     start_blocking_job(Current, f, Location::caller())
-}
-
-pub(crate) fn start_blocking_job<F, T>(on: impl Start, f: F, site: Site) -> JoinHandle<T>
-where
-    F: FnOnce() -> T + Send + 'static,
-    T: Send + 'static,
-{
-    boxed_if_large!(f: F, Box::new, on.start::<_, BlockingJob>(async move { blocking(f) }, site))
 }
 
 /// Lets the Gs that wait on this P run first.

@@ -9,6 +9,7 @@ mod linux;
 #[cfg(any(gmp_portable, not(target_os = "linux")))]
 mod portable;
 mod posix;
+mod registers;
 mod seccomp;
 mod threads;
 
@@ -23,5 +24,6 @@ pub(crate) use platform::{
     usable_cpus,
 };
 pub(crate) use posix::*;
+pub(crate) use registers::stack_pointer;
 pub(crate) use seccomp::assess_seccomp;
 pub(crate) use threads::{OsThread, has_live_children};

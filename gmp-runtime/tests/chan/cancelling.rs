@@ -4,7 +4,6 @@ use crate::common::probes::panic_quietly;
 use crate::common::{on_every_runtime, watched};
 use crate::support::*;
 use gmp_runtime::chan::{self, Receiver, TryRecvError};
-use gmp_runtime::prelude::*;
 use gmp_runtime::{Ctx, select};
 use std::future::pending;
 use std::mem;

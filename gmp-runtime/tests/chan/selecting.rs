@@ -3,7 +3,6 @@
 use crate::common::on_every_runtime;
 use crate::support::*;
 use gmp_runtime::chan::{self, SendError, TryRecvError};
-use gmp_runtime::prelude::*;
 use gmp_runtime::{select, select_wait, time};
 use std::future::{pending, poll_fn, ready};
 use std::task::Poll;

@@ -5,15 +5,19 @@ mod common;
 
 mod programs;
 
+use gmp_runtime::prelude::*;
+use gmp_runtime::{Builder, chan};
 use programs::{DEADLOCK_REPORT, PAUSE, PROGRAMS, Program};
 use std::io::{BufRead, BufReader, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, ChildStderr, Stdio};
 use std::{env, thread};
 
 const CHILD: &str = "GMP_TEST_PROGRAM";
 const HEADING: &str = "gmp: deadlock: every G and thread is asleep";
+const DAISY_CHAIN: &str = "daisy_chain";
 const STARTED: &str = "started\n";
 
 fn main() {
@@ -33,6 +37,9 @@ fn main() {
             }
         }
         s.spawn(can_be_turned_off);
+        for (backend, _) in common::backends() {
+            s.spawn(move || running_out_of_threads_aborts(backend));
+        }
     });
     println!("deadlock: {} programs passed on every backend", PROGRAMS.len());
 }
@@ -44,6 +51,9 @@ fn run_program(case: &str) {
     let (name, backend) = case.split_once(' ').unwrap();
     let (_, builder) = common::backends().into_iter().find(|(it, _)| *it == backend).unwrap();
     eprint!("{STARTED}");
+    if name == DAISY_CHAIN {
+        return daisy_chain(builder);
+    }
     (PROGRAMS.iter().find(|program| program.name == name).unwrap().run)(builder.procs(2));
 }
 
@@ -104,4 +114,24 @@ fn is_reported_once_and_no_sooner(program: &Program, backend: &str) {
 fn can_be_turned_off() {
     let run = Run::start("main_waits_alone fifo-ring", "deadlock=0");
     assert_eq!(run.rest().trim_end(), DEADLOCK_REPORT);
+}
+
+/// Each closure waits for the next, and there are more of them than threads.
+fn daisy_chain(builder: Builder) {
+    let rt = builder.procs(1).max_threads(8).build().unwrap();
+    let (mut left, result) = chan::bounded(1);
+    for _ in 0..100 {
+        let (right, input) = chan::bounded::<u32>(1);
+        drop(rt.go(move || left.send(input.recv().wait().unwrap() + 1).wait()));
+        left = right;
+    }
+    left.send(0).wait().unwrap();
+    result.recv().wait().unwrap();
+}
+
+fn running_out_of_threads_aborts(backend: &str) {
+    let (mut run, mut log) = (Run::start(&format!("{DAISY_CHAIN} {backend}"), ""), String::new());
+    run.stderr.read_to_string(&mut log).unwrap();
+    assert_eq!(run.child.wait().unwrap().signal(), Some(libc::SIGABRT), "{log}");
+    assert!(log.contains("out of threads: max_threads is 8") && log.contains("`.await`"), "{log}");
 }

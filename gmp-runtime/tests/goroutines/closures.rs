@@ -119,7 +119,7 @@ fn closures_beyond_the_thread_limit_wait_aside_with_one_warning() {
         assert!(rt.stats().threads <= 6);
     });
     for log in logs {
-        assert_eq!(log.matches("all that max_threads (6) allows").count(), 1, "{log}");
+        assert_eq!(log.matches("all max_threads (6) threads are in use").count(), 1, "{log}");
     }
 }
 

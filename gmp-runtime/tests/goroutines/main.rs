@@ -4,6 +4,7 @@
 mod common;
 
 mod closures;
+mod fork_join;
 mod scopes;
 mod stack_faults;
 mod stackful;

@@ -1,7 +1,6 @@
 //! Environment variables, as people type them and as files of settings leave them.
 
 use crate::common::in_children;
-use gmp_runtime::prelude::*;
 use gmp_runtime::{Runtime, yield_now};
 use std::fs;
 use std::process::Command;

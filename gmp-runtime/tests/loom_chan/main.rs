@@ -14,6 +14,8 @@ mod claim;
 mod context;
 #[path = "../../../gmp-queues/tests/loom_harness/mod.rs"]
 mod harness;
+#[path = "../loom_stand_ins/sys.rs"]
+mod sys;
 #[path = "../loom_stand_ins/timer.rs"]
 mod timer;
 #[path = "../loom_stand_ins/util.rs"]

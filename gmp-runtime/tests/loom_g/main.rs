@@ -127,6 +127,16 @@ fn a_handle_can_be_dropped_while_it_joins() {
     model(|| G::spawn(0, 1), [G::run, join_and_drop, G::drop_waker], nothing);
 }
 
+/// A future that its handle takes is polled by one thread at a time, and dropped once.
+#[test]
+fn a_handle_can_take_the_future_from_any_runner() {
+    model(|| G::spawn(0, 0), [G::run, G::run_in_place], nothing);
+    let end: Side = |g| g.scan();
+    model(|| G::spawn(1, 1), [G::run, G::run_in_place, G::drop_waker], end);
+    model(|| polled(G::spawn(1, 1)), [|g| g.wake(0), G::run_in_place], nothing);
+    model(|| polled(G::spawn(1, 0)), [G::scan, G::run_in_place], nothing);
+}
+
 /// An abort cancels a G that would otherwise wait for ever.
 #[test]
 fn an_abort_ends_a_g_that_would_wait_for_ever() {

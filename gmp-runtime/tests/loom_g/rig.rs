@@ -147,6 +147,11 @@ impl G {
         }
     }
 
+    /// Runs the G on this thread if it can be taken, and otherwise drops the handle.
+    pub fn run_in_place(&self) {
+        drop(self.handle.take().unwrap().try_run_in_place());
+    }
+
     /// The number of the joiner's waker that was called.
     pub fn woken(&self) -> Option<u8> {
         Some(self.probe.woken.load(Relaxed)).filter(|&number| number != 0)

@@ -2,8 +2,11 @@
 
 #[path = "../../src/sys/posix/memory.rs"]
 mod memory;
+#[path = "../loom_stand_ins/sys.rs"]
+mod time;
 
 pub(crate) use memory::{Mapping, page_size};
+pub(crate) use time::now;
 
 impl Mapping {
     pub fn prefault(&self) {}

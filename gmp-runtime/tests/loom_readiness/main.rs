@@ -13,6 +13,8 @@ mod harness;
 #[expect(dead_code, reason = "the models use a part of it")]
 #[path = "../../src/driver/readiness.rs"]
 mod readiness;
+#[path = "../loom_stand_ins/sys.rs"]
+mod sys;
 #[path = "../loom_stand_ins/util.rs"]
 mod util;
 #[allow(dead_code, unused_imports, reason = "the models use a part")]

@@ -23,6 +23,8 @@ mod waiters;
 #[allow(dead_code, unused_imports, reason = "the models use a part")]
 #[path = "../../src/context/mod.rs"]
 mod context;
+#[path = "../loom_stand_ins/sys.rs"]
+mod sys;
 #[path = "../loom_stand_ins/timer.rs"]
 mod timer;
 #[path = "../loom_stand_ins/util.rs"]

@@ -3,10 +3,15 @@
 use crate::common::probes::{Count, Gate, threads_named};
 use crate::common::{eventually, in_g, isolated, join_all, shut_down_cleanly, spawn_many};
 use crate::hogs::{Hogs, with_short_slices};
-use gmp_runtime::{Handle, JoinHandle, Preemption, blocking, yield_now};
+use gmp_runtime::net::UdpSocket;
+use gmp_runtime::prelude::*;
+use gmp_runtime::{Handle, JoinHandle, Preemption, blocking, time, yield_now};
 use libc::{c_int, c_void, pthread_attr_t, pthread_t};
+use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
+use std::task::Poll;
 use std::thread;
 use std::time::Duration;
 
@@ -95,6 +100,72 @@ fn work_waits_when_the_os_refuses_threads_and_goes_on_when_it_relents() {
         shut_down_cleanly(rt);
     });
     assert_one_warning(printed, "the OS refused a new thread");
+}
+
+#[test]
+fn closures_that_sleep_all_finish_on_the_threads_that_the_os_allows() {
+    isolated(|builder| {
+        for allowed in [3, 4, 10] {
+            ALLOWED.store(allowed, SeqCst);
+            let rt = builder.clone().procs(2).build().unwrap();
+            let sleep = |n| rt.go(move || (time::sleep(Duration::from_millis(1)).wait(), n).1);
+            assert!(join_all(&rt, (0..20).map(sleep).collect()).into_iter().eq(0..20));
+            shut_down_cleanly(rt);
+        }
+    });
+}
+
+#[test]
+fn timers_and_sockets_end_waits_that_hold_every_thread_that_the_os_allows() {
+    isolated(|builder| {
+        ALLOWED.store(6, SeqCst);
+        let rt = builder.procs(2).build().unwrap();
+        let waiters = spawn_many(&rt, 12, |n| async move {
+            time::sleep(Duration::from_millis(1)).wait();
+            let (socket, peer) = (UdpSocket::bind("127.0.0.1:0").unwrap(), sender());
+            let mut byte = [0];
+            let mut received = pin!(socket.recv(&mut byte));
+            poll_fn(|cx| Poll::Ready(assert!(received.as_mut().poll(cx).is_pending()))).wait();
+            peer.send_to(&[1], socket.local_addr().unwrap()).unwrap();
+            n + received.wait().unwrap()
+        });
+        assert!(join_all(&rt, waiters).into_iter().eq(1..13));
+    });
+}
+
+fn sender() -> std::net::UdpSocket {
+    std::net::UdpSocket::bind("127.0.0.1:0").unwrap()
+}
+
+#[test]
+fn a_flood_of_blocking_jobs_leaves_threads_for_the_procs() {
+    isolated(|builder| {
+        for (allowed, max_threads) in [(usize::MAX, 8), (10, 10_000)] {
+            ALLOWED.store(allowed, SeqCst);
+            let rt = builder.clone().procs(2).max_threads(max_threads).build().unwrap();
+            let gate = Gate::default();
+            let start = |gate: Gate| rt.spawn_blocking(move || gate.pass());
+            let jobs: Vec<_> = vec![gate.clone(); 200].into_iter().map(start).collect();
+            gate.arrivals.wait_for(6);
+            in_g(&rt, async { time::sleep(Duration::from_millis(1)).await });
+            assert_eq!(gate.arrivals.get(), 6);
+            gate.open();
+            assert_eq!(join_all(&rt, jobs).len(), 200);
+            shut_down_cleanly(rt);
+        }
+    });
+}
+
+#[test]
+fn dropping_the_runtime_runs_the_jobs_that_wait_for_a_thread() {
+    isolated(|builder| {
+        let (rt, done) = (builder.procs(1).max_threads(2).build().unwrap(), Count::default());
+        for done in vec![done.clone(); 20] {
+            drop(rt.spawn_blocking(move || (thread::yield_now(), done.add())));
+        }
+        drop(rt);
+        assert_eq!(done.get(), 20);
+    });
 }
 
 #[test]

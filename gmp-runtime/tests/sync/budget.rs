@@ -89,3 +89,22 @@ fn one_g_can_poll_more_waiters_than_its_budget() {
         assert_eq!(SEMAPHORE.available_permits(), 1);
     });
 }
+
+#[test]
+fn a_g_that_never_yields_still_sees_its_timers_and_messages() {
+    unpreempted(|| async {
+        let (tx, rx) = gmp_runtime::chan::unbounded();
+        (0..1000).for_each(|n| tx.try_send(n).unwrap());
+        // As when these are merged with a stream that is always ready, `Pending` is ignored.
+        poll_fn(|cx| {
+            for _ in 0..1000 {
+                let mut due = pin!(gmp_runtime::time::sleep(Duration::ZERO));
+                while due.as_mut().poll(cx).is_pending() {}
+                while pin!(rx.recv()).poll(cx).is_pending() {}
+            }
+            Poll::Ready(())
+        })
+        .await;
+        assert!(rx.is_empty());
+    });
+}

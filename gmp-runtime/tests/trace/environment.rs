@@ -2,7 +2,6 @@
 
 use crate::common::{backends, eventually, in_children};
 use crate::document::Document;
-use gmp_runtime::prelude::*;
 use gmp_runtime::{Handle, Runtime};
 use std::cell::OnceCell;
 use std::path::PathBuf;

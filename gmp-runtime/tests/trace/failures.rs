@@ -2,7 +2,6 @@
 
 use crate::common::{in_children, on_every_runtime, watched};
 use crate::document::{Document, traced};
-use gmp_runtime::prelude::*;
 use gmp_runtime::{Handle, Runtime, yield_now};
 use std::io::{self, ErrorKind, Read};
 use std::os::fd::AsRawFd;

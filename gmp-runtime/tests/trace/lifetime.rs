@@ -2,7 +2,6 @@
 
 use crate::common::{eventually, on_every_runtime};
 use crate::document::{Document, traced};
-use gmp_runtime::prelude::*;
 use gmp_runtime::yield_now;
 use std::fs;
 use std::sync::mpsc;

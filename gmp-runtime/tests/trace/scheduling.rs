@@ -2,7 +2,6 @@
 
 use crate::common::{eventually, on_every_backend, on_every_runtime};
 use crate::document::{Document, traced};
-use gmp_runtime::prelude::*;
 use gmp_runtime::{Preemption, blocking, named, spawn};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;

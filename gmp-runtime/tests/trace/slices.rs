@@ -2,7 +2,6 @@
 
 use crate::common::{eventually, on_every_backend, on_every_runtime};
 use crate::document::{Event, traced};
-use gmp_runtime::prelude::*;
 use gmp_runtime::{Preemption, Runtime, chan, named, net, time, yield_now};
 use std::fs;
 use std::time::{Duration, Instant};

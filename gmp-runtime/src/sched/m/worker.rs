@@ -8,7 +8,7 @@ use crate::context::ThreadContext;
 use crate::g::{CellCache, Runnable, Schedule};
 use crate::sched::{Shared, after_stop};
 use crate::stack::{self, Stack};
-use crate::sys::OsThread;
+use crate::sys::{self, OsThread};
 use gmp_core::tuning::{CACHED_STACKS, WAIT_YIELD_INTERVAL};
 use gmp_core::{MachineLocal, Nanos, ProcId, Status};
 use std::cell::{Cell, RefCell};
@@ -26,6 +26,7 @@ pub(crate) struct Worker<'a> {
     stacks: RefCell<Vec<Stack>>,
     ran_stackful: Cell<bool>,
     next_yield: Cell<Nanos>,
+    stack_top: usize,
 }
 
 impl<'a> Worker<'a> {
@@ -63,6 +64,7 @@ impl<'a> Worker<'a> {
             stacks: RefCell::default(),
             ran_stackful: Cell::new(false),
             next_yield: Cell::new(0),
+            stack_top: sys::stack_pointer(),
         }
     }
 
@@ -123,6 +125,11 @@ impl<'a> Worker<'a> {
     #[inline]
     pub fn proc(&self) -> Option<ProcId> {
         self.record.status.get().proc()
+    }
+
+    /// How deep the thread's stack is. On a stackful G's, this is `None` or more than any depth.
+    pub(in crate::sched) fn stack_used(&self) -> Option<usize> {
+        self.stack_top.checked_sub(sys::stack_pointer())
     }
 
     /// Queues a G that this thread has made.

@@ -44,6 +44,8 @@ pub(crate) struct Threads {
     starting: AtomicUsize,
     /// Those that sleep in a `wait`.
     waiting: AtomicUsize,
+    /// The spawner wanted another M when it last looked, and could not have one.
+    is_exhausted: AtomicBool,
     sysmon_rounds: AtomicU64,
     /// When a hog was last found, or zero.
     last_hog: AtomicU64,
@@ -75,6 +77,11 @@ pub(crate) fn outlive_children(before_waiting: impl FnOnce()) {
 impl Threads {
     pub fn alive(&self) -> usize {
         self.alive.load(Acquire)
+    }
+
+    /// Only the spawner can rely on the answer.
+    pub fn is_exhausted(&self) -> bool {
+        self.is_exhausted.load(Relaxed)
     }
 
     pub(super) fn wake_sysmon(&self) {

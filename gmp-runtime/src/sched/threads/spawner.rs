@@ -6,16 +6,18 @@
 use super::start::start_machine;
 use crate::sched::{Shared, Worker, after_stop};
 use crate::sys;
+use crate::util::unwind;
 use gmp_core::tuning::{REFUSED_THREAD_RETRY, TRIM_INTERVAL};
 use gmp_core::{NEVER, Nanos, NewMachine, Status, ThreadCounts};
+use std::mem;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
-use std::sync::{Arc, Once};
 
 pub(super) fn run(shared: &Arc<Shared>, mut when_idle: impl FnMut(&Shared) -> Nanos) {
-    let warnings = Warnings { of_limit: Once::new(), of_refusal: Once::new() };
+    let mut shortage = Shortage::default();
     let (mut chunks, mut regions, mut next_trim) = (0..0, 0..0, NEVER);
     while !shared.flags.is_stopped() {
-        let retry = start_machines(shared, &warnings);
+        let retry = start_machines(shared, &mut shortage);
         // One piece at a time, so that a P that needs a thread never waits long.
         if let Some(region) = regions.next() {
             shared.stacks.trim(region);
@@ -36,13 +38,17 @@ pub(super) fn run(shared: &Arc<Shared>, mut when_idle: impl FnMut(&Shared) -> Na
     Worker::work_for(shared, Status::GUEST, |_| after_stop::drain(shared));
 }
 
-struct Warnings {
-    of_limit: Once,
-    of_refusal: Once,
+/// What has stopped the spawner from making an M.
+#[derive(Default)]
+struct Shortage {
+    /// The OS refused the last that was asked for, so the Ms that exist are all that there can be.
+    is_refused: bool,
+    told_of_limit: bool,
+    told_of_refusal: bool,
 }
 
-/// Creates an M for each P that waits for one, and any spares. Returns when to try again.
-fn start_machines(shared: &Arc<Shared>, warnings: &Warnings) -> Nanos {
+/// Creates an M for each P or closure that waits for one, and any spares. Returns when to try again.
+fn start_machines(shared: &Arc<Shared>, shortage: &mut Shortage) -> Nanos {
     let (threads, limit) = (&shared.threads, shared.settings.max_threads);
     let counts = || ThreadCounts {
         starting: threads.starting.load(Acquire),
@@ -51,24 +57,38 @@ fn start_machines(shared: &Arc<Shared>, warnings: &Warnings) -> Nanos {
         waiting: if shared.flags.is_closing() { 0 } else { threads.waiting.load(Relaxed) },
         limit,
     };
+    threads.is_exhausted.store(false, Relaxed);
     while !shared.flags.is_stopped() {
+        let alive = threads.alive().min(limit);
+        shared.closures.set_threads(alive, if shortage.is_refused { alive } else { limit });
+        let for_closure = shared.closures.wants_thread() && !shared.flags.is_closing();
         match shared.scheduler.needs_new_machine(counts()) {
-            NewMachine::NotNeeded => break,
-            NewMachine::AtLimit => {
-                warnings.of_limit.call_once(|| {
+            NewMachine::NotNeeded if !for_closure => break,
+            NewMachine::NotNeeded if alive < limit => {}
+            NewMachine::Needed => {}
+            NewMachine::NotNeeded | NewMachine::AtLimit => {
+                if !mem::replace(&mut shortage.told_of_limit, true) {
                     sys::warn(format_args!(
-                        "all max_threads ({limit}) threads are busy; work waits"
+                        "all max_threads ({limit}) threads are in use; work waits until some are \
+                         free. {FEWER_THREADS}, or raise the limit"
                     ));
-                });
+                }
+                threads.is_exhausted.store(true, Relaxed);
                 break;
             }
-            NewMachine::Needed => {
-                let Err(error) = start_machine(shared) else { continue };
-                warnings.of_refusal.call_once(|| {
-                    sys::warn(format_args!("the OS refused a new thread ({error}); work waits"));
-                });
-                return sys::now() + REFUSED_THREAD_RETRY;
+        }
+        let result = start_machine(shared);
+        let was_refused = mem::replace(&mut shortage.is_refused, result.is_err());
+        if let (Err(error), true) = (result, was_refused) {
+            if !mem::replace(&mut shortage.told_of_refusal, true) {
+                sys::warn(format_args!(
+                    "the OS refused a new thread ({error}); work waits until some of the {alive} \
+                     are free. {FEWER_THREADS}, or raise the OS's limit"
+                ));
             }
+            threads.is_exhausted.store(true, Relaxed);
+            wake_waiters(shared);
+            return sys::now() + REFUSED_THREAD_RETRY;
         }
     }
     if threads.wants_spares.swap(false, Relaxed) {
@@ -80,4 +100,16 @@ fn start_machines(shared: &Arc<Shared>, warnings: &Warnings) -> Nanos {
         }
     }
     NEVER
+}
+
+const FEWER_THREADS: &str = "Wait with `.await`, which holds no thread";
+
+/// Fires the due timers and polls the sockets. Every M may be in a wait that only they can end.
+fn wake_waiters(shared: &Shared) {
+    let (drivers, mut wakers) = (&shared.drivers, Vec::new());
+    drivers.timers.iter().for_each(|timers| timers.take_due(drivers.clock.now(), &mut wakers));
+    if drivers.io.is_active() && shared.counts().idle_machines == 0 {
+        drivers.io.poll(&mut wakers);
+    }
+    wakers.into_iter().for_each(|waker| unwind::contain(|| waker.wake()));
 }

@@ -5,7 +5,7 @@ use crate::sched::settings::Hook;
 use crate::sched::{Jobs, Settings, Shared, Worker, after_stop, idle_hint, shut_down};
 use crate::sys;
 use crate::util::unwind;
-use gmp_core::tuning::SYSMON_KERNEL_SLICE;
+use gmp_core::tuning::{IN_PLACE_STACK, SYSMON_KERNEL_SLICE};
 use gmp_core::{NEVER, Nanos, Preemption, Status, Sysmon};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
@@ -48,10 +48,9 @@ fn start_service(
 
 pub(super) fn start_machine(shared: &Arc<Shared>) -> io::Result<()> {
     let (threads, theirs) = (&shared.threads, Arc::clone(shared));
-    let mut builder = thread::Builder::new().name(shared.settings.thread_name.clone());
-    if let Some(bytes) = shared.settings.thread_stack_size {
-        builder = builder.stack_size(bytes);
-    }
+    let builder = thread::Builder::new()
+        .name(shared.settings.thread_name.clone())
+        .stack_size(shared.settings.thread_stack_size.saturating_add(IN_PLACE_STACK));
     threads.alive.fetch_add(1, AcqRel);
     threads.starting.fetch_add(1, AcqRel);
     threads.spawn(builder, move || run_machine(&theirs)).inspect_err(|_| {

@@ -1,0 +1,69 @@
+//! Running a closure on the thread that waits for it, so that fork-join needs no thread for each
+//! parent that waits.
+
+use super::wait::is_inside_runtime;
+use super::{Wait, Worker};
+use crate::context::{NoSwitchGuard, ThreadContext, budget};
+use crate::g::{JoinError, JoinHandle};
+use gmp_core::Preemption;
+use gmp_core::tuning::IN_PLACE_STACK;
+use std::future::poll_fn;
+use std::thread;
+
+impl<T> JoinHandle<T> {
+    /// Waits for the G's output, as [`Wait::wait`] does for any future.
+    ///
+    /// If the G is a [`go`](crate::go) closure that has not started, and the caller is a G of the
+    /// same runtime, the closure is called on the caller's thread. So fork-join holds few threads.
+    ///
+    /// ```
+    /// fn fib(n: u64) -> u64 {
+    ///     if n < 2 {
+    ///         return n;
+    ///     }
+    ///     let (a, b) = (gmp_runtime::go(move || fib(n - 1)), gmp_runtime::go(move || fib(n - 2)));
+    ///     a.wait().unwrap() + b.wait().unwrap()
+    /// }
+    /// assert_eq!(fib(20), 6765);
+    /// ```
+    ///
+    /// # Errors
+    /// If the G panicked or was cancelled.
+    ///
+    /// # Panics
+    /// As [`Wait::wait`] does.
+    #[inline]
+    pub fn wait(mut self) -> Result<T, JoinError> {
+        let output = {
+            let _no_switch = NoSwitchGuard::new();
+            Worker::with_current(|worker| self.run_on(worker?))
+        };
+        output.unwrap_or_else(|| Wait::wait(self))
+    }
+
+    /// `None` if the G is to be waited for.
+    fn run_on(&mut self, worker: &Worker<'_>) -> Option<Result<T, JoinError>> {
+        while self.is_unstarted_closure(&worker.shared().gs) && can_run_closure(worker) {
+            if worker.shared().settings.config.preemption == Preemption::Off {
+                // Nothing else would make a loop of these give way.
+                poll_fn(|cx| budget::spend(cx)).wait();
+            }
+            if let Some(output) = self.try_run_in_place() {
+                return Some(output);
+            }
+            // Another M is deciding whether it can start. If it cannot, it would never wake this one.
+            super::blocking(thread::yield_now);
+        }
+        None
+    }
+}
+
+/// Whether a closure would find here what it finds on a thread of its own.
+fn can_run_closure(worker: &Worker<'_>) -> bool {
+    worker.stack_used().is_some_and(|used| used < IN_PLACE_STACK)
+        && worker.local().wants_proc()
+        && !worker.record().is_guest()
+        && !worker.shared().flags.is_closing()
+        && !thread::panicking()
+        && !ThreadContext::with(is_inside_runtime)
+}
