@@ -115,6 +115,9 @@ pub const DETACHED_PER_PROC: usize = 2;
 pub const SIGNAL_LIMIT: Nanos = 20 * MS;
 /// The CPU time between repeats of that signal. So it comes at every kernel tick.
 pub const SIGNAL_REPEAT: Duration = Duration::from_millis(1);
+/// The signals for which a thread that is at no safe point runs on. So a hog that spends half of its
+/// time in the allocator is stopped there once in 65,000 turns, and one that never leaves still stops.
+pub const SAFE_POINT_TRIES: u32 = 16;
 /// The time between looks for a detached hog that sleeps. So sysmon uses little CPU time, and the
 /// kernel lets it ahead of the hogs.
 pub const SLEEPER_LOOK_INTERVAL: Nanos = 2_500 * US;

@@ -7,6 +7,7 @@
 //! whose safe code may do what a handler must not.
 
 use super::Scheduler;
+use crate::config::Preemption;
 use crate::state::{Grant, IdleLists, ProcWait};
 use crate::traits::{Event, Goroutine, Host, Machine, MachineHandle};
 use crate::units::{MachineId, ProcId};
@@ -50,6 +51,21 @@ impl<H: Host> Scheduler<H> {
         // With no P it goes on in the same run, until the interrupt that sysmon has set again.
         let resumed = if proc.is_some() { status.next_run() } else { status };
         machine.status().leave(resumed.with_proc(proc));
+    }
+
+    /// Answers [`MachineHandle::interrupt`] for a thread that should not park where it is. Under
+    /// `Adaptive` it passes its P on, so that nobody waits for it to get somewhere else. The interrupt
+    /// must come again. The M must be in user code.
+    pub fn leave_proc_if_asked(&self, machine: &H::M<'_>) {
+        let mut status = machine.status().enter();
+        if let Some(proc) = status.proc()
+            && status.suspend_wanted()
+            && self.config.preemption == Preemption::Adaptive
+        {
+            self.pass_on_from_hog(proc);
+            status = status.with_proc(None);
+        }
+        machine.status().leave(status);
     }
 
     fn await_proc(
@@ -123,11 +139,15 @@ impl<H: Host> Scheduler<H> {
             return wait;
         };
         self.with_idle(|lists| lists.pin(machine, true));
+        self.pass_on_from_hog(proc);
+        self.check_wait(machine, false)
+    }
+
+    fn pass_on_from_hog(&self, proc: ProcId) {
         self.proc(proc).record(Event::Preempted);
         self.proc(proc).set_holder(None);
         // Work was waiting when sysmon asked for this.
         self.start_machine(proc);
-        self.check_wait(machine, false)
     }
 
     /// The step that asks whether a pinned M's wait is over. If it is to `give_up`, it is.

@@ -37,6 +37,7 @@ pub(crate) trait AnyScheduler: Send + Sync {
     fn release_proc(&self, worker: &Worker<'_>) -> Option<ProcId>;
     fn regain_proc(&self, worker: &Worker<'_>, old: Option<ProcId>);
     fn suspend_if_asked(&self, worker: &Worker<'_>);
+    fn leave_proc_if_asked(&self, worker: &Worker<'_>);
     fn round(&self, sysmon: &mut Sysmon) -> Nanos;
 
     fn stop(&self);
@@ -110,6 +111,10 @@ impl<Q: RunQueue<Runnable>> AnyScheduler for Scheduler<OsHost<Q>> {
 
     fn suspend_if_asked(&self, worker: &Worker<'_>) {
         self.suspend_if_asked(worker);
+    }
+
+    fn leave_proc_if_asked(&self, worker: &Worker<'_>) {
+        self.leave_proc_if_asked(worker);
     }
 
     fn round(&self, sysmon: &mut Sysmon) -> Nanos {

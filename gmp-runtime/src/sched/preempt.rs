@@ -15,7 +15,7 @@ use gmp_core::tuning::SYSMON_SILENCE_LIMIT;
 use std::ops::ControlFlow;
 
 /// Runs in the signal handler.
-pub(super) fn on_alarm() {
+pub(super) fn on_alarm(at_safe_point: bool) {
     // The alarm repeats, so a thread that is out of reach now is tried again.
     if ThreadContext::with(NoPreemptGuard::is_held) {
         return;
@@ -30,6 +30,10 @@ pub(super) fn on_alarm() {
         if shared.flags.is_closing() {
             return record.cancel_alarm();
         }
+        if status.suspend_wanted() && !at_safe_point && worker.may_put_off_suspension() {
+            return shared.scheduler.leave_proc_if_asked(worker);
+        }
+        worker.forget_put_off_suspensions();
         let _blocked =
             status.suspend_wanted().then(|| record.activity.block(BlockReason::Suspended));
         shared.scheduler.suspend_if_asked(worker);

@@ -61,7 +61,7 @@ impl MachineRecord {
     }
 
     /// Makes the thread call `on_alarm` after it has computed for that long.
-    pub fn set_alarm(&self, after: Nanos, signal: i32, on_alarm: fn()) -> bool {
+    pub fn set_alarm(&self, after: Nanos, signal: i32, on_alarm: fn(bool)) -> bool {
         let mut os = self.os.lock();
         self.has_alarm.store(true, Relaxed);
         os.as_mut().is_some_and(|os| {

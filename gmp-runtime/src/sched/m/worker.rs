@@ -9,7 +9,7 @@ use crate::g::{CellCache, Runnable, Schedule};
 use crate::sched::{Shared, after_stop};
 use crate::stack::{self, Stack};
 use crate::sys::{self, OsThread};
-use gmp_core::tuning::{CACHED_STACKS, WAIT_YIELD_INTERVAL};
+use gmp_core::tuning::{CACHED_STACKS, SAFE_POINT_TRIES, WAIT_YIELD_INTERVAL};
 use gmp_core::{MachineLocal, Nanos, ProcId, Status};
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
@@ -27,6 +27,8 @@ pub(crate) struct Worker<'a> {
     ran_stackful: Cell<bool>,
     next_yield: Cell<Nanos>,
     stack_top: usize,
+    /// Signals in a row that have found the thread at no safe point. Only the handler uses this.
+    put_off: Cell<u32>,
 }
 
 impl<'a> Worker<'a> {
@@ -64,6 +66,7 @@ impl<'a> Worker<'a> {
             stacks: RefCell::default(),
             ran_stackful: Cell::new(false),
             next_yield: Cell::new(0),
+            put_off: Cell::new(0),
             stack_top: sys::stack_pointer(),
         }
     }
@@ -159,6 +162,15 @@ impl<'a> Worker<'a> {
             self.next_yield.set(now + WAIT_YIELD_INTERVAL);
         }
         is_due
+    }
+
+    /// Counts a signal that has found no safe point, unless there have been too many.
+    pub(in crate::sched) fn may_put_off_suspension(&self) -> bool {
+        self.put_off.replace(self.put_off.get() + 1) < SAFE_POINT_TRIES
+    }
+
+    pub(in crate::sched) fn forget_put_off_suspensions(&self) {
+        self.put_off.set(0);
     }
 
     /// Call this before each run of a stackful G.

@@ -22,6 +22,7 @@ pub(crate) fn start(
     when_idle: impl FnMut(&Shared) -> Nanos + Send + 'static,
     start_more: impl FnOnce(&Arc<Shared>) -> io::Result<()>,
 ) -> io::Result<Arc<Shared>> {
+    sys::find_locking_code();
     let shared = Shared::new(procs, settings);
     let started = start_machine(&shared)
         .and_then(|()| start_service(&shared, "gmp-sysmon", run_sysmon))

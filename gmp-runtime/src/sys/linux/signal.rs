@@ -3,6 +3,7 @@
 //! The signal comes from a timer on the thread's own CPU clock. The kernel raises it on the way back
 //! to user space, so it never finds the thread inside a system call and causes no `EINTR`.
 
+use super::safe_point::is_safe_point;
 use crate::sys::OsThread;
 use crate::sys::posix::handler::{Chained, HandlerStack, install_chained, keeping_errno};
 use crate::sys::seccomp::allows_optional_calls;
@@ -12,7 +13,8 @@ use std::sync::OnceLock;
 use std::time::Duration;
 use std::{mem, ptr};
 
-type OnAlarm = fn();
+/// It is told whether the thread is at a safe point.
+type OnAlarm = fn(bool);
 
 static HANDLED: [OnceLock<Chained<OnAlarm>>; 65] = [const { OnceLock::new() }; 65];
 
@@ -99,7 +101,7 @@ extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_
     // from a timer.
     unsafe {
         if (*info).si_code == libc::SI_TIMER && (*info).si_value().sival_ptr == our_mark() {
-            keeping_errno(chained.ours);
+            keeping_errno(|| (chained.ours)(is_safe_point(context)));
         } else {
             chained.forward(signal, info, context);
         }

@@ -29,7 +29,7 @@ pub(super) const GUARD_LIMIT: &str =
 pub(crate) enum CpuAlarm {}
 
 impl CpuAlarm {
-    pub fn new(_: OsThread, _signal: c_int, _on_alarm: fn()) -> Option<Self> {
+    pub fn new(_: OsThread, _signal: c_int, _on_alarm: fn(bool)) -> Option<Self> {
         None
     }
 
@@ -41,6 +41,8 @@ impl CpuAlarm {
         match *self {}
     }
 }
+
+pub(crate) fn find_locking_code() {}
 
 pub(crate) fn usable_cpus() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
