@@ -52,6 +52,9 @@ pub const CHECK_INTERVAL: u32 = 61;
 pub const RUNNEXT_LIMIT: u32 = 16;
 /// Sysmon ticks after which slow Gs in `runnext` give way. Judged.
 pub const RUNNEXT_TICKS: u32 = 4;
+/// A P's Gs are slow if it makes fewer periodic checks than this in a tick. So they take over half a
+/// microsecond each, and a streak of them dwarfs one of Gs that only pass a message on.
+pub const SLOW_CHECKS_PER_TICK: u32 = 32;
 /// Sysmon ticks between resuming two suspended Gs. So Gs that yield keep at least half of a P.
 pub const TICKS_PER_RESUME: u32 = 10;
 /// The most Gs taken from the global queue at once: half of a ring. From Go.
@@ -101,7 +104,11 @@ pub const SYSMON_ROUND: Nanos = MS;
 pub const QUICK_ROUND: Nanos = 25 * US;
 /// Quick rounds before the time starts to double. So they last while a thread starts.
 pub const QUICK_ROUNDS: u32 = 8;
-/// How long sysmon stays awake with every P idle. So short bursts do not each pay to wake it.
+/// A sleep of sysmon's is short if it ends within this. So it would have made two rounds meanwhile,
+/// which cost as much as being woken.
+pub const SYSMON_SHORT_SLEEP: Nanos = 2 * SYSMON_ROUND;
+/// How long sysmon stays awake with every P idle, after a short sleep. So bursts that follow each
+/// other closely do not each pay to wake it.
 pub const SYSMON_IDLE_DELAY: Nanos = 10 * MS;
 /// A due timer or a ready socket divides the time slice by this. Judged.
 pub const URGENT_SLICE_DIVISOR: u64 = 5;
@@ -118,8 +125,8 @@ pub const SIGNAL_REPEAT: Duration = Duration::from_millis(1);
 /// The signals for which a thread that is at no safe point runs on. So a hog that spends half of its
 /// time in the allocator is stopped there once in 65,000 turns, and one that never leaves still stops.
 pub const SAFE_POINT_TRIES: u32 = 16;
-/// The time between looks for a detached hog that sleeps. So sysmon uses little CPU time, and the
-/// kernel lets it ahead of the hogs.
+/// The time between looks for a detached hog that sleeps, or an M that blocks briefly and often. So
+/// sysmon uses little CPU time, and the kernel lets it ahead of the hogs.
 pub const SLEEPER_LOOK_INTERVAL: Nanos = 2_500 * US;
 /// How long a P may wait for a new thread before a pinned M gets it. Judged.
 pub const UNSERVED_LIMIT: Nanos = 3 * MS;

@@ -7,7 +7,7 @@
 use super::{Next, Scheduler};
 use crate::state::{Local, Tick, discipline};
 use crate::traits::{Discipline, Host};
-use crate::tuning::{CHECK_INTERVAL, GLOBAL_BATCH, TICKS_PER_RESUME};
+use crate::tuning::{CHECK_INTERVAL, GLOBAL_BATCH, SLOW_CHECKS_PER_TICK, TICKS_PER_RESUME};
 use crate::units::ProcId;
 use std::mem;
 
@@ -16,6 +16,7 @@ pub(super) struct Fairness {
     picks: u32,
     /// The checks that are under way. Each of them can take a step of the M's loop.
     unfinished: Option<Checks>,
+    checks_since_tick: u32,
     ticks_since_resume: u32,
     /// Whether the global queue had the last tick that found the local queue full.
     global_had_turn: bool,
@@ -33,7 +34,13 @@ struct Checks {
 
 impl Fairness {
     pub fn new() -> Self {
-        Self { picks: 0, unfinished: None, ticks_since_resume: 0, global_had_turn: false }
+        Self {
+            picks: 0,
+            unfinished: None,
+            checks_since_tick: 0,
+            ticks_since_resume: 0,
+            global_had_turn: false,
+        }
     }
 
     #[inline]
@@ -64,6 +71,7 @@ impl Fairness {
             return step;
         }
         self.picks = 0;
+        self.checks_since_tick = self.checks_since_tick.saturating_add(1);
         local.give_oldest_a_turn();
         match checks.tick {
             Some(tick) => self.on_tick(scheduler, local, tick).map(Next::Run),
@@ -85,7 +93,7 @@ impl Fairness {
             local.push(g, &scheduler.global);
             scheduler.announce_work();
         }
-        local.shorten_runnext_streak();
+        local.shorten_runnext_streak(mem::take(&mut self.checks_since_tick) < SLOW_CHECKS_PER_TICK);
         self.ticks_since_resume += u32::from(scheduler.suspended_need_procs());
         if self.ticks_since_resume >= TICKS_PER_RESUME {
             self.ticks_since_resume = 0;

@@ -17,6 +17,7 @@ pub(crate) struct Local<H: Host> {
     fills: u64,
     /// How many picks in a row have come from `runnext`.
     runnext_streak: u32,
+    streak_limit: StreakLimit,
     /// How many of the coming picks take the oldest G of a LIFO queue.
     oldest_turns: usize,
     /// Buffers for Gs on their way to the global queue and from it.
@@ -25,10 +26,33 @@ pub(crate) struct Local<H: Host> {
     rng: Rng,
 }
 
+/// What ends a streak of picks from `runnext`.
+///
+/// A count of runs alone would give a pair of slow Gs nearly all of a P, and a quick pair beside it
+/// almost none. So a slow streak that a tick falls in is followed by one that lasts until a tick.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum StreakLimit {
+    Runs,
+    /// This streak is slow, so the next goes by time.
+    RunsThenTick,
+    Tick,
+}
+
 impl<H: Host> Local<H> {
     pub fn new(id: ProcId, proc: Arc<Proc<H>>, queue: OwnerOf<H>, seed: u64) -> Self {
         let (overflow, batch, rng) = (Vec::new(), Vec::new(), Rng::new(seed, id));
-        Self { id, proc, queue, fills: 0, runnext_streak: 0, oldest_turns: 0, overflow, batch, rng }
+        Self {
+            id,
+            proc,
+            queue,
+            fills: 0,
+            runnext_streak: 0,
+            streak_limit: StreakLimit::Runs,
+            oldest_turns: 0,
+            overflow,
+            batch,
+            rng,
+        }
     }
 
     pub fn id(&self) -> ProcId {
@@ -58,7 +82,7 @@ impl<H: Host> Local<H> {
     /// Go: `runqget`.
     #[inline(always)]
     pub fn pop(&mut self) -> Option<H::G> {
-        if self.runnext_streak < RUNNEXT_LIMIT
+        if (self.runnext_streak < RUNNEXT_LIMIT || self.prolong_streak())
             && let Some(g) = self.proc.take_runnext()
         {
             self.runnext_streak += 1;
@@ -77,16 +101,37 @@ impl<H: Host> Local<H> {
         })
     }
 
+    /// For a streak that has had its runs. Returns whether it may have more.
+    #[inline]
+    fn prolong_streak(&mut self) -> bool {
+        match self.streak_limit {
+            StreakLimit::Runs => return false,
+            StreakLimit::RunsThenTick => {
+                self.streak_limit = StreakLimit::Tick;
+                return false;
+            }
+            StreakLimit::Tick => self.runnext_streak = 1,
+        }
+        true
+    }
+
     /// Whether the G that was picked last came from `runnext`.
     #[inline]
     pub fn ran_runnext(&self) -> bool {
         self.runnext_streak > 0
     }
 
-    /// Uses up some of `runnext`'s turns at each tick, so that slow Gs give way sooner.
-    pub fn shorten_runnext_streak(&mut self) {
-        if self.ran_runnext() {
-            self.runnext_streak += RUNNEXT_LIMIT / RUNNEXT_TICKS;
+    /// At a tick: uses up some of `runnext`'s turns, so that slow Gs give way sooner.
+    pub fn shorten_runnext_streak(&mut self, gs_are_slow: bool) {
+        let was_timed =
+            mem::replace(&mut self.streak_limit, StreakLimit::Runs) == StreakLimit::Tick;
+        if !self.ran_runnext() {
+            return;
+        }
+        self.runnext_streak +=
+            if was_timed { RUNNEXT_LIMIT } else { RUNNEXT_LIMIT / RUNNEXT_TICKS };
+        if gs_are_slow && !was_timed {
+            self.streak_limit = StreakLimit::RunsThenTick;
         }
     }
 

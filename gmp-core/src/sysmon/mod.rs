@@ -21,6 +21,7 @@ use crate::state::Tick;
 use crate::traits::Host;
 use crate::tuning::{
     DETACHED_PER_PROC, QUICK_ROUND, QUICK_ROUNDS, SYSMON_IDLE_DELAY, SYSMON_ROUND,
+    SYSMON_SHORT_SLEEP,
 };
 use crate::units::{NEVER, Nanos, ProcId};
 use detached::{DetachedHogs, release_all_suspended};
@@ -37,7 +38,11 @@ pub struct Sysmon {
     /// Rounds since a blocked M was found. The time between them grows with it.
     calm_rounds: u32,
     ticked_at: Nanos,
-    busy_at: Nanos,
+    /// It may sleep from then on, if every P is idle.
+    awake_until: Nanos,
+    /// How long it stays awake after a P was busy. Under a light load that is not at all.
+    idle_delay: Nanos,
+    slept_at: Option<Nanos>,
 }
 
 impl Sysmon {
@@ -50,7 +55,9 @@ impl Sysmon {
             closing: false,
             calm_rounds: u32::MAX,
             ticked_at: 0,
-            busy_at: 0,
+            awake_until: SYSMON_IDLE_DELAY,
+            idle_delay: SYSMON_IDLE_DELAY,
+            slept_at: None,
         }
     }
 
@@ -64,17 +71,20 @@ impl Sysmon {
     pub fn round<H: Host>(&mut self, scheduler: &Scheduler<H>) -> Nanos {
         let (now, config) = (scheduler.host().now(), scheduler.config());
         self.calm_rounds = self.calm_rounds.saturating_add(1);
+        if let Some(slept_at) = self.slept_at.take() {
+            let was_short = now.saturating_sub(slept_at) < SYSMON_SHORT_SLEEP;
+            self.idle_delay = if was_short { SYSMON_IDLE_DELAY } else { 0 };
+            self.awake_until = now + self.idle_delay;
+        }
         if scheduler.idle_procs() < scheduler.procs() {
-            self.busy_at = now;
+            self.awake_until = now + self.idle_delay;
             self.watch_procs(scheduler, now);
         } else if scheduler.has_suspended() {
-            self.busy_at = now;
-        } else if now.saturating_sub(self.busy_at) >= SYSMON_IDLE_DELAY && try_sleep(scheduler) {
-            self.busy_at = NEVER;
+            self.awake_until = now + self.idle_delay;
+        } else if now >= self.awake_until && try_sleep(scheduler) {
+            self.slept_at = Some(now);
             return NEVER;
         }
-        // After a sleep, the delay counts from now.
-        self.busy_at = self.busy_at.min(now);
         if self.closing {
             release_all_suspended(scheduler);
         } else if config.preemption == Preemption::Adaptive && self.detached.rotate(scheduler, now)

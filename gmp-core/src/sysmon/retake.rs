@@ -1,7 +1,8 @@
 //! When a P is taken from its M. Go: `retake`.
 //!
 //! Nothing is taken unless work waits and no P is free to do it. Then a P goes if its M has been in
-//! one run of user code for two rounds and is asleep, or for a time slice.
+//! one run of user code for two rounds and is asleep, or for a time slice. It also goes from an M that
+//! is asleep and has mostly been so of late, in however many runs.
 
 use super::detached::DetachedHogs;
 use super::recovery::SleepInScheduler;
@@ -10,13 +11,21 @@ use crate::sched::Scheduler;
 use crate::status::Status;
 use crate::traits::{Event, Host, MachineHandle};
 use crate::tuning::{
-    HOG_SLICE_DIVISOR, SIGNAL_LIMIT, SYSMON_ROUND, URGENT_SLICE_DIVISOR, WAKING_SLICE_DIVISOR,
+    HOG_SLICE_DIVISOR, SIGNAL_LIMIT, SLEEPER_LOOK_INTERVAL, SYSMON_ROUND, URGENT_SLICE_DIVISOR,
+    WAKING_SLICE_DIVISOR,
 };
 use crate::units::{MachineId, Nanos, ProcId};
 
-/// For each P, the run of user code that it was last seen in.
+/// What was last seen of each P.
 #[derive(Debug)]
-pub(super) struct Retake(Box<[Option<Run>]>);
+pub(super) struct Retake(Box<[(Option<Run>, Option<CpuSample>)]>);
+
+#[derive(Clone, Copy, Debug)]
+struct CpuSample {
+    machine: MachineId,
+    at: Nanos,
+    cpu: Nanos,
+}
 
 #[derive(Clone, Copy, Debug)]
 struct Run {
@@ -49,7 +58,7 @@ pub(super) enum Urgency {
 
 impl Retake {
     pub fn new(procs: usize) -> Self {
-        Self(vec![None; procs].into())
+        Self(vec![(None, None); procs].into())
     }
 
     /// Takes the Ps that are due to go.
@@ -64,8 +73,22 @@ impl Retake {
         // Each of these is asked at most once in a round.
         let (mut network_ready, mut work_waits) = (None, None);
         let poll = || scheduler.should_poll() && scheduler.host().network_ready();
-        for (proc, last_seen) in self.0.iter_mut().enumerate() {
-            let Some(run) = unchanged_run(last_seen, scheduler, proc, now) else { continue };
+        for (proc, (last_seen, sample)) in self.0.iter_mut().enumerate() {
+            let Some((run, is_new)) = current_run(last_seen, scheduler, proc, now) else {
+                continue;
+            };
+            // A guest is not the host's thread to suspend.
+            let detach_only = closing || run.status.is_guest();
+            let mode = if detach_only { Preemption::Detach } else { scheduler.config().preemption };
+            if is_new {
+                if scheduler.idle_procs() == 0
+                    && (scheduler.queued(proc) > 0 || scheduler.has_shared_work())
+                    && run.mostly_sleeps(scheduler, sample, now)
+                {
+                    found.urgency = found.urgency.max(run.take_from_sleeper(scheduler, mode));
+                }
+                continue;
+            }
             run.in_scheduler.check(scheduler, run.machine, run.status, now);
             let timer_due = scheduler.proc(proc).next_timer() <= now;
             found.overdue = found.overdue.or(timer_due.then_some(proc));
@@ -82,22 +105,19 @@ impl Retake {
             } else {
                 continue;
             };
-            // A guest is not the host's thread to suspend.
-            let detach_only = closing || run.status.is_guest();
-            let mode = if detach_only { Preemption::Detach } else { scheduler.config().preemption };
             found.urgency = found.urgency.max(run.retake(scheduler, detached, mode, limit, now));
         }
         found
     }
 }
 
-/// Brings `last_seen` up to date, and returns it if `proc` is in the same run as in the last round.
-fn unchanged_run<'a, H: Host>(
+/// Brings `last_seen` up to date. Returns it, and whether that run has begun since the last round.
+fn current_run<'a, H: Host>(
     last_seen: &'a mut Option<Run>,
     scheduler: &Scheduler<H>,
     proc: ProcId,
     now: Nanos,
-) -> Option<&'a mut Run> {
+) -> Option<(&'a mut Run, bool)> {
     let earlier = last_seen.take();
     let machine = scheduler.proc(proc).holder()?;
     let status = scheduler.host().machine(machine).status().get();
@@ -106,10 +126,10 @@ fn unchanged_run<'a, H: Host>(
     }
     if let Some(run) = earlier.filter(|it| it.machine == machine && it.status.run() == status.run())
     {
-        return Some(last_seen.insert(Run { status, ..run }));
+        return Some((last_seen.insert(Run { status, ..run }), false));
     }
     let in_scheduler = SleepInScheduler::default();
-    *last_seen = Some(Run {
+    let run = last_seen.insert(Run {
         proc,
         machine,
         status,
@@ -118,7 +138,7 @@ fn unchanged_run<'a, H: Host>(
         cpu: None,
         in_scheduler,
     });
-    None
+    Some((run, true))
 }
 
 /// Whether a G waits anywhere, with no spinner on its way to it.
@@ -164,6 +184,27 @@ impl Run {
             }
             Preemption::Adaptive | Preemption::Suspend => self.ask_to_suspend(scheduler, now),
         }
+    }
+
+    /// Whether the M is asleep, and has computed for under half of the time since the last `sample`.
+    fn mostly_sleeps<H: Host>(
+        &self,
+        scheduler: &Scheduler<H>,
+        sample: &mut Option<CpuSample>,
+        now: Nanos,
+    ) -> bool {
+        if sample.is_some_and(|last| now - last.at < SLEEPER_LOOK_INTERVAL) {
+            return false;
+        }
+        let machine = scheduler.host().machine(self.machine);
+        let Some(cpu) = machine.cpu_time() else { return false };
+        let last = sample.replace(CpuSample { machine: self.machine, at: now, cpu });
+        // An older sample may span a time in which the M was idle.
+        let is_comparable = |last: &CpuSample| {
+            last.machine == self.machine && now - last.at < 2 * SLEEPER_LOOK_INTERVAL
+        };
+        let has_slept = |last: CpuSample| 2 * cpu.saturating_sub(last.cpu) < now - last.at;
+        last.filter(is_comparable).is_some_and(has_slept) && machine.is_asleep()
     }
 
     /// The M may wake and compute without a P, so in the modes that suspend it gets a limit on its

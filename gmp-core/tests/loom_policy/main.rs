@@ -6,6 +6,7 @@
 
 #![cfg(gmp_loom)]
 
+mod adaptive;
 mod handoff;
 #[path = "../../../gmp-queues/tests/loom_harness/mod.rs"]
 mod harness;
@@ -18,15 +19,18 @@ mod rig;
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use gmp_core::{Config, Preemption};
 use host::Backend;
 use rig::{Rig, Worker};
 
-/// Explores `model` on a new scheduler, with at most three forced thread switches.
+/// [`model_in`] the mode in which a suspended G waits for a P, and so takes part in the handshakes.
 fn model<Q: Backend>(procs: usize, model: fn(&Rc<Rig<Q>>)) {
-    // The mode in which a suspended G waits for a P, and so takes part in the handshakes.
-    let adjust = |config: &mut gmp_core::Config| {
-        (config.preemption, config.spin_passes) = (gmp_core::Preemption::Suspend, 1);
-    };
+    model_in(Preemption::Suspend, procs, model);
+}
+
+/// Explores `model` on a new scheduler, with at most three forced thread switches.
+fn model_in<Q: Backend>(mode: Preemption, procs: usize, model: fn(&Rc<Rig<Q>>)) {
+    let adjust = move |config: &mut Config| (config.preemption, config.spin_passes) = (mode, 1);
     harness::bounded(3, move || model(&Rc::new(Rig::configured(procs, adjust))));
 }
 

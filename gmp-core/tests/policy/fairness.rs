@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use gmp_core::{Next, ProcWait, Status, Sysmon};
 
+use crate::MS;
 use crate::host::{Backend, task};
 use crate::rig::{Rig, Worker, on_backends};
 
@@ -16,7 +17,7 @@ on_backends! {
     ]
     queued: [
         runnext_gives_way_to_the_queue, the_oldest_g_runs_under_a_stream_of_spawns,
-        what_a_timer_wakes_runs_before_a_full_queue,
+        what_a_timer_wakes_runs_before_a_full_queue, a_slow_chain_and_a_quick_one_share_the_time,
     ]
 }
 
@@ -46,6 +47,26 @@ fn runnext_gives_way_to_the_queue<Q: Backend>() {
         rig.queue(&worker, 1);
         let turn = chain_until(&rig, &mut worker, |_| rig.rounds(&mut sysmon, rounds));
         assert_eq!(turn, (limit, Next::Run(task(1))));
+    }
+}
+
+/// Go: `TestPingPongHog`.
+fn a_slow_chain_and_a_quick_one_share_the_time<Q: Backend>() {
+    for slow in [2_000, 50_000, MS] {
+        let (rig, mut sysmon) = (Rig::<Q>::new(1), Sysmon::new(1));
+        let mut worker = rig.holder();
+        (0..2).for_each(|chain| rig.queue(&worker, chain));
+        let (costs, mut used, mut next_round) = ([slow, 100], [0; 2], 0);
+        while rig.now() < 100 * MS {
+            let chain = rig.pick(&mut worker);
+            rig.advance(costs[chain as usize]);
+            used[chain as usize] += costs[chain as usize];
+            rig.spawn(&worker, chain);
+            if rig.now() >= next_round {
+                next_round = sysmon.round(&rig);
+            }
+        }
+        assert!(used[0] < 10 * used[1] && used[1] < 10 * used[0], "{used:?} with runs of {slow}");
     }
 }
 

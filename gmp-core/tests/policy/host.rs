@@ -168,6 +168,7 @@ pub(crate) struct Thread {
     pub never_retires: Flag,
     pub hog: Flag,
     pub interrupts: Mutex<Vec<Nanos>>,
+    pub cpu_time: Mutex<Option<Nanos>>,
 }
 
 impl MachineHandle<Word> for &Thread {
@@ -181,6 +182,10 @@ impl MachineHandle<Word> for &Thread {
 
     fn is_asleep(&self) -> bool {
         self.asleep.is_raised()
+    }
+
+    fn cpu_time(&self) -> Option<Nanos> {
+        *self.cpu_time.lock().unwrap()
     }
 
     fn interrupt(&self, after: Nanos) -> bool {

@@ -4,7 +4,7 @@ use gmp_core::Preemption::{self, Adaptive, Detach, Off, Suspend};
 use gmp_core::{Arrival, Event, NEVER, ProcWait, Status, Sysmon, WithoutProc};
 
 use crate::MS;
-use crate::host::{Backend, task};
+use crate::host::{Backend, TestMachine, task};
 use crate::rig::{Rig, Worker, on_backends};
 
 on_backends! {
@@ -16,7 +16,8 @@ on_backends! {
         a_hog_stays_suspended_while_its_p_is_on_its_way, suspended_ms_are_released_when_needed,
         a_scheduler_asleep_releases_hogs_whatever_the_demand, suspended_ms_that_get_no_turns_are_released,
         a_hog_on_its_way_to_suspension_releases_nobody,
-        an_overload_suspends_hogs_until_a_p_is_idle,
+        an_overload_suspends_hogs_until_a_p_is_idle, many_short_blocks_count_as_one_long_one,
+        sysmon_stays_awake_only_after_a_short_sleep, a_hog_that_cannot_park_yet_leaves_its_p,
         sysmon_sleeps_until_a_p_leaves_idle, adaptive_hogs_take_turns_and_leave_the_ps_free,
     ]
     queued: []
@@ -282,4 +283,50 @@ fn sysmon_sleeps_until_a_p_leaves_idle<Q: Backend>() {
     rig.holder();
     assert!(rig.host().sysmon_woken.take());
     assert_eq!(sysmon.round(&rig), rig.now() + MS);
+}
+
+fn sysmon_stays_awake_only_after_a_short_sleep<Q: Backend>() {
+    let (rig, mut sysmon) = (Rig::<Q>::new(1), Sysmon::new(1));
+    rig.advance(20 * MS);
+    rig.parked();
+    assert_eq!(sysmon.round(&rig), NEVER);
+    rig.advance(5 * MS);
+    assert_eq!(sysmon.round(&rig), NEVER);
+    rig.advance(MS);
+    assert_eq!(sysmon.round(&rig), rig.now() + MS);
+    rig.advance(10 * MS);
+    assert_eq!(sysmon.round(&rig), NEVER);
+}
+
+fn many_short_blocks_count_as_one_long_one<Q: Backend>() {
+    for (cpu_per_round, asleep, keeps_p) in
+        [(MS / 4, true, false), (3 * MS / 4, true, true), (MS / 4, false, true)]
+    {
+        let (rig, mut sysmon, worker) = hogging::<Q>(Detach);
+        let thread = rig.thread(&worker);
+        if asleep {
+            thread.asleep.raise();
+        }
+        for round in 0..4 {
+            *thread.cpu_time.lock().unwrap() = Some(round * cpu_per_round);
+            rig.run_user_code(&worker, thread.status.enter());
+            rig.rounds(&mut sysmon, 1);
+        }
+        assert_eq!(fate(&rig, &worker), (keeps_p, false));
+    }
+}
+
+fn a_hog_that_cannot_park_yet_leaves_its_p<Q: Backend>() {
+    let (rig, mut sysmon, first) = hogging::<Q>(Adaptive);
+    rig.leave_proc_if_asked(&TestMachine::new(&rig, first.id));
+    assert_eq!(fate(&rig, &first), UNTOUCHED, "nobody has asked");
+    rig.rounds(&mut sysmon, 11);
+    let [_, third] = [(); 2].map(|()| next_hog(&rig, &mut sysmon, 11));
+    rig.leave_proc_if_asked(&TestMachine::new(&rig, third.id));
+    assert_eq!((fate(&rig, &third), rig.unserved()), ((false, true), 1));
+
+    let (rig, mut sysmon, hog) = hogging::<Q>(Suspend);
+    rig.rounds(&mut sysmon, 11);
+    rig.leave_proc_if_asked(&TestMachine::new(&rig, hog.id));
+    assert_eq!(fate(&rig, &hog), SIGNALLED, "it would use a CPU beside the next holder");
 }

@@ -6,6 +6,8 @@ mod common;
 mod blocking;
 mod hogs;
 mod preemption;
+#[cfg(not(any(gmp_portable, gmp_asan, target_os = "macos")))]
+mod safe_points;
 mod signals;
 mod stress;
 mod threads;

@@ -1,0 +1,90 @@
+//! The default mode of preemption, in which sysmon detaches hogs and resumes suspended ones.
+
+use gmp_core::Preemption::Adaptive;
+use gmp_core::tuning::{SIGNAL_LIMIT, TIME_SLICE};
+use gmp_core::{Cause, ProcWait, Status, Sysmon};
+
+use crate::host::{Backend, TestMachine, task};
+use crate::rig::{Rig, Worker, on_backends};
+use crate::{assert_outcome, model_in, race};
+
+on_backends! {
+    all: [
+        detaching_a_hog_against_its_spawn, a_hog_leaving_its_p_against_sysmon_taking_it,
+        resuming_a_hog_against_its_going_on_unasked,
+    ]
+    queued: []
+}
+
+/// The holder of the only P, which sysmon has seen in a run that has now lasted a slice.
+fn hog<Q: Backend>(rig: &Rig<Q>, holder: Worker, sysmon: &mut Sysmon) -> Worker {
+    rig.run_user_code(&holder, Status::default());
+    rig.ready_global(task(1));
+    sysmon.round(rig);
+    rig.advance(TIME_SLICE);
+    holder
+}
+
+/// As many suspended hogs as one P has places for.
+fn two_suspended<Q: Backend>(rig: &Rig<Q>) -> [Worker; 2] {
+    [rig.worker(), rig.worker()].map(|hog| {
+        assert_eq!(rig.suspend(hog.id, None), ProcWait::Waiting);
+        hog
+    })
+}
+
+/// Makes a round, and then uses the P if it was passed on, so that loom checks the order of its holders.
+fn round_and_work<Q: Backend>(mut sysmon: Sysmon) -> impl FnOnce(&Rig<Q>, &mut Worker) {
+    move |rig, taker| {
+        sysmon.round(rig);
+        let _ = rig.work(taker);
+    }
+}
+
+/// When a hog is detached as it spawns, its P has one holder at a time and every G runs.
+fn detaching_a_hog_against_its_spawn<Q: Backend>() {
+    model_in::<Q>(Adaptive, 1, |rig| {
+        let mut sysmon = Sysmon::new(1);
+        let mut hog = hog(rig, rig.holder(), &mut sysmon);
+        let mut taker = race(rig, rig.worker(), round_and_work(sysmon), || {
+            rig.ready(&TestMachine::new(rig, hog.id), task(2), Cause::Spawn);
+        });
+        hog.proc = rig.thread(&hog).status.enter().proc();
+        let _ = rig.work(&mut hog);
+        rig.run_until_idle(&mut [&mut hog, &mut taker]);
+        assert_outcome(rig, &[1, 2], 1);
+    });
+}
+
+/// When a late signal finds a hog at no safe point as sysmon gives up on it, its P is passed on once.
+fn a_hog_leaving_its_p_against_sysmon_taking_it<Q: Backend>() {
+    model_in::<Q>(Adaptive, 1, |rig| {
+        let (holder, _, mut sysmon) = (rig.holder(), two_suspended(rig), Sysmon::new(1));
+        let hog = hog(rig, holder, &mut sysmon);
+        sysmon.round(rig);
+        assert!(rig.thread(&hog).status.get().suspend_wanted());
+        rig.advance(SIGNAL_LIMIT);
+        let mut taker = race(rig, rig.worker(), round_and_work(sysmon), || {
+            rig.leave_proc_if_asked(&TestMachine::new(rig, hog.id));
+        });
+        rig.run_until_idle(&mut [&mut taker]);
+        assert_eq!((rig.thread(&hog).status.get().proc(), rig.unserved()), (None, 0));
+        assert_outcome(rig, &[1], 1);
+    });
+}
+
+/// A hog that goes on to another G as sysmon resumes it does not keep its place among the detached.
+fn resuming_a_hog_against_its_going_on_unasked<Q: Backend>() {
+    model_in::<Q>(Adaptive, 1, |rig| {
+        let (_holder, hog, mut sysmon) = (rig.holder(), rig.worker(), Sysmon::new(1));
+        assert_eq!(rig.suspend(hog.id, None), ProcWait::Waiting);
+        let go_on = |rig: &Rig<Q>, hog: &mut Worker| {
+            assert_eq!(rig.check_wait(hog.id, true), ProcWait::Released);
+            rig.run_user_code(hog, Status::default());
+        };
+        race(rig, hog, go_on, || _ = sysmon.round(rig));
+        let waiting = two_suspended(rig);
+        sysmon.round(rig);
+        assert_eq!(waiting.map(|it| rig.check_wait(it.id, false)), [ProcWait::Released; 2]);
+    });
+}
