@@ -4,6 +4,11 @@
 //! sets an alarm on the thread's CPU clock, and the signal's handler gives up the P and parks. The G
 //! goes on where it was when the handler returns. `gmp-core`'s `sysmon` decides who and when.
 //!
+//! A thread that parked inside the allocator would hold up every G that allocates, until all the other
+//! hogs had had their turns. So the handler looks at where the thread is. If that is no safe point, it
+//! gives up only the P, and the alarm comes again at the kernel's next tick. A timer on the wall clock
+//! could come sooner, but could also find the thread in a system call, and fail that with `EINTR`.
+//!
 //! The handler can interrupt any code. So it takes only the runtime's own locks, which that code is
 //! known not to hold, and it does not allocate.
 
