@@ -52,8 +52,8 @@ pub const CHECK_INTERVAL: u32 = 61;
 pub const RUNNEXT_LIMIT: u32 = 16;
 /// Sysmon ticks after which slow Gs in `runnext` give way. Judged.
 pub const RUNNEXT_TICKS: u32 = 4;
-/// A P's Gs are slow if it makes fewer periodic checks than this in a tick. So they take over half a
-/// microsecond each, and a streak of them dwarfs one of Gs that only pass a message on.
+/// A P's Gs are slow if it makes fewer periodic checks than this in a tick. So it picks under 2,000
+/// Gs in a millisecond, and each takes ten times as long as one that only passes a message on.
 pub const SLOW_CHECKS_PER_TICK: u32 = 32;
 /// Sysmon ticks between resuming two suspended Gs. So Gs that yield keep at least half of a P.
 pub const TICKS_PER_RESUME: u32 = 10;
@@ -61,8 +61,8 @@ pub const TICKS_PER_RESUME: u32 = 10;
 pub const GLOBAL_BATCH: usize = RING_SLOTS / 2;
 /// Operations in one run of a G before it has to yield. From tokio.
 pub const BUDGET: u32 = 128;
-/// A run that goes on for this long on a spent budget gets a new one. So a poll of ten thousand
-/// futures still ends in a yield, and a timer is no later than one of sysmon's rounds.
+/// A run that goes on for this long on a spent budget gets a new one. So a G that does mean to yield
+/// can first poll ten thousand futures, at 100 ns each.
 pub const SPENT_BUDGET_LIMIT: Nanos = MS;
 /// How often a thread in `.wait()` yields for its budget. So the two thread switches cost about 1%.
 pub const WAIT_YIELD_INTERVAL: Nanos = MS;
@@ -104,8 +104,8 @@ pub const SYSMON_ROUND: Nanos = MS;
 pub const QUICK_ROUND: Nanos = 25 * US;
 /// Quick rounds before the time starts to double. So they last while a thread starts.
 pub const QUICK_ROUNDS: u32 = 8;
-/// A sleep of sysmon's is short if it ends within this. So it would have made two rounds meanwhile,
-/// which cost as much as being woken.
+/// A sleep of sysmon's is short if it ends within this. So sleeping saves no more than the two rounds
+/// that a wake costs.
 pub const SYSMON_SHORT_SLEEP: Nanos = 2 * SYSMON_ROUND;
 /// How long sysmon stays awake with every P idle, after a short sleep. So bursts that follow each
 /// other closely do not each pay to wake it.
@@ -152,6 +152,8 @@ pub const THREAD_STACK: usize = 2 << 20;
 pub const IN_PLACE_STACK: usize = 256 << 10;
 /// The wait after the OS refuses a thread. So work is held up for one default time slice.
 pub const REFUSED_THREAD_RETRY: Nanos = 10 * MS;
+/// A refusal that lasts this long can be the cause of a deadlock. So the last look for one sees it.
+pub const LASTING_REFUSAL: Nanos = 2 * SECOND;
 /// Spins between attempts at a lock, before sleeping. So they last about as long as a holder takes.
 pub const LOCK_SPINS: &[u32] = &[4, 16, 80];
 /// The same for a channel's lock. So the holder takes it many times over, in less time than a sleep.

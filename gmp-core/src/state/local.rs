@@ -28,13 +28,15 @@ pub(crate) struct Local<H: Host> {
 
 /// What ends a streak of picks from `runnext`.
 ///
-/// A count of runs alone would give a pair of slow Gs nearly all of a P, and a quick pair beside it
-/// almost none. So a slow streak that a tick falls in is followed by one that lasts until a tick.
+/// By runs alone, two Gs that take 100 µs each would have a P for 1.6 ms, and then two that take 100 ns
+/// for 1.6 µs. So when a tick finds slow Gs in a streak, the next streak is measured in time.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum StreakLimit {
+    /// [`RUNNEXT_LIMIT`] runs.
     Runs,
-    /// This streak is slow, so the next goes by time.
+    /// The same for this streak, and a tick for the next.
     RunsThenTick,
+    /// Sysmon's next tick.
     Tick,
 }
 

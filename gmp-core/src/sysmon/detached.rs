@@ -133,7 +133,8 @@ pub(super) fn release_all_suspended<H: Host>(scheduler: &Scheduler<H>) {
 
 /// Lets the M that has been suspended for longest go on without a P, for `turn` of CPU time.
 fn release_one<H: Host>(scheduler: &Scheduler<H>, turn: Nanos) -> Option<Hog> {
-    // The run is read under the lock. Afterwards the M may go on, unasked, to another G.
+    // The run is read under the lock. Afterwards the M may wake by itself and go on to another G, which
+    // would then be counted as the hog.
     let run_of = |id| scheduler.host().machine(id).status().get().run();
     let (id, run) = scheduler.with_idle(|it| it.release_suspended().map(|id| (id, run_of(id))))?;
     let machine = scheduler.host().machine(id);

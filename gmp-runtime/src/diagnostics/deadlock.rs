@@ -25,7 +25,7 @@ enum DeadlockCheck {
     Deadlock(Dump),
     /// The runtime has work, or may get some. It will ask for another look when that is over.
     Alive,
-    /// Some thread is awake, or sleeps on something unknown.
+    /// Some thread is awake, sleeps on something unknown, or may yet be made.
     Unproved,
 }
 
@@ -92,7 +92,9 @@ fn look(runtime: &Shared) -> DeadlockCheck {
     let Some(before) = all_asleep(runtime) else { return DeadlockCheck::Unproved };
     let dump = super::dump(runtime);
     let all_wait = dump.groups.iter().all(|group| group.state.is_waiting());
-    if all_wait && is_out_of_work(runtime) && all_asleep(runtime) == Some(before) {
+    let expects_thread = runtime.closures.queued() > 0 && !runtime.threads.is_exhausted();
+    if all_wait && !expects_thread && is_out_of_work(runtime) && all_asleep(runtime) == Some(before)
+    {
         DeadlockCheck::Deadlock(dump)
     } else {
         DeadlockCheck::Unproved
@@ -103,7 +105,6 @@ fn is_out_of_work(runtime: &Shared) -> bool {
     let counts = runtime.counts();
     counts.idle_procs == runtime.procs()
         && counts.spinning + counts.suspended + counts.global_queue == 0
-        && (runtime.closures.queued() == 0 || runtime.threads.is_exhausted())
         && !runtime.flags.is_closing()
         && !runtime.drivers.may_wake()
 }

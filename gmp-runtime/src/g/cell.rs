@@ -70,7 +70,7 @@ pub(super) struct Vtable {
 pub(super) enum Progress {
     Future,
     Output,
-    /// Nothing that has a destructor to run.
+    /// An output that has no destructor to run, or nothing at all if the handle has taken the future.
     PlainOutput,
 }
 

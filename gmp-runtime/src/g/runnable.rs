@@ -88,13 +88,13 @@ impl Runnable {
         activity: &ThreadActivity,
         is_stopped: impl Fn() -> bool,
     ) -> Option<Self> {
-        ManuallyDrop::new(self).run_in_place(context, activity, is_stopped)
+        ManuallyDrop::new(self).run_borrowed(context, activity, is_stopped)
     }
 
     /// The caller must not use or drop `self` afterwards.
     // As a call of its own, this adds 20 instructions to every switch.
     #[inline(always)]
-    fn run_in_place(
+    fn run_borrowed(
         &mut self,
         context: &ThreadContext,
         activity: &ThreadActivity,
@@ -160,7 +160,7 @@ impl Drop for Runnable {
         let _no_switch = NoSwitchGuard::new();
         self.abort();
         ThreadContext::with(|context| {
-            self.run_in_place(context, &ThreadActivity::default(), || true)
+            self.run_borrowed(context, &ThreadActivity::default(), || true)
         });
     }
 }

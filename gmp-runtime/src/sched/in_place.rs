@@ -15,6 +15,8 @@ impl<T> JoinHandle<T> {
     ///
     /// If the G is a [`go`](crate::go) closure that has not started, and the caller is a G of the
     /// same runtime, the closure is called on the caller's thread. So fork-join holds few threads.
+    /// The closure then shares the caller's thread-locals. If one is borrowed, or the caller is inside
+    /// another executor's `block_on`, write `Wait::wait(handle)`, which always uses another thread.
     ///
     /// ```
     /// fn fib(n: u64) -> u64 {
@@ -51,19 +53,23 @@ impl<T> JoinHandle<T> {
             if let Some(output) = self.try_run_in_place() {
                 return Some(output);
             }
-            // Another M is deciding whether it can start. If it cannot, it would never wake this one.
+            // Another M is polling it, and may queue it for want of a thread. A joiner that slept now
+            // might sleep for ever, so it waits to see which.
             super::blocking(thread::yield_now);
         }
         None
     }
 }
 
-/// Whether a closure would find here what it finds on a thread of its own.
+/// Whether the thread has the stack for a closure, and is in no state of the runtime's that would
+/// affect it, such as inside `blocking` or a timeout.
 fn can_run_closure(worker: &Worker<'_>) -> bool {
     worker.stack_used().is_some_and(|used| used < IN_PLACE_STACK)
         && worker.local().wants_proc()
         && !worker.record().is_guest()
         && !worker.shared().flags.is_closing()
         && !thread::panicking()
-        && !ThreadContext::with(is_inside_runtime)
+        && ThreadContext::with(|it| {
+            !is_inside_runtime(it) && it.innermost_wrapper.as_ptr().is_null()
+        })
 }

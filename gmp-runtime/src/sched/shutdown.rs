@@ -66,7 +66,7 @@ pub(crate) fn shut_down(
     });
     blocking(|| {
         if jobs == Jobs::Await {
-            let_jobs_start(shared, deadline);
+            let_jobs_start(shared, timeout);
         }
         shared.flags.begin_closing();
         shared.threads.wake_sysmon();
@@ -125,14 +125,19 @@ fn await_gs(
     }
 }
 
-/// An abort would cancel the jobs that are queued now.
-fn let_jobs_start(shared: &Shared, deadline: Nanos) {
+/// An abort would cancel the jobs that are queued now. This gives up if none starts for `patience`.
+fn let_jobs_start(shared: &Shared, patience: Duration) {
     let is_queued = |g: &GSnapshot| g.label.is_blocking_job() && !g.label.has_started();
     let (gs, mut queued) = (&shared.gs, Vec::new());
     gs.scan(|batch| queued.extend(batch.iter().filter(|g| is_queued(g)).map(|g| g.id)));
-    while !queued.is_empty() && sys::now() < deadline {
+    let mut progress_at = sys::now();
+    while !queued.is_empty() && sys::now() - progress_at < sys::to_nanos(patience) {
         thread::sleep(Duration::from_nanos(SHUTDOWN_PAUSES[0]));
+        let before = queued.len();
         queued.retain(|&id| gs.find(id).is_some_and(|g| is_queued(&g)));
+        if queued.len() < before {
+            progress_at = sys::now();
+        }
     }
     if !queued.is_empty() {
         let count = queued.len();

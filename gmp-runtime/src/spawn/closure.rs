@@ -3,7 +3,7 @@
 use super::boxed_if_large;
 use super::start::{Current, Start};
 use crate::g::{self, BlockingJob, GKind, JoinHandle, Kind, Site, WaitReason};
-use crate::sched::{Shared, Worker, blocking};
+use crate::sched::{ClosureKind, Shared, Ticket, Worker, blocking};
 use std::panic::Location;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -47,7 +47,7 @@ where
     F: FnOnce() -> T + Send + 'static,
     T: Send + 'static,
 {
-    boxed_if_large!(f: F, Box::new, on.start::<_, KeepsThread>(Closure::new(f), site))
+    boxed_if_large!(f: F, Box::new, on.start::<_, KeepsThread>(Closure::<_, false>::new(f), site))
 }
 
 pub(crate) fn start_blocking_job<F, T>(on: impl Start, f: F, site: Site) -> JoinHandle<T>
@@ -55,18 +55,18 @@ where
     F: FnOnce() -> T + Send + 'static,
     T: Send + 'static,
 {
-    boxed_if_large!(f: F, Box::new, on.start::<_, BlockingJob>(Closure::new(|| blocking(f)), site))
+    boxed_if_large!(f: F, Box::new, on.start::<_, BlockingJob>(Closure::<_, true>::new(|| blocking(f)), site))
 }
 
 /// A future that calls `f` once there is a thread for it to keep.
-struct Closure<F> {
+struct Closure<F, const IS_JOB: bool> {
     f: Option<F>,
     queued: Option<Box<Queued>>,
 }
 
 struct KeepsThread;
 
-impl<F> Kind<Closure<F>> for KeepsThread {
+impl<F> Kind<Closure<F, false>> for KeepsThread {
     const KIND: GKind = GKind::Closure;
 }
 
@@ -74,16 +74,18 @@ impl<F> Kind<Closure<F>> for KeepsThread {
 struct Queued {
     runtime: Arc<Shared>,
     /// `None` once the closure has started.
-    number: Option<u64>,
+    ticket: Option<Ticket>,
 }
 
 impl Drop for Queued {
     fn drop(&mut self) {
-        self.number.inspect(|&number| self.runtime.closures.cancel_queued(number));
+        self.ticket.inspect(|&ticket| self.runtime.closures.cancel_queued(ticket));
     }
 }
 
-impl<F> Closure<F> {
+impl<F, const IS_JOB: bool> Closure<F, IS_JOB> {
+    const KIND: ClosureKind = if IS_JOB { ClosureKind::Job } else { ClosureKind::Go };
+
     fn new(f: F) -> Self {
         Self { f: Some(f), queued: None }
     }
@@ -92,20 +94,21 @@ impl<F> Closure<F> {
     #[inline]
     fn try_start(&mut self, runtime: &Arc<Shared>, waker: &Waker) -> bool {
         if let Some(queued) = &mut self.queued {
-            return queued.number.take_if(|it| runtime.closures.try_start_queued(*it)).is_some();
+            return queued.ticket.take_if(|it| runtime.closures.try_start_queued(*it)).is_some();
         }
-        let Err(number) = runtime.closures.try_start(waker) else { return true };
-        self.queued = Some(Box::new(Queued { runtime: Arc::clone(runtime), number: Some(number) }));
+        let Err(ticket) = runtime.closures.try_start(Self::KIND, waker) else { return true };
+        self.queued = Some(Box::new(Queued { runtime: Arc::clone(runtime), ticket: Some(ticket) }));
         false
     }
 }
 
-impl<F> Unpin for Closure<F> {}
+impl<F, const IS_JOB: bool> Unpin for Closure<F, IS_JOB> {}
 
-impl<F: FnOnce() -> T, T> Future for Closure<F> {
+impl<F: FnOnce() -> T, T, const IS_JOB: bool> Future for Closure<F, IS_JOB> {
     type Output = T;
 
-    /// Its own G polls this, always with the same waker. So may its joiner, which has a thread for it.
+    /// Its own G polls this, always with the same waker. Any other waker means that its joiner is
+    /// calling it in place, which takes no further thread.
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
         Worker::with_current(|worker| {
             let runtime = worker.expect("only an M polls a G").runtime();
@@ -114,7 +117,8 @@ impl<F: FnOnce() -> T, T> Future for Closure<F> {
                 g::note_wait(cx.waker(), WaitReason::Thread);
                 return Poll::Pending;
             }
-            let _started = is_counted.then(|| scopeguard::guard((), |()| runtime.closures.end()));
+            let _started =
+                is_counted.then(|| scopeguard::guard((), |()| runtime.closures.end(Self::KIND)));
             self.queued = None;
             g::note_started(cx.waker());
             Poll::Ready(self.f.take().expect("polled after its end")())

@@ -2,6 +2,7 @@
 
 use crate::common::probes::{Count, panic_quietly};
 use crate::common::{eventually, in_g, on_every_backend, shut_down_cleanly};
+use gmp_runtime::prelude::Wait;
 use gmp_runtime::{Builder, Preemption, Runtime, blocking, go};
 use std::hint::black_box;
 use std::thread;
@@ -38,7 +39,7 @@ fn a_chain_goes_on_in_another_thread_before_any_link_is_short_of_stack() {
         black_box(&mut [0u8; STACK - (128 << 10)]);
     }
     fn chain(links: usize) -> usize {
-        if links % 16 == 0 {
+        if links.is_multiple_of(16) {
             use_most_of_the_stack();
         }
         if links == 0 { 0 } else { go(move || chain(links - 1)).wait().unwrap() + 1 }
@@ -86,6 +87,16 @@ fn an_aborted_closure_is_not_called() {
         let ended = parent.wait().unwrap();
         assert!(ended.unwrap_err().is_cancelled());
         assert_eq!(calls.get(), 0);
+    });
+}
+
+#[test]
+fn the_traits_wait_never_shares_the_thread() {
+    on_every_backend(|builder| {
+        let is_shared = in_g(&builder.procs(1).build().unwrap(), async {
+            Wait::wait(go(|| thread::current().id())).unwrap() == thread::current().id()
+        });
+        assert!(!is_shared);
     });
 }
 

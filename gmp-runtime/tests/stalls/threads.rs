@@ -125,7 +125,7 @@ fn timers_and_sockets_end_waits_that_hold_every_thread_that_the_os_allows() {
             let (socket, peer) = (UdpSocket::bind("127.0.0.1:0").unwrap(), sender());
             let mut byte = [0];
             let mut received = pin!(socket.recv(&mut byte));
-            poll_fn(|cx| Poll::Ready(assert!(received.as_mut().poll(cx).is_pending()))).wait();
+            assert!(poll_fn(|cx| Poll::Ready(received.as_mut().poll(cx).is_pending())).wait());
             peer.send_to(&[1], socket.local_addr().unwrap()).unwrap();
             n + received.wait().unwrap()
         });
@@ -146,13 +146,23 @@ fn a_flood_of_blocking_jobs_leaves_threads_for_the_procs() {
             let gate = Gate::default();
             let start = |gate: Gate| rt.spawn_blocking(move || gate.pass());
             let jobs: Vec<_> = vec![gate.clone(); 200].into_iter().map(start).collect();
-            gate.arrivals.wait_for(6);
+            gate.arrivals.wait_for(4);
+            rt.go(|| time::sleep(Duration::from_millis(1)).wait()).wait().unwrap();
             in_g(&rt, async { time::sleep(Duration::from_millis(1)).await });
-            assert_eq!(gate.arrivals.get(), 6);
+            assert_eq!(gate.arrivals.get(), 4);
             gate.open();
             assert_eq!(join_all(&rt, jobs).len(), 200);
             shut_down_cleanly(rt);
         }
+    });
+}
+
+#[test]
+fn jobs_run_when_closures_that_wait_for_them_fill_the_limit() {
+    isolated(|builder| {
+        let rt = builder.procs(2).max_threads(4).build().unwrap();
+        let start = |n| rt.go(move || gmp_runtime::spawn_blocking(move || n).wait().unwrap());
+        assert!(join_all(&rt, (0..50).map(start).collect()).into_iter().eq(0..50));
     });
 }
 

@@ -1,8 +1,11 @@
-//! The limit on how many closures and blocking jobs may have started. Here both are *closures*.
+//! The limit on how many `go` closures and blocking jobs may have started. Here both are *closures*.
 //!
 //! A closure that waits or blocks keeps its thread. So one starts only if that leaves threads for the
 //! Ps, among those that exist already. The others wait in a queue, holding no thread, while the
 //! spawner makes more. When `max_threads` or the OS stops that, they start as others end.
+//!
+//! Either kind may wait for the other, so neither can shut the other out: jobs leave some of the
+//! limit to `go`, and one job can always start.
 
 use super::Threads;
 use crate::util::lock::{Guard, Lock};
@@ -12,57 +15,89 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::task::Waker;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ClosureKind {
+    Go,
+    Job,
+}
+
+/// A place in the queue.
+#[derive(Clone, Copy)]
+pub(crate) struct Ticket(ClosureKind, u64);
+
 pub(crate) struct ClosureLimit {
-    procs: usize,
     threads: Arc<Threads>,
     closures: Lock<Closures>,
 }
 
 #[derive(Default)]
 struct Closures {
+    procs: usize,
+    /// The most that may have started, with the threads that there are now.
     limit: usize,
-    started: usize,
-    /// Those of them that have left the queue, and are yet to run.
+    /// How many of each kind have been allowed to start, and have not ended.
+    started: [usize; 2],
+    /// How many of the started have come from a queue, and are yet to run.
     woken: usize,
-    /// Those that wait to start, by their numbers.
-    queue: BTreeMap<u64, Waker>,
+    /// Those of each kind that wait to start, by their tickets' numbers.
+    queues: [BTreeMap<u64, Waker>; 2],
     last_number: u64,
+}
+
+impl Closures {
+    #[inline]
+    fn has_room(&self, kind: ClosureKind) -> bool {
+        let [gos, jobs] = self.started;
+        let is_under_limit = gos + jobs < self.limit;
+        match kind {
+            ClosureKind::Go => is_under_limit,
+            ClosureKind::Job => {
+                jobs == 0 || (is_under_limit && jobs < self.limit - self.procs.min(self.limit / 2))
+            }
+        }
+    }
+
+    #[inline]
+    fn queued(&self) -> usize {
+        self.queues.iter().map(BTreeMap::len).sum()
+    }
 }
 
 impl ClosureLimit {
     /// For a runtime that has one M.
     pub fn new(threads: Arc<Threads>, max_threads: usize, procs: usize) -> Self {
         let limit = most_gs_keeping_machines(1, max_threads, procs);
-        Self { procs, threads, closures: Lock::new(Closures { limit, ..Closures::default() }) }
+        Self { threads, closures: Lock::new(Closures { procs, limit, ..Closures::default() }) }
     }
 
-    /// Counts a closure as started, or else queues it and returns its number. `waker` is called when
-    /// it has left the queue, and is then counted too.
+    /// Counts a closure as started, or else queues it. `waker` is called when it has left the queue,
+    /// and it is then counted too.
     #[inline]
-    pub fn try_start(&self, waker: &Waker) -> Result<(), u64> {
+    pub fn try_start(&self, kind: ClosureKind, waker: &Waker) -> Result<(), Ticket> {
         let mut closures = self.closures.lock();
-        if closures.started < closures.limit && closures.queue.is_empty() {
-            closures.started += 1;
+        let is_first = closures.queues[kind as usize].is_empty();
+        if is_first && closures.has_room(kind) {
+            closures.started[kind as usize] += 1;
             return Ok(());
         }
         closures.last_number += 1;
         let number = closures.last_number;
-        closures.queue.insert(number, waker.clone());
-        if closures.queue.len() == 1 {
-            drop(closures);
+        closures.queues[kind as usize].insert(number, waker.clone());
+        drop(closures);
+        if is_first {
             self.threads.wake_spawner();
         }
-        Err(number)
+        Err(Ticket(kind, number))
     }
 
     /// Whether a closure that had to queue may start now. Once it may, it must call `end`.
-    pub fn try_start_queued(&self, number: u64) -> bool {
+    pub fn try_start_queued(&self, Ticket(kind, number): Ticket) -> bool {
         let mut closures = self.closures.lock();
-        if closures.queue.contains_key(&number) {
+        if closures.queues[kind as usize].contains_key(&number) {
             return false;
         }
         closures.woken -= 1;
-        if !closures.queue.is_empty() {
+        if closures.queued() > 0 {
             drop(closures);
             self.threads.wake_spawner();
         }
@@ -70,51 +105,59 @@ impl ClosureLimit {
     }
 
     /// Forgets a closure that had to queue, and will not start from there.
-    pub fn cancel_queued(&self, number: u64) {
-        let waker = self.closures.lock().queue.remove(&number);
-        if waker.is_none() && self.try_start_queued(number) {
-            self.end();
+    pub fn cancel_queued(&self, ticket @ Ticket(kind, number): Ticket) {
+        let waker = self.closures.lock().queues[kind as usize].remove(&number);
+        if waker.is_none() && self.try_start_queued(ticket) {
+            self.end(kind);
         }
     }
 
-    /// Uncounts a started closure, and lets the first in the queue start.
+    /// Uncounts a started closure, and lets those start for which that makes room.
     #[inline]
-    pub fn end(&self) {
+    pub fn end(&self, kind: ClosureKind) {
         let mut closures = self.closures.lock();
-        closures.started -= 1;
-        if !closures.queue.is_empty() {
-            wake_first(closures);
+        closures.started[kind as usize] -= 1;
+        if closures.queued() > 0 {
+            self.wake_while_room(closures);
         }
     }
 
     /// Follows a change in the number of Ms that are `alive`, or in the `most` that there can be.
     pub(super) fn set_threads(&self, alive: usize, most: usize) {
-        self.closures.lock().limit = most_gs_keeping_machines(alive, most, self.procs);
-        while wake_first(self.closures.lock()) {}
+        let mut closures = self.closures.lock();
+        closures.limit = most_gs_keeping_machines(alive, most, closures.procs);
+        self.wake_while_room(closures);
     }
 
-    /// Whether another thread would be of use. Sysmon cannot see this queue, so one closure for each P
-    /// has to wait in the run queues, or it would never take a P from a blocker or a hog for them.
+    /// Lets closures start, oldest first.
+    fn wake_while_room<'a>(&'a self, mut closures: Guard<'a, Closures>) {
+        loop {
+            let first = |kind: ClosureKind| {
+                let (&number, _) = closures.queues[kind as usize].first_key_value()?;
+                closures.has_room(kind).then_some((number, kind as usize))
+            };
+            let firsts = [ClosureKind::Go, ClosureKind::Job].into_iter().filter_map(first);
+            let Some((number, kind)) = firsts.min() else { return };
+            let waker = closures.queues[kind].remove(&number);
+            closures.started[kind] += 1;
+            closures.woken += 1;
+            drop(closures);
+            unwind::contain(|| waker.into_iter().for_each(Waker::wake));
+            closures = self.closures.lock();
+        }
+    }
+
+    /// Whether another thread would be of use.
+    ///
+    /// Sysmon takes a P from a blocker or a hog only for work that it sees, and it cannot see these
+    /// queues. So threads are added until a woken closure waits in the run queues for each P.
     pub(super) fn wants_thread(&self) -> bool {
         let closures = self.closures.lock();
-        !closures.queue.is_empty() && closures.woken < self.procs
+        closures.queued() > 0 && closures.woken < closures.procs
     }
 
     /// How many wait to start.
     pub fn queued(&self) -> usize {
-        self.closures.lock().queue.len()
+        self.closures.lock().queued()
     }
-}
-
-/// Lets the first in the queue start, if there is room. Returns whether it did.
-fn wake_first(mut closures: Guard<'_, Closures>) -> bool {
-    if closures.started >= closures.limit {
-        return false;
-    }
-    let Some((_, waker)) = closures.queue.pop_first() else { return false };
-    closures.started += 1;
-    closures.woken += 1;
-    drop(closures);
-    unwind::contain(|| waker.wake());
-    true
 }

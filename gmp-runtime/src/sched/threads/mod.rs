@@ -10,7 +10,7 @@ mod sleepers;
 mod spawner;
 mod start;
 
-pub(crate) use closure_limit::ClosureLimit;
+pub(crate) use closure_limit::{ClosureKind, ClosureLimit, Ticket};
 pub(crate) use monitor::MonitorThread;
 pub(super) use sleepers::ThreadWaker;
 pub(crate) use sleepers::sleepers;
@@ -44,7 +44,7 @@ pub(crate) struct Threads {
     starting: AtomicUsize,
     /// Those that sleep in a `wait`.
     waiting: AtomicUsize,
-    /// The spawner wanted another M when it last looked, and could not have one.
+    /// The spawner wanted another M when it last looked, and has no hope of one.
     is_exhausted: AtomicBool,
     sysmon_rounds: AtomicU64,
     /// When a hog was last found, or zero.

@@ -7,7 +7,7 @@ use super::start::start_machine;
 use crate::sched::{Shared, Worker, after_stop};
 use crate::sys;
 use crate::util::unwind;
-use gmp_core::tuning::{REFUSED_THREAD_RETRY, TRIM_INTERVAL};
+use gmp_core::tuning::{LASTING_REFUSAL, REFUSED_THREAD_RETRY, TRIM_INTERVAL};
 use gmp_core::{NEVER, Nanos, NewMachine, Status, ThreadCounts};
 use std::mem;
 use std::sync::Arc;
@@ -41,8 +41,8 @@ pub(super) fn run(shared: &Arc<Shared>, mut when_idle: impl FnMut(&Shared) -> Na
 /// What has stopped the spawner from making an M.
 #[derive(Default)]
 struct Shortage {
-    /// The OS refused the last that was asked for, so the Ms that exist are all that there can be.
-    is_refused: bool,
+    /// Since when the OS has refused each one. Meanwhile the Ms that exist are all that there can be.
+    refused_since: Option<Nanos>,
     told_of_limit: bool,
     told_of_refusal: bool,
 }
@@ -60,7 +60,9 @@ fn start_machines(shared: &Arc<Shared>, shortage: &mut Shortage) -> Nanos {
     threads.is_exhausted.store(false, Relaxed);
     while !shared.flags.is_stopped() {
         let alive = threads.alive().min(limit);
-        shared.closures.set_threads(alive, if shortage.is_refused { alive } else { limit });
+        shared
+            .closures
+            .set_threads(alive, if shortage.refused_since.is_some() { alive } else { limit });
         let for_closure = shared.closures.wants_thread() && !shared.flags.is_closing();
         match shared.scheduler.needs_new_machine(counts()) {
             NewMachine::NotNeeded if !for_closure => break,
@@ -78,19 +80,22 @@ fn start_machines(shared: &Arc<Shared>, shortage: &mut Shortage) -> Nanos {
             }
         }
         let result = start_machine(shared);
-        let was_refused = mem::replace(&mut shortage.is_refused, result.is_err());
-        if let (Err(error), true) = (result, was_refused) {
+        let earlier = shortage.refused_since;
+        shortage.refused_since = result.is_err().then(|| earlier.unwrap_or_else(sys::now));
+        // After a first refusal, it goes round once more to tell the closures.
+        if let (Err(error), Some(since)) = (result, earlier) {
             if !mem::replace(&mut shortage.told_of_refusal, true) {
                 sys::warn(format_args!(
                     "the OS refused a new thread ({error}); work waits until some of the {alive} \
                      are free. {FEWER_THREADS}, or raise the OS's limit"
                 ));
             }
-            threads.is_exhausted.store(true, Relaxed);
+            threads.is_exhausted.store(sys::now() - since >= LASTING_REFUSAL, Relaxed);
             wake_waiters(shared);
             return sys::now() + REFUSED_THREAD_RETRY;
         }
     }
+    shortage.refused_since = None;
     if threads.wants_spares.swap(false, Relaxed) {
         for _ in 0..shared.scheduler.spares_wanted(counts()) {
             // Nothing waits for a spare, so a refusal needs no warning.
@@ -104,7 +109,8 @@ fn start_machines(shared: &Arc<Shared>, shortage: &mut Shortage) -> Nanos {
 
 const FEWER_THREADS: &str = "Wait with `.await`, which holds no thread";
 
-/// Fires the due timers and polls the sockets. Every M may be in a wait that only they can end.
+/// Fires the due timers and polls the sockets. Every M may be in a wait that only they can end. A
+/// waker that blocks delays the next attempt at a thread, which is better than never calling it.
 fn wake_waiters(shared: &Shared) {
     let (drivers, mut wakers) = (&shared.drivers, Vec::new());
     drivers.timers.iter().for_each(|timers| timers.take_due(drivers.clock.now(), &mut wakers));
