@@ -71,6 +71,7 @@ mod waiters;
 mod util;
 
 mod context;
+
 mod sys;
 
 pub use ctx::{CancelCause, Cancelled, Ctx, Done, Until, WithCtx};

@@ -134,9 +134,12 @@ fn state_on(machine: &MachineRecord) -> GState {
 type Key = (GState, Waits, GKind, Site);
 
 fn key(g: &GSnapshot, on_threads: &BTreeMap<GId, GState>) -> Key {
+    let is_closure = g.label.kind() == GKind::Closure || g.label.is_blocking_job();
     let state = match g.run_state {
         RunState::Runnable => GState::Runnable,
         RunState::Waiting => GState::Waiting,
+        // It may yet find that it has to wait for a thread.
+        RunState::Running if is_closure && !g.label.has_started() => GState::Runnable,
         RunState::Running => on_threads.get(&g.id).copied().unwrap_or(GState::Running),
     };
     let waits = if state.is_waiting() { g.label.waits() } else { Waits::default() };

@@ -68,6 +68,11 @@ impl<T> JoinHandle<T> {
         })
     }
 
+    pub(crate) fn is_named(&self) -> bool {
+        // SAFETY: the handle holds the cell.
+        self.g.is_some_and(|g| unsafe { g.header() }.prefix.label.get().is_named())
+    }
+
     /// Polls the future once on this thread, and cancels it if it is pending. It returns `None`, and
     /// does nothing, if the G is running, aborted or finished.
     pub(crate) fn try_run_in_place(&mut self) -> Option<Result<T, JoinError>> {

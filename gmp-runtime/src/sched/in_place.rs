@@ -45,8 +45,13 @@ impl<T> JoinHandle<T> {
 
     /// `None` if the G is to be waited for.
     fn run_on(&mut self, worker: &Worker<'_>) -> Option<Result<T, JoinError>> {
-        while self.is_unstarted_closure(&worker.shared().gs) && can_run_closure(worker) {
-            if worker.shared().settings.config.preemption == Preemption::Off {
+        let shared = worker.shared();
+        // A name shows in dumps and traces only if the closure runs as itself, which is worth a thread.
+        if self.is_named() && shared.threads.waiting() < shared.procs() {
+            return None;
+        }
+        while self.is_unstarted_closure(&shared.gs) && can_run_closure(worker) {
+            if shared.settings.config.preemption == Preemption::Off {
                 // Nothing else would make a loop of these give way.
                 poll_fn(|cx| budget::spend(cx)).wait();
             }

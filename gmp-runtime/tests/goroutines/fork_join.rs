@@ -32,6 +32,18 @@ fn a_tree_of_closures_finishes_however_few_threads_there_are() {
 }
 
 #[test]
+fn a_tree_of_named_closures_finishes_too() {
+    fn leaves(depth: u32) -> u32 {
+        let child = || gmp_runtime::named("node").go(move || leaves(depth - 1));
+        if depth == 0 { 1 } else { [child(), child()].map(|it| it.wait().unwrap()).iter().sum() }
+    }
+    on_every_backend(|builder| {
+        let rt = builder.procs(2).max_threads(16).build().unwrap();
+        assert_eq!(rt.go(|| leaves(10)).wait().unwrap(), 1024);
+    });
+}
+
+#[test]
 fn a_chain_goes_on_in_another_thread_before_any_link_is_short_of_stack() {
     const STACK: usize = 1 << 20;
     #[inline(never)]

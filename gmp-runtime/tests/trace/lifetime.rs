@@ -66,7 +66,7 @@ fn a_g_can_start_and_finish_traces_while_others_run() {
         let handle = rt.handle().clone();
         let tracer = rt.go(move || {
             for _ in 0..20 {
-                let trace = traced(&handle, || handle.named("one").go(|| ()).wait().unwrap());
+                let trace = traced(&handle, || handle.named("one").spawn(async {}).wait().unwrap());
                 assert_eq!(trace.slices("one").len(), 1);
             }
         });

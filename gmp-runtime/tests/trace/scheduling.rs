@@ -22,7 +22,7 @@ fn a_slice_ends_where_a_blocked_thread_loses_its_p() {
             let trace = traced(&rt, || {
                 let blocker = rt.named("blocker").go(move || {
                     let (tx, rx) = mpsc::channel();
-                    named("other").go(move || tx.send(()).unwrap());
+                    named("other").spawn(async move { tx.send(()).unwrap() });
                     if declared { blocking(|| rx.recv()) } else { rx.recv() }.unwrap();
                 });
                 blocker.wait().unwrap();
@@ -42,7 +42,7 @@ fn a_slice_ends_where_a_hog_is_preempted_and_goes_on_where_it_resumes() {
             let hog = || {
                 let done = Arc::new(AtomicBool::new(false));
                 let flag = Arc::clone(&done);
-                named("other").go(move || flag.store(true, Relaxed));
+                named("other").spawn(async move { flag.store(true, Relaxed) });
                 while !done.load(Relaxed) {}
             };
             // On a busy machine the signal can be late, and the hog is then detached.
@@ -62,7 +62,7 @@ fn a_thief_spins_and_names_its_victim() {
         let rt = builder.procs(2).preemption(Preemption::Off).build().unwrap();
         let trace = traced(&rt, || {
             let victim = rt.named("victim").go(|| {
-                let loot = named("loot").go(|| ());
+                let loot = named("loot").spawn(async {});
                 while !loot.is_finished() {}
             });
             victim.wait().unwrap();

@@ -5,7 +5,7 @@
 //! spawner makes more. When `max_threads` or the OS stops that, they start as others end.
 //!
 //! Either kind may wait for the other, so neither can shut the other out: jobs leave some of the
-//! limit to `go`, and one job can always start.
+//! limit to `go`, and one of each kind can always start.
 
 use super::Threads;
 use crate::util::lock::{Guard, Lock};
@@ -48,13 +48,9 @@ impl Closures {
     #[inline]
     fn has_room(&self, kind: ClosureKind) -> bool {
         let [gos, jobs] = self.started;
-        let is_under_limit = gos + jobs < self.limit;
-        match kind {
-            ClosureKind::Go => is_under_limit,
-            ClosureKind::Job => {
-                jobs == 0 || (is_under_limit && jobs < self.limit - self.procs.min(self.limit / 2))
-            }
-        }
+        let has_share =
+            kind == ClosureKind::Go || jobs < self.limit - self.procs.min(self.limit / 2);
+        self.started[kind as usize] == 0 || (gos + jobs < self.limit && has_share)
     }
 
     #[inline]

@@ -79,6 +79,10 @@ impl Threads {
         self.alive.load(Acquire)
     }
 
+    pub(super) fn waiting(&self) -> usize {
+        self.waiting.load(Relaxed)
+    }
+
     /// Only the spawner can rely on the answer.
     pub fn is_exhausted(&self) -> bool {
         self.is_exhausted.load(Relaxed)

@@ -54,7 +54,7 @@ fn start_machines(shared: &Arc<Shared>, shortage: &mut Shortage) -> Nanos {
         starting: threads.starting.load(Acquire),
         alive: threads.alive(),
         // Shutdown ends their waits or leaves them behind, and needs no thread for either.
-        waiting: if shared.flags.is_closing() { 0 } else { threads.waiting.load(Relaxed) },
+        waiting: if shared.flags.is_closing() { 0 } else { threads.waiting() },
         limit,
     };
     threads.is_exhausted.store(false, Relaxed);
