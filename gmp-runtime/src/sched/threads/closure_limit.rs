@@ -10,6 +10,7 @@
 use super::Threads;
 use crate::util::lock::{Guard, Lock};
 use crate::util::unwind;
+use crossbeam_utils::CachePadded;
 use gmp_core::most_gs_keeping_machines;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -27,16 +28,20 @@ pub(crate) struct Ticket(ClosureKind, u64);
 
 pub(crate) struct ClosureLimit {
     threads: Arc<Threads>,
-    closures: Lock<Closures>,
+    closures: CachePadded<Lock<Closures>>,
 }
 
+/// Every closure uses the first three fields, so they share the lock's cache line.
 #[derive(Default)]
+#[repr(C)]
 struct Closures {
-    procs: usize,
     /// The most that may have started, with the threads that there are now.
     limit: usize,
     /// How many of each kind have been allowed to start, and have not ended.
     started: [usize; 2],
+    /// The length of both queues together.
+    queued: usize,
+    procs: usize,
     /// How many of the started have come from a queue, and are yet to run.
     woken: usize,
     /// Those of each kind that wait to start, by their tickets' numbers.
@@ -53,9 +58,8 @@ impl Closures {
         self.started[kind as usize] == 0 || (gos + jobs < self.limit && has_share)
     }
 
-    #[inline]
-    fn queued(&self) -> usize {
-        self.queues.iter().map(BTreeMap::len).sum()
+    fn dequeue(&mut self, Ticket(kind, number): Ticket) -> Option<Waker> {
+        self.queues[kind as usize].remove(&number).inspect(|_| self.queued -= 1)
     }
 }
 
@@ -63,19 +67,32 @@ impl ClosureLimit {
     /// For a runtime that has one M.
     pub fn new(threads: Arc<Threads>, max_threads: usize, procs: usize) -> Self {
         let limit = most_gs_keeping_machines(1, max_threads, procs);
-        Self { threads, closures: Lock::new(Closures { procs, limit, ..Closures::default() }) }
+        let closures = Lock::new(Closures { procs, limit, ..Closures::default() });
+        Self { threads, closures: CachePadded::new(closures) }
     }
 
     /// Counts a closure as started, or else queues it. `waker` is called when it has left the queue,
     /// and it is then counted too.
-    #[inline]
+    #[inline(always)]
     pub fn try_start(&self, kind: ClosureKind, waker: &Waker) -> Result<(), Ticket> {
         let mut closures = self.closures.lock();
-        let is_first = closures.queues[kind as usize].is_empty();
+        let is_first = closures.queued == 0 || closures.queues[kind as usize].is_empty();
         if is_first && closures.has_room(kind) {
             closures.started[kind as usize] += 1;
             return Ok(());
         }
+        Err(self.enqueue(closures, kind, waker))
+    }
+
+    #[cold]
+    fn enqueue(
+        &self,
+        mut closures: Guard<'_, Closures>,
+        kind: ClosureKind,
+        waker: &Waker,
+    ) -> Ticket {
+        let is_first = closures.queues[kind as usize].is_empty();
+        closures.queued += 1;
         closures.last_number += 1;
         let number = closures.last_number;
         closures.queues[kind as usize].insert(number, waker.clone());
@@ -83,7 +100,7 @@ impl ClosureLimit {
         if is_first {
             self.threads.wake_spawner();
         }
-        Err(Ticket(kind, number))
+        Ticket(kind, number)
     }
 
     /// Whether a closure that had to queue may start now. Once it may, it must call `end`.
@@ -93,7 +110,7 @@ impl ClosureLimit {
             return false;
         }
         closures.woken -= 1;
-        if closures.queued() > 0 {
+        if closures.queued > 0 {
             drop(closures);
             self.threads.wake_spawner();
         }
@@ -101,8 +118,8 @@ impl ClosureLimit {
     }
 
     /// Forgets a closure that had to queue, and will not start from there.
-    pub fn cancel_queued(&self, ticket @ Ticket(kind, number): Ticket) {
-        let waker = self.closures.lock().queues[kind as usize].remove(&number);
+    pub fn cancel_queued(&self, ticket @ Ticket(kind, _): Ticket) {
+        let waker = self.closures.lock().dequeue(ticket);
         if waker.is_none() && self.try_start_queued(ticket) {
             self.end(kind);
         }
@@ -113,7 +130,7 @@ impl ClosureLimit {
     pub fn end(&self, kind: ClosureKind) {
         let mut closures = self.closures.lock();
         closures.started[kind as usize] -= 1;
-        if closures.queued() > 0 {
+        if closures.queued > 0 {
             self.wake_while_room(closures);
         }
     }
@@ -126,16 +143,17 @@ impl ClosureLimit {
     }
 
     /// Lets closures start, oldest first.
+    #[cold]
     fn wake_while_room<'a>(&'a self, mut closures: Guard<'a, Closures>) {
         loop {
             let first = |kind: ClosureKind| {
                 let (&number, _) = closures.queues[kind as usize].first_key_value()?;
-                closures.has_room(kind).then_some((number, kind as usize))
+                closures.has_room(kind).then_some(Ticket(kind, number))
             };
             let firsts = [ClosureKind::Go, ClosureKind::Job].into_iter().filter_map(first);
-            let Some((number, kind)) = firsts.min() else { return };
-            let waker = closures.queues[kind].remove(&number);
-            closures.started[kind] += 1;
+            let Some(ticket) = firsts.min_by_key(|ticket| ticket.1) else { return };
+            let waker = closures.dequeue(ticket);
+            closures.started[ticket.0 as usize] += 1;
             closures.woken += 1;
             drop(closures);
             unwind::contain(|| waker.into_iter().for_each(Waker::wake));
@@ -149,11 +167,11 @@ impl ClosureLimit {
     /// queues. So threads are added until a woken closure waits in the run queues for each P.
     pub(super) fn wants_thread(&self) -> bool {
         let closures = self.closures.lock();
-        closures.queued() > 0 && closures.woken < closures.procs
+        closures.queued > 0 && closures.woken < closures.procs
     }
 
     /// How many wait to start.
     pub fn queued(&self) -> usize {
-        self.closures.lock().queued()
+        self.closures.lock().queued
     }
 }
