@@ -2,12 +2,15 @@
 
 use crate::ledger::Token;
 use crate::plan::{one_in, pick, up_to};
-use crate::world::{ExpectedPanic, OnDrop, World, dawdle};
+use crate::world::{ExpectedPanic, OnDrop, ScenarioHandle, World, dawdle};
 use fastrand::Rng;
 use gmp_runtime::prelude::*;
 use gmp_runtime::{blocking, chan, scope, time, yield_now};
 use std::hint::black_box;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::{future, thread};
 
 /// Enough Gs to overflow a local queue, in cells of several sizes.
@@ -135,4 +138,40 @@ pub async fn scopes(_: World, mut rng: Rng) {
     }));
     assert_eq!(outcome.is_err(), panics);
     assert!(cells.iter().all(|&runs| runs == 1), "each child runs once: {cells:?}");
+}
+
+/// A tree of closures, whose joins race with other Ms for each one. Some are aborted first.
+pub async fn fork_join(world: World, mut rng: Rng) {
+    /// Returns how many closures were called, itself included.
+    fn fork(world: &World, mut rng: Rng, depth: u32, calls: &Arc<AtomicUsize>) -> usize {
+        calls.fetch_add(1, Relaxed);
+        let child = |_| {
+            let (inner, own, calls) = (world.clone(), rng.fork(), Arc::clone(calls));
+            let token = Token::new();
+            world.runtime.go(move || (fork(&inner, own, depth - 1, &calls), token))
+        };
+        let children: Vec<_> = (0..depth.min(3)).map(child).collect();
+        let join = |child: ScenarioHandle| {
+            let is_aborted = rng.u8(..8) == 0;
+            if is_aborted {
+                child.abort();
+            }
+            match child.wait() {
+                Ok((count, _)) => return count,
+                Err(error) if is_aborted && error.is_cancelled() => {}
+                Err(error) => world.excuse(&error),
+            }
+            0
+        };
+        1 + children.into_iter().map(join).sum::<usize>()
+    }
+    if !world.has_threads() {
+        return;
+    }
+    let (inner, calls, depth) = (world.clone(), Arc::new(AtomicUsize::new(0)), rng.u32(1..=5));
+    let counted = Arc::clone(&calls);
+    let root = world.runtime.go(move || (fork(&inner, rng, depth, &counted), Token::new()));
+    if let Some(joined) = world.join(root).await {
+        assert_eq!(joined, calls.load(Relaxed), "a closure was called twice, or its result lost");
+    }
 }

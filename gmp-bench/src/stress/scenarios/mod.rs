@@ -27,6 +27,7 @@ pub fn any(world: World, mut rng: Rng) -> Script<usize> {
         channels::ping_pong,
         lifecycle::aborts,
         lifecycle::burst,
+        lifecycle::fork_join,
         lifecycle::panics,
         lifecycle::scopes,
         locks::exclusion,
