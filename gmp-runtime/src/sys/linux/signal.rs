@@ -1,7 +1,8 @@
 //! Interrupting a thread that computes.
 //!
 //! The signal comes from a timer on the thread's own CPU clock. The kernel raises it on the way back
-//! to user space, so it never finds the thread inside a system call and causes no `EINTR`.
+//! to user space, so it never finds the thread inside a system call and causes no `EINTR`. Older
+//! kernels raise it from their tick, wherever the thread is, so there no alarm is made.
 
 use super::safe_point::is_safe_point;
 use crate::sys::OsThread;
@@ -9,12 +10,17 @@ use crate::sys::posix::handler::{Chained, HandlerStack, install_chained, keeping
 use crate::sys::seccomp::allows_optional_calls;
 use gmp_core::tuning::SIGNAL_REPEAT;
 use libc::{c_int, c_void};
+use rustix::system::uname;
 use std::sync::OnceLock;
 use std::time::Duration;
 use std::{mem, ptr};
 
 /// It is told whether the thread is at a safe point.
 type OnAlarm = fn(bool);
+
+/// The first with `CONFIG_POSIX_CPU_TIMERS_TASK_WORK`.
+const FIRST_DEFERRING_KERNEL: (u32, u32) =
+    if cfg!(target_arch = "x86_64") { (5, 9) } else { (5, 16) };
 
 static HANDLED: [OnceLock<Chained<OnAlarm>>; 65] = [const { OnceLock::new() }; 65];
 
@@ -29,7 +35,8 @@ impl CpuAlarm {
     /// Makes an alarm that is not set, or `None` if the kernel refuses. `on_alarm` must be safe to
     /// call between any two instructions, and the same for every alarm.
     pub fn new(thread: OsThread, signal: c_int, on_alarm: OnAlarm) -> Option<Self> {
-        allows_optional_calls().then_some(())?;
+        (allows_optional_calls() && defers_signal(uname().release().to_str().ok()?))
+            .then_some(())?;
         // The interrupted code may have little of its own stack left.
         let install = || {
             install_chained(
@@ -83,6 +90,12 @@ impl Drop for CpuAlarm {
     }
 }
 
+/// Whether the kernel of that `release` waits for user space before it raises a CPU timer's signal.
+fn defers_signal(release: &str) -> bool {
+    let mut numbers = release.split(|it: char| !it.is_ascii_digit()).flat_map(str::parse::<u32>);
+    numbers.next().zip(numbers.next()).is_some_and(|version| version >= FIRST_DEFERRING_KERNEL)
+}
+
 fn timespec(duration: Duration) -> libc::timespec {
     libc::timespec {
         tv_sec: duration.as_secs().try_into().unwrap_or(i64::MAX),
@@ -105,5 +118,17 @@ extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_
         } else {
             chained.forward(signal, info, context);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::defers_signal;
+
+    #[test]
+    fn only_a_kernel_that_is_known_to_defer_the_signal_gets_alarms() {
+        assert_eq!(["5.16.0", "6.1.0-18-arm64", "10.0-rc1"].map(defers_signal), [true; 3]);
+        assert_eq!(["4.18.0-513.el8.x86_64", "5.8.18", "7", ""].map(defers_signal), [false; 4]);
+        assert_eq!(defers_signal("5.15.0-91-generic"), cfg!(target_arch = "x86_64"));
     }
 }
