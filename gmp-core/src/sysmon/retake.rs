@@ -80,6 +80,10 @@ impl Retake {
             // A guest is not the host's thread to suspend.
             let detach_only = closing || run.status.is_guest();
             let mode = if detach_only { Preemption::Detach } else { scheduler.config().preemption };
+            // The P could only come back to this M, and its Gs would have lost their order.
+            if !detach_only && scheduler.host().has_only_one_machine() {
+                continue;
+            }
             if is_new {
                 if scheduler.idle_procs() == 0
                     && (scheduler.queued(proc) > 0 || scheduler.has_shared_work())

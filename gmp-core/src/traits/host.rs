@@ -40,6 +40,11 @@ pub trait Host: Sized {
     /// [`needs_new_machine`](crate::Scheduler::needs_new_machine) says so.
     fn request_machines(&self);
 
+    /// Whether there is one M, guests aside, and no other will be made.
+    fn has_only_one_machine(&self) -> bool {
+        false
+    }
+
     /// Ends sysmon's current sleep, or else its next one.
     fn wake_sysmon(&self);
 

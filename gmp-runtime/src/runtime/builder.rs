@@ -65,7 +65,8 @@ impl Builder {
     }
 
     /// The most threads that may run Gs, counting those that are blocked or preempted. The default
-    /// is 10,000. At the limit, work waits for a thread and one warning is printed.
+    /// is 10,000. At the limit, work waits for a thread and one warning is printed. With a limit
+    /// of one, no other thread could take over, so a G that blocks or hogs just keeps its P.
     ///
     /// One more is started if the last goes to sleep in a wait that cannot panic: at the end of a
     /// [`scope`](crate::scope), or while unwinding.

@@ -33,7 +33,13 @@ pub(crate) fn new_scheduler<Q: RunQueue<Runnable>>(
         track: Arc::clone(track),
     });
     let (threads, drivers) = (Arc::clone(threads), Arc::clone(drivers));
-    let host = OsHost::<Q> { threads, drivers, signal: settings.signal, backend: PhantomData };
+    let host = OsHost::<Q> {
+        threads,
+        drivers,
+        signal: settings.signal,
+        max_threads: settings.max_threads,
+        backend: PhantomData,
+    };
     Box::new(Scheduler::new(host, procs.collect(), settings.config))
 }
 
@@ -41,6 +47,7 @@ pub(super) struct OsHost<Q> {
     threads: Arc<Threads>,
     drivers: Arc<Drivers>,
     signal: i32,
+    max_threads: usize,
     backend: PhantomData<fn() -> Q>,
 }
 
@@ -69,6 +76,10 @@ impl<Q: RunQueue<Runnable>> Host for OsHost<Q> {
 
     fn request_machines(&self) {
         self.threads.wake_spawner();
+    }
+
+    fn has_only_one_machine(&self) -> bool {
+        self.max_threads == 1 && self.threads.alive() == 1
     }
 
     fn wake_sysmon(&self) {

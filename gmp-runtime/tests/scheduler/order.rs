@@ -94,6 +94,22 @@ fn a_yield_lets_the_waiting_gs_run() {
 }
 
 #[test]
+fn the_only_thread_keeps_its_proc_and_its_order_when_it_blocks() {
+    on_every_backend(|builder| {
+        let rt = unpreempted(builder).build().unwrap();
+        let ran = in_g(&rt, async {
+            let ran = Count::default();
+            (0..5).for_each(|_| _ = spawn(std::future::ready(ran.on_drop())));
+            // Many of sysmon's rounds.
+            std::thread::sleep(std::time::Duration::from_millis(20));
+            yield_now().await;
+            ran.get()
+        });
+        assert_eq!((ran, rt.stats().total().handoffs), (5, 0));
+    });
+}
+
+#[test]
 fn gs_that_pass_a_turn_by_spinning_each_get_a_proc() {
     const PROCS: usize = 4;
     async fn pass(turn: Count, player: usize) {
