@@ -17,7 +17,7 @@ use std::{env, thread};
 
 const CHILD: &str = "GMP_TEST_PROGRAM";
 const HEADING: &str = "gmp: deadlock: every G and thread is asleep";
-const DAISY_CHAIN: &str = "daisy_chain";
+const BARRIER: &str = "barrier";
 const STARTED: &str = "started\n";
 
 fn main() {
@@ -51,8 +51,8 @@ fn run_program(case: &str) {
     let (name, backend) = case.split_once(' ').unwrap();
     let (_, builder) = common::backends().into_iter().find(|(it, _)| *it == backend).unwrap();
     eprint!("{STARTED}");
-    if name == DAISY_CHAIN {
-        return daisy_chain(builder);
+    if name == BARRIER {
+        return barrier(builder);
     }
     (PROGRAMS.iter().find(|program| program.name == name).unwrap().run)(builder.procs(2));
 }
@@ -116,21 +116,20 @@ fn can_be_turned_off() {
     assert_eq!(run.rest().trim_end(), DEADLOCK_REPORT);
 }
 
-/// Each closure waits for the next, and there are more of them than threads.
-fn daisy_chain(builder: Builder) {
+/// Each closure waits for all to have started, and there are more of them than threads. A daisy chain
+/// would not do, since it can finish if its links start in the right order.
+fn barrier(builder: Builder) {
     let rt = builder.procs(1).max_threads(8).build().unwrap();
-    let (mut left, result) = chan::bounded(1);
-    for _ in 0..100 {
-        let (right, input) = chan::bounded::<u32>(1);
-        drop(rt.go(move || left.send(input.recv().wait().unwrap() + 1).wait()));
-        left = right;
+    let (not_started, all_started) = chan::bounded::<()>(0);
+    for not_started in vec![not_started; 100] {
+        let all_started = all_started.clone();
+        drop(rt.go(move || (drop(not_started), all_started.recv().wait())));
     }
-    left.send(0).wait().unwrap();
-    result.recv().wait().unwrap();
+    let _ = all_started.recv().wait();
 }
 
 fn running_out_of_threads_aborts(backend: &str) {
-    let (mut run, mut log) = (Run::start(&format!("{DAISY_CHAIN} {backend}"), ""), String::new());
+    let (mut run, mut log) = (Run::start(&format!("{BARRIER} {backend}"), ""), String::new());
     run.stderr.read_to_string(&mut log).unwrap();
     assert_eq!(run.child.wait().unwrap().signal(), Some(libc::SIGABRT), "{log}");
     assert!(log.contains("out of threads: max_threads is 8") && log.contains("`.await`"), "{log}");
