@@ -79,17 +79,20 @@ fn shed_gs_keep_their_order_and_get_a_turn_before_the_ring_is_empty() {
     assert!(all.into_iter().eq(1..=258));
 }
 
+/// Spawns five Gs, calls `before_yield`, and returns how many of them one yield lets run.
+async fn run_by_one_yield(before_yield: fn()) -> usize {
+    let ran = Count::default();
+    (0..5).for_each(|_| _ = spawn(std::future::ready(ran.on_drop())));
+    before_yield();
+    yield_now().await;
+    ran.get()
+}
+
 #[test]
 fn a_yield_lets_the_waiting_gs_run() {
     on_every_backend(|builder| {
         let rt = unpreempted(builder).build().unwrap();
-        let ran = in_g(&rt, async {
-            let ran = Count::default();
-            (0..5).for_each(|_| _ = spawn(std::future::ready(ran.on_drop())));
-            yield_now().await;
-            ran.get()
-        });
-        assert_eq!(ran, 5);
+        assert_eq!(in_g(&rt, run_by_one_yield(|| {})), 5);
     });
 }
 
@@ -97,14 +100,8 @@ fn a_yield_lets_the_waiting_gs_run() {
 fn the_only_thread_keeps_its_proc_and_its_order_when_it_blocks() {
     on_every_backend(|builder| {
         let rt = unpreempted(builder).build().unwrap();
-        let ran = in_g(&rt, async {
-            let ran = Count::default();
-            (0..5).for_each(|_| _ = spawn(std::future::ready(ran.on_drop())));
-            // Many of sysmon's rounds.
-            std::thread::sleep(std::time::Duration::from_millis(20));
-            yield_now().await;
-            ran.get()
-        });
+        let block_for_many_rounds = || std::thread::sleep(std::time::Duration::from_millis(20));
+        let ran = in_g(&rt, run_by_one_yield(block_for_many_rounds));
         assert_eq!((ran, rt.stats().total().handoffs), (5, 0));
     });
 }
