@@ -31,13 +31,21 @@ var workloads = map[string]workload{
 	"yield":               inGoroutine(yield),
 	"fanout":              inGoroutine(fanout),
 	"overload":            inGoroutine(overload),
-	"hog:2":               tickerBeside(2, spins),
-	"hog:4":               tickerBeside(4, spins),
-	"hog:32":              tickerBeside(32, spins),
-	"hog:500":             tickerBeside(500, spins),
-	"block:2":             tickerBeside(2, sleeps),
-	"block:16":            tickerBeside(16, sleeps),
-	"block_declared:16":   tickerBeside(16, declaresItsSleep),
+	"hog:2":               tickerBeside(2, spins, nothing),
+	"hog:4":               tickerBeside(4, spins, nothing),
+	"hog:32":              tickerBeside(32, spins, nothing),
+	"hog:500":             tickerBeside(500, spins, nothing),
+	"hog_alloc:100":       tickerBeside(100, parsesAndFormats, allocates),
+	"hog_print:32":        tickerBeside(32, computesAndPrints, prints),
+	"hog_burst:500":       inGoroutine(hogBurst),
+	"hog_cpu":             inGoroutine(hogCPU),
+	"block_short:500":     inGoroutine(shortBlocks),
+	"block_flood":         nil, // Go has no jobs apart from goroutines.
+	"light_load:ticks":    nil,
+	"light_load:requests": nil,
+	"block:2":             tickerBeside(2, sleeps, nothing),
+	"block:16":            tickerBeside(16, sleeps, nothing),
+	"block_declared:16":   tickerBeside(16, declaresItsSleep, nothing),
 	"burst":               inGoroutine(burst),
 	"sleep_short":         inGoroutine(shortSleeps),
 	"timers":              inGoroutine(manySleeps),
@@ -108,6 +116,9 @@ func main() {
 		fail("unknown backend `%s`; choose from: go-declared", *backend)
 	}
 
+	if os.Args[1] != "hog_cpu" {
+		keepToCPUs(*procs)
+	}
 	runtime.GOMAXPROCS(*procs)
 	if strings.HasPrefix(os.Args[1], "http") {
 		serveHTTP(sleep)

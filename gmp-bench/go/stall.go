@@ -1,8 +1,11 @@
 package main
 
 import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 	"unsafe"
@@ -13,6 +16,8 @@ const (
 	tick           = time.Millisecond
 	sleepTime      = 10 * time.Millisecond
 	burstSleep     = 100 * time.Millisecond
+	tickBytes      = 16 << 10
+	roundsPerLine  = 5_000
 	overloadRounds = 25_000_000
 )
 
@@ -20,6 +25,32 @@ const (
 type neighbour func()
 
 func spins() {}
+
+func nothing() {}
+
+func parsesAndFormats() {
+	var records [][]string
+	for number := range 50 {
+		var record []string
+		for field := range strings.SplitSeq(fmt.Sprintf("%d %s", number, strings.Repeat("x", number*40)), " ") {
+			record = append(record, strings.Clone(field))
+		}
+		records = append(records, record)
+	}
+	check(must(strconv.Atoi(records[49][0])), 49)
+}
+
+// allocated keeps the ticker's buffer off its stack.
+var allocated []byte
+
+func allocates() { allocated = make([]byte, tickBytes) }
+
+// output stands for standard output, which has the sample's figures. It has the same lock.
+var output = must(os.OpenFile(os.DevNull, os.O_WRONLY, 0))
+
+func computesAndPrints() { must(fmt.Fprintln(output, compute(1, roundsPerLine))) }
+
+func prints() { must(fmt.Fprintln(output, "tick")) }
 
 // rawSleep makes a raw call, of which the scheduler knows nothing. Its preemption signal cuts the
 // call short, so Go never starves the ticker.
@@ -38,32 +69,23 @@ func sleepInKernel(length time.Duration) {
 	}
 }
 
-func tickerBeside(count int, step neighbour) workload {
+func tickerBeside(count int, step neighbour, workOfTick func()) workload {
 	return inGoroutine(func(ticks int) metrics {
-		var stop atomic.Bool
-		var neighbours sync.WaitGroup
-		neighbours.Add(count)
+		var neighbours crowd
 		lateness := make([]time.Duration, ticks)
 		start := time.Now()
-		for range count {
-			go func() {
-				for !stop.Load() {
-					step()
-				}
-				neighbours.Done()
-			}()
-		}
+		neighbours.add(count, step)
 		woke := start
 		for index := range lateness {
 			deadline := start.Add(time.Duration(index+1) * tick)
 			if woke.Before(deadline) {
 				time.Sleep(time.Until(deadline))
+				workOfTick()
 				woke = time.Now()
 			}
 			lateness[index] = woke.Sub(deadline)
 		}
-		stop.Store(true)
-		neighbours.Wait()
+		neighbours.stop()
 		return ofLateness(lateness)
 	})
 }

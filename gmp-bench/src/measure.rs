@@ -85,11 +85,15 @@ impl Stopwatch {
         self.wall.elapsed()
     }
 
+    pub(crate) fn cpu_time(&self) -> Duration {
+        process_cpu_time() - self.cpu
+    }
+
     /// Both times, divided among `ops` operations.
     pub(crate) fn per_op(&self, ops: u64) -> Metrics {
         Metrics::default()
             .with_time_per_op(self.elapsed(), ops)
-            .with("cpu_per_op", nanos_each(process_cpu_time() - self.cpu, ops))
+            .with("cpu_per_op", nanos_each(self.cpu_time(), ops))
     }
 }
 
@@ -98,15 +102,23 @@ pub(crate) fn lateness_of(woke: Instant, deadline: Instant) -> Duration {
     woke.checked_duration_since(deadline).expect("no sleep ends early")
 }
 
-fn nanos_each(total: Duration, ops: u64) -> f64 {
+pub(crate) fn nanos_each(total: Duration, ops: u64) -> f64 {
     total.as_nanos() as f64 / ops as f64
 }
 
 fn process_cpu_time() -> Duration {
+    read_clock(libc::CLOCK_PROCESS_CPUTIME_ID)
+}
+
+pub(crate) fn thread_cpu_time() -> Duration {
+    read_clock(libc::CLOCK_THREAD_CPUTIME_ID)
+}
+
+fn read_clock(clock: libc::clockid_t) -> Duration {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: `time` is a valid `timespec` for the call to write.
-    let status = unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
-    assert_eq!(status, 0, "the process has a CPU clock");
+    let status = unsafe { libc::clock_gettime(clock, &mut time) };
+    assert_eq!(status, 0, "there is a CPU clock");
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 

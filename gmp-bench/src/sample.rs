@@ -89,7 +89,14 @@ pub fn main(suite: Suite, take: impl FnOnce(&Request) -> Result<Outcome>) -> Exi
         println!("{USAGE}");
         return ExitCode::SUCCESS;
     }
-    finish(Request::parse(suite, args).and_then(|request| take(&request)))
+    finish(Request::parse(suite, args).and_then(|request| {
+        // Or a runtime could win by using more CPUs than it has procs, which `hog_cpu` looks for.
+        #[cfg(target_os = "linux")]
+        if matches!(suite, Suite::Runtime) && request.row != "hog_cpu" {
+            crate::threads::keep_to_cpus(request.procs)?;
+        }
+        take(&request)
+    }))
 }
 
 /// Prints a sample's metrics, or why it has none.

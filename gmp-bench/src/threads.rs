@@ -43,6 +43,24 @@ pub(crate) fn cpu_time_of(name: &str) -> Result<Duration> {
     Ok(Duration::from_nanos(figures.split(' ').next().unwrap_or_default().parse()?))
 }
 
+/// Keeps this thread, and those that it starts, to the first `count` of its CPUs.
+#[cfg(target_os = "linux")]
+pub(crate) fn keep_to_cpus(count: usize) -> std::io::Result<()> {
+    use std::{io, mem};
+
+    let check = |status| if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) };
+    // SAFETY: zeroes are an empty set. Each call gets that set with its true size, and each index
+    // is below `CPU_SETSIZE`.
+    unsafe {
+        let mut set: libc::cpu_set_t = mem::zeroed();
+        check(libc::sched_getaffinity(0, size_of_val(&set), &mut set))?;
+        let allowed = (0..libc::CPU_SETSIZE as usize).filter(|&cpu| libc::CPU_ISSET(cpu, &set));
+        let spare: Vec<_> = allowed.skip(count).collect();
+        spare.into_iter().for_each(|cpu| libc::CPU_CLR(cpu, &mut set));
+        check(libc::sched_setaffinity(0, size_of_val(&set), &set))
+    }
+}
+
 /// How often each thread has left its CPU, which it does once for each time that it wakes.
 pub(crate) struct Switches(BTreeMap<OsString, u64>);
 

@@ -128,6 +128,9 @@ pub trait AsyncRuntime: Runtime<Channel: Select> {
     /// Makes a call that blocks, and tells the runtime so.
     fn blocking(call: impl FnOnce() + Send + 'static) -> impl Future<Output = ()> + Send;
 
+    /// Starts a job that blocks, away from the threads that run Gs. Nobody will join it.
+    fn detach_blocking(job: impl FnOnce() + Send + 'static);
+
     /// Runs `row` with blocking-style Gs, if the runtime has them.
     fn run_in(&self, _: Style, _row: &str, _procs: usize, _size: u64) -> Result<Option<Outcome>> {
         Ok(Some(Outcome::Unsupported))

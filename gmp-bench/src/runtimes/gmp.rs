@@ -97,6 +97,10 @@ impl AsyncRuntime for Gmp {
         gmp_runtime::blocking(call);
     }
 
+    fn detach_blocking(job: impl FnOnce() + Send + 'static) {
+        drop(gmp_runtime::spawn_blocking(job));
+    }
+
     fn run_in(&self, style: Style, row: &str, procs: usize, size: u64) -> Result<Option<Outcome>> {
         match style {
             Style::Stackful => run_in_any_style(&Waiting::<Stackful>::on(self), row, procs, size),

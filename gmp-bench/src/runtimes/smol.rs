@@ -94,6 +94,10 @@ impl AsyncRuntime for Smol {
         blocking::unblock(call).await;
     }
 
+    fn detach_blocking(job: impl FnOnce() + Send + 'static) {
+        blocking::unblock(job).detach();
+    }
+
     #[cfg(feature = "smol-http")]
     fn http_server(
         listener: net::TcpListener,

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 use std::sync::Mutex;
 use std::thread::{self, JoinHandle};
-use std::{io, mem, net};
+use std::{io, net};
 
 use anyhow::{Context, Result, ensure};
 use crossbeam_channel::{Receiver, SendError, Sender};
@@ -43,21 +43,6 @@ pub fn sample_main() -> ExitCode {
     })
 }
 
-/// Keeps this thread, and those that it starts, to the first `count` of its CPUs.
-fn keep_to_cpus(count: usize) -> io::Result<()> {
-    let check = |status| if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) };
-    // SAFETY: zeroes are an empty set. Each call gets that set with its true size, and each index
-    // is below `CPU_SETSIZE`.
-    unsafe {
-        let mut set: libc::cpu_set_t = mem::zeroed();
-        check(libc::sched_getaffinity(0, size_of_val(&set), &mut set))?;
-        let allowed = (0..libc::CPU_SETSIZE as usize).filter(|&cpu| libc::CPU_ISSET(cpu, &set));
-        let spare: Vec<_> = allowed.skip(count).collect();
-        spare.into_iter().for_each(|cpu| libc::CPU_CLR(cpu, &mut set));
-        check(libc::sched_setaffinity(0, size_of_val(&set), &set))
-    }
-}
-
 struct Threads;
 
 impl Runtime for Threads {
@@ -68,9 +53,8 @@ impl Runtime for Threads {
     const HAS_RENDEZVOUS: bool = true;
     type Counter = Mutex<u64>;
 
-    fn start(procs: usize, backend: Option<&str>, _: Drivers) -> Result<Self> {
+    fn start(_: usize, backend: Option<&str>, _: Drivers) -> Result<Self> {
         ensure!(backend.is_none(), "plain threads have no backends");
-        keep_to_cpus(procs)?;
         Ok(Self)
     }
 

@@ -98,6 +98,10 @@ impl<C: Select, M: Counter> AsyncRuntime for Tokio<C, M> {
         expect_joined(tokio::task::spawn_blocking(call)).await;
     }
 
+    fn detach_blocking(job: impl FnOnce() + Send + 'static) {
+        tokio::task::spawn_blocking(job);
+    }
+
     #[cfg(feature = "tokio-http")]
     fn http_server(
         listener: net::TcpListener,

@@ -8,7 +8,7 @@ use crate::contender::Runtime;
 use crate::measure::{Metrics, Stopwatch};
 
 const CONNECTIONS: u64 = 64;
-const MESSAGE_BYTES: usize = 64;
+pub(super) const MESSAGE_BYTES: usize = 64;
 const BUFFER_BYTES: usize = 1024;
 
 pub(super) async fn run<R: Runtime>(size: u64) -> io::Result<Metrics> {
@@ -46,7 +46,7 @@ fn connect<R: Runtime>() -> io::Result<(Streams<R>, Streams<R>)> {
 }
 
 /// Returns the number of bytes echoed.
-async fn serve<R: Runtime>(mut stream: R::Stream) -> u64 {
+pub(super) async fn serve<R: Runtime>(mut stream: R::Stream) -> u64 {
     let (mut buffer, mut echoed) = ([0; BUFFER_BYTES], 0);
     loop {
         let length = R::read(&mut stream, &mut buffer).await.expect("the server reads");

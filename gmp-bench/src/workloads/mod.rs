@@ -7,6 +7,8 @@ mod channels;
 mod echo;
 pub(crate) mod fanout;
 mod latch;
+mod light_load;
+mod many_stalls;
 mod mutex;
 mod overload;
 mod parked;
@@ -37,7 +39,9 @@ pub fn drivers(row: &str) -> Drivers {
         "hog" | "block" | "block_declared" | "sleep_short" | "timers" | "timeout" | "idle" => {
             Drivers::Timers
         }
-        "scale" => Drivers::Timers,
+        "scale" | "hog_alloc" | "hog_print" | "hog_burst" | "block_flood" => Drivers::Timers,
+        "light_load" if row.ends_with("ticks") => Drivers::Timers,
+        "light_load" => Drivers::Sockets,
         "echo" | "http" | "http_serve" | "http_mixed" => Drivers::Sockets,
         _ => Drivers::None,
     }
@@ -51,6 +55,14 @@ pub fn run<R: AsyncRuntime>(runtime: &R, row: &str, procs: usize, size: u64) -> 
         "select" => runtime.run_as_g(channels::select::<R>(size)),
         "overload" => overload::run(runtime, size)?,
         "hog" => return ticker(Neighbour::Spins),
+        "hog_alloc" => return ticker(Neighbour::Allocates),
+        "hog_print" => return stall::without_stdout(|| ticker(Neighbour::Prints))?,
+        "hog_burst" => return Ok(many_stalls::hog_burst(runtime, parameter.parse()?, size)),
+        "hog_cpu" => many_stalls::hog_cpu(runtime, procs, size),
+        "block_short" => many_stalls::short_blocks(runtime, parameter.parse()?, size),
+        "block_flood" => stall::flood(runtime, size),
+        "light_load" if parameter == "ticks" => runtime.run_as_g(light_load::ticks::<R>(size)),
+        "light_load" => light_load::requests(runtime, size)?,
         "block" => return ticker(Neighbour::Sleeps),
         "block_declared" => return ticker(Neighbour::DeclaresItsSleep),
         "burst" => return Ok(stall::burst(runtime, size)),
