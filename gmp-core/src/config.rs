@@ -13,7 +13,8 @@ pub const MAX_PROCS: usize = 1024;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Preemption {
-    /// Twice `procs` threads run on. Any more are suspended, and all take turns to run.
+    /// A few such threads run on. Any more are suspended, and all take turns to run, so that CPU use
+    /// stays at about `procs`.
     #[default]
     Adaptive,
     /// Every such thread runs on, under the kernel's scheduler. No signal is ever sent, and
@@ -37,6 +38,9 @@ pub struct Config {
     pub keep_alive: Nanos,
     /// How many times a spinning M looks at every other P before it gives up.
     pub spin_passes: u32,
+    /// How many CPUs the threads can run on at once. With more than there are Ps, hogs have to be
+    /// kept from using them.
+    pub cpus: usize,
     /// Seeds the choice of victims.
     pub seed: u64,
 }
@@ -48,6 +52,7 @@ impl Default for Config {
             preemption: Preemption::default(),
             keep_alive: tuning::THREAD_KEEP_ALIVE,
             spin_passes: tuning::SPIN_PASSES,
+            cpus: 1,
             seed: 0,
         }
     }

@@ -75,6 +75,11 @@ pub const SPIN_PASSES: u32 = 8;
 pub const PASS_PAUSE: Nanos = 3 * US;
 /// A timer this close is awaited by spinning. So it hides the time that an idle core takes to wake.
 pub const TIMER_LEAD: Nanos = 30 * US;
+/// An M spins neither towards the end of a sleep this long, nor after it. So what spinning saves is
+/// under 2% of the sleep.
+pub const LONG_SLEEP: Nanos = 2 * MS;
+/// An M that works for longer than this after a long sleep spins as usual. So that adds at most 5%.
+pub const LIGHT_WORK: Nanos = 500 * US;
 /// Spinners that one with Gs to spare starts, at a system call each. So their number doubles.
 pub const EXTRA_SPINNERS: usize = 2;
 /// How long a G stays in `runnext` before another P may take it. From Go.
@@ -110,11 +115,27 @@ pub const SYSMON_SHORT_SLEEP: Nanos = 2 * SYSMON_ROUND;
 /// How long sysmon stays awake with every P idle, after a short sleep. So bursts that follow each
 /// other closely do not each pay to wake it.
 pub const SYSMON_IDLE_DELAY: Nanos = 10 * MS;
-/// A due timer or a ready socket divides the time slice by this. Judged.
+/// How long a P is busy before a sleeping sysmon wakes. So a light request is over by then.
+pub const SYSMON_WAKE_DELAY: Duration = Duration::from_micros(250);
+/// A due timer, a ready socket or a crowd divides the time slice by this. Judged.
 pub const URGENT_SLICE_DIVISOR: u64 = 5;
+/// This many Gs that wait for one P are a crowd. So the last of fewer waits for three slices.
+pub const CROWD: usize = 4;
+/// How long after a hog the Gs of its origin are expected to be hogs. So it spans several slices.
+pub const HOG_MEMORY: Nanos = 100 * MS;
+/// A turn of the Gs that are set aside as likely hogs. So the first hog among them ends it.
+pub const BACKLOG_TURN: Nanos = SYSMON_ROUND;
+/// Likely hogs wait unless each P has this many threads. So it can lose one, and have one left.
+pub const THREADS_LEFT_PER_PROC: usize = 2;
+/// Hogs and Ps together may use `procs` CPUs, and that over this more. So a few short Gs beside hogs
+/// that have used up `procs` do not have them suspended.
+pub const CPU_MARGIN_DIVISOR: u64 = 32;
+/// The most unused CPU time that each P saves up for hogs. So it is a tenth of the period of a
+/// container's quota.
+pub const CPU_CREDIT: Nanos = 10 * MS;
 /// An M that has computed for less than a slice over this is only waiting for a core. Judged.
 pub const HOG_SLICE_DIVISOR: u64 = 20;
-/// Under `Suspend`, an M that wakes without a P may compute for a slice over this. Judged.
+/// Where CPU use has a cap, an M that wakes without a P may compute for a slice over this. Judged.
 pub const WAKING_SLICE_DIVISOR: u64 = 10;
 /// Hogs that may run without a P, for each P. Judged.
 pub const DETACHED_PER_PROC: usize = 2;
@@ -128,6 +149,9 @@ pub const SAFE_POINT_TRIES: u32 = 16;
 /// The time between looks for a detached hog that sleeps, or an M that blocks briefly and often. So
 /// sysmon uses little CPU time, and the kernel lets it ahead of the hogs.
 pub const SLEEPER_LOOK_INTERVAL: Nanos = 2_500 * US;
+/// How long after one blocker the next on its P loses that at first sight. So it spans a few quick
+/// rounds.
+pub const BLOCKERS_EXPECTED_FOR: Nanos = 8 * QUICK_ROUND;
 /// How long a P may wait for a new thread before a pinned M gets it. Judged.
 pub const UNSERVED_LIMIT: Nanos = 3 * MS;
 /// How long one M may stay first among the suspended, on top of four slices. Judged.

@@ -32,6 +32,8 @@ pub struct Plan {
     pub keep_alive: Duration,
     /// A limit so low that it is reached. No G then holds a thread while it waits for another.
     pub max_threads: Option<usize>,
+    /// How many threads the OS allows once the round has begun, if that is as low.
+    pub more_threads: Option<usize>,
     /// Whether a second runtime gets half of the Gs. It is shut down after the first.
     pub has_twin: bool,
     pub scenarios: usize,
@@ -52,13 +54,14 @@ impl Plan {
         let rng = &mut Rng::with_seed(seed);
         let procs = pick(rng, &[1, 2, 8]);
         let (delays, faults) = (rng.u8(..4) > 0, rng.bool());
-        Self {
+        let mut plan = Self {
             backend: pick(rng, &[FifoRing, Lifo, ChaseLev, GlobalOnly]),
             preemption: pick(rng, &[Adaptive, Detach, Suspend, Off]),
             procs,
             time_slice: Duration::from_micros(pick(rng, &[100, 500, 2000])),
             keep_alive: Duration::from_micros(pick(rng, &[0, 500, 10_000_000])),
             max_threads: one_in(rng, 6).then(|| rng.usize(1..=procs + 2)),
+            more_threads: one_in(rng, 6).then(|| rng.usize(..12)),
             has_twin: one_in(rng, 5),
             // In a small round, nothing else comes along to cover up a lost wake-up.
             scenarios: pick(rng, &[1, 1, 2, 3, 6, 12, 30]),
@@ -89,7 +92,10 @@ impl Plan {
                 (up_to(rng, 10_000), if one_in(rng, 40) { long } else { up_to(rng, 50_000) })
             }),
             script: rng.u64(..),
-        }
+        };
+        // The closure that outlasts such a shutdown keeps a thread while it waits for other Gs.
+        plan.more_threads.take_if(|_| matches!(plan.ending, Ending::Abrupt(_)));
+        plan
     }
 }
 

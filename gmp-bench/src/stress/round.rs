@@ -1,6 +1,6 @@
 //! One round: a runtime is built, given scenarios to play, and shut down.
 
-use crate::inject::{Delayed, Fault};
+use crate::inject::{Delayed, Fault, limit_threads};
 use crate::ledger::Token;
 use crate::plan::{Backend, Ending, Plan};
 use crate::scenarios;
@@ -39,6 +39,7 @@ pub fn play(plan: Plan, on_start: impl Fn(&Handle)) {
             };
             with_threads(&plan, || thread::Builder::new().spawn_scoped(scope, direct))
         });
+        limit_threads(plan.more_threads);
         match plan.ending {
             Ending::Drained => {
                 outsiders.into_iter().for_each(|thread| thread.join().expect("a panic is fatal"));
@@ -54,6 +55,7 @@ pub fn play(plan: Plan, on_start: impl Fn(&Handle)) {
             shut_down_cleanly(twin, &world);
         }
     });
+    limit_threads(None);
     if let Some(trace) = trace {
         trace.finish().expect("the trace is written");
     }

@@ -57,7 +57,7 @@ impl World {
 
     /// Whether a G may keep its thread while it waits for another.
     pub fn has_threads(&self) -> bool {
-        self.plan.max_threads.is_none()
+        self.plan.max_threads.is_none() && self.plan.more_threads.is_none()
     }
 
     /// Runs `script` as a G of a random kind.

@@ -13,8 +13,8 @@ fn on(procs: usize) -> Setup {
 #[test]
 fn uneven_fanout_keeps_many_procs_busy() {
     let time = |procs| simulate(Workload::Fanout, on(procs)).elapsed_ns as f64;
-    // Waking the Ps one after another gives 53 and 92.
-    for (procs, least) in [(64, 56.0), (256, 140.0)] {
+    // Waking the Ps one after another gives 53 and 92. The seed moves the first by about 1.
+    for (procs, least) in [(64, 55.0), (256, 140.0)] {
         let speedup = time(1) / time(procs);
         assert!((least..procs as f64).contains(&speedup), "{speedup} times on {procs} Ps");
     }

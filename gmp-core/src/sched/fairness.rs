@@ -53,6 +53,11 @@ impl Fairness {
         self.picks += 1;
     }
 
+    /// Whether the last check stopped for a G that a timer or socket has put in `runnext`.
+    pub fn has_just_woken(&self) -> bool {
+        self.unfinished.is_some()
+    }
+
     /// Returns a step that goes ahead of the P's own Gs, if one is owed.
     #[cold]
     pub fn check<H: Host>(
@@ -94,7 +99,7 @@ impl Fairness {
             scheduler.announce_work();
         }
         local.shorten_runnext_streak(mem::take(&mut self.checks_since_tick) < SLOW_CHECKS_PER_TICK);
-        self.ticks_since_resume += u32::from(scheduler.suspended_need_procs());
+        self.ticks_since_resume += u32::from(scheduler.suspended_need_procs() || tick.hogs_wait);
         if self.ticks_since_resume >= TICKS_PER_RESUME {
             self.ticks_since_resume = 0;
             return scheduler.pick_suspended();

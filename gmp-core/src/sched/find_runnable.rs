@@ -1,7 +1,8 @@
 //! What an M that holds a P does next. Go: `findRunnable`.
 //!
 //! First come the periodic checks of `fairness.rs`, if they are due. Then it takes `runnext`, or
-//! from the local queue. With neither, it searches elsewhere, as `steal.rs` says.
+//! from the local queue. With neither, it searches elsewhere, as `steal.rs` says. Beside
+//! hogs, `burst.rs` has a say in each pick.
 
 use super::steal::Search;
 use super::{Held, LoopState, Scheduler};
@@ -37,7 +38,7 @@ impl<H: Host> Scheduler<H> {
     #[inline(always)]
     pub(super) fn next_step(&self, search: &mut Search, held: &mut Held<H>) -> Next<H::G> {
         held.local.proc().record(Event::Choosing);
-        if search.is_under_way() || held.fairness.is_due(&held.local) {
+        if search.is_under_way() || held.fairness.is_due(&held.local) || held.burst.is_on() {
             return self.next_step_slow(search, held);
         }
         // Nearly every pick: no check is due, there is no search to end, and the P has a G.
@@ -48,27 +49,43 @@ impl<H: Host> Scheduler<H> {
 
     #[inline(never)]
     fn next_step_slow(&self, search: &mut Search, held: &mut Held<H>) -> Next<H::G> {
-        let Held { local, fairness } = held;
-        let owed = if fairness.is_due(local) { fairness.check(self, local) } else { None };
-        match owed.or_else(|| local.pop().map(Next::Run)) {
-            Some(next) => self.conclude(search, held, next),
-            None => self.search(search, held),
+        loop {
+            let Held { local, fairness, burst } = held;
+            let backlog_has_turn = burst.is_on() && burst.update(self, local);
+            let owed = if fairness.is_due(local) { fairness.check(self, local) } else { None };
+            let next = owed.or_else(|| {
+                let goes_first = backlog_has_turn && !fairness.has_just_woken();
+                let set_aside = goes_first.then(|| burst.take(self, local.id())).flatten();
+                set_aside.or_else(|| local.pop()).map(Next::Run)
+            });
+            let next = next.unwrap_or_else(|| search.step(self, held));
+            if let Some(next) = self.conclude(search, held, next) {
+                return next;
+            }
         }
     }
 
     #[inline(never)]
     fn search(&self, search: &mut Search, held: &mut Held<H>) -> Next<H::G> {
         let next = search.step(self, held);
-        self.conclude(search, held, next)
+        self.conclude(search, held, next).unwrap_or_else(|| self.next_step_slow(search, held))
     }
 
-    /// Ends the search and counts the pick, if `next` is a G.
+    /// Ends the search and counts the pick, if `next` is a G. `None` if that G was set aside.
     #[inline]
-    fn conclude(&self, search: &mut Search, held: &mut Held<H>, next: Next<H::G>) -> Next<H::G> {
-        let Next::Run(g) = next else { return next };
-        held.fairness.count_pick();
+    fn conclude(
+        &self,
+        search: &mut Search,
+        held: &mut Held<H>,
+        next: Next<H::G>,
+    ) -> Option<Next<H::G>> {
+        let Next::Run(mut g) = next else { return Some(next) };
         search.end(self);
-        execute(&held.local, g)
+        if held.burst.is_on() {
+            g = held.burst.admit(self, held.local.id(), g)?;
+        }
+        held.fairness.count_pick();
+        Some(execute(&held.local, g))
     }
 
     /// The step that ends an M's search for work. Go: `resetspinning`.

@@ -8,7 +8,8 @@
 
 use super::Scheduler;
 use crate::config::Preemption;
-use crate::state::{Grant, IdleLists, ProcWait};
+use crate::primitives::Exclusive;
+use crate::state::{End, Grant, IdleLists, ProcWait};
 use crate::traits::{Event, Goroutine, Host, Machine, MachineHandle};
 use crate::units::{MachineId, ProcId};
 
@@ -88,11 +89,7 @@ impl<H: Host> Scheduler<H> {
 impl<H: Host> Scheduler<H> {
     /// The step that passes on a P whose M is blocked, or about to block. Go: `handoffp`.
     pub fn handoff(&self, proc: ProcId) {
-        self.pass_on(proc, Event::HandedOff);
-    }
-
-    pub(crate) fn pass_on(&self, proc: ProcId, why: Event) {
-        self.proc(proc).record(why);
+        self.proc(proc).record(Event::HandedOff);
         self.proc(proc).set_holder(None);
         if self.queued(proc) > 0 || self.has_shared_work() || self.timer_is_due(proc) {
             return self.start_machine(proc);
@@ -143,7 +140,8 @@ impl<H: Host> Scheduler<H> {
         self.check_wait(machine, false)
     }
 
-    fn pass_on_from_hog(&self, proc: ProcId) {
+    pub(crate) fn pass_on_from_hog(&self, proc: ProcId) {
+        self.held[proc].with(|held| held.burst.note_lost_hog());
         self.proc(proc).record(Event::Preempted);
         self.proc(proc).set_holder(None);
         // Work was waiting when sysmon asked for this.
@@ -191,11 +189,8 @@ impl<H: Host> Scheduler<H> {
         given
     }
 
-    /// The G that has been suspended for longest, if suspended Gs need Ps.
+    /// The G that has been suspended for longest.
     pub(super) fn pick_suspended(&self) -> Option<H::G> {
-        if !self.suspended_need_procs() {
-            return None;
-        }
-        self.with_idle(IdleLists::pop_suspended).map(H::G::pinned)
+        self.with_idle(|lists| lists.pop_suspended(End::Front)).map(H::G::pinned)
     }
 }

@@ -3,6 +3,7 @@
 //! Start with `run.rs`, which is that loop. Each other file holds one of its steps.
 
 mod backoff;
+mod burst;
 mod fairness;
 mod find_runnable;
 mod handoff;
@@ -20,9 +21,12 @@ pub use run::LoopState;
 
 use crate::config::{Config, MAX_PROCS, Preemption};
 use crate::primitives::Exclusive;
-use crate::state::{Idle, IdleLists, Local, Padded, Proc, QueueOf, Spinning, Victims};
+use crate::state::{
+    Backlog, End, Idle, IdleLists, Local, Padded, Proc, QueueOf, Spinning, Victims,
+};
 use crate::traits::{GlobalQueue, Host, MachineHandle, Owner, RunQueue, Steal};
 use crate::units::{MachineId, NEVER, Nanos, ProcId};
+use burst::Burst;
 use fairness::Fairness;
 use std::sync::Arc;
 use std::{fmt, iter};
@@ -39,6 +43,7 @@ pub struct Scheduler<H: Host> {
     held: Box<[H::HolderOnly<Held<H>>]>,
     victims: Victims,
     global: Padded<H::Global>,
+    backlog: Padded<Backlog<H>>,
     spinning: Spinning<H::Word>,
     idle: Idle<H>,
 }
@@ -48,6 +53,7 @@ pub struct Scheduler<H: Host> {
 struct Held<H: Host> {
     local: Local<H>,
     fairness: Fairness,
+    burst: Burst,
 }
 
 /// How many Ps, Ms and Gs are in each state, as an estimate.
@@ -62,7 +68,7 @@ pub struct Counts {
     pub idle_machines: usize,
     /// Ms that are parked in the middle of a preempted G.
     pub suspended: usize,
-    /// Gs in the global queue.
+    /// Gs in the global queue, and those that are set aside as likely hogs.
     pub global_queue: usize,
 }
 
@@ -78,7 +84,10 @@ impl<H: Host> Scheduler<H> {
             let (owner, stealer) = <QueueOf<H>>::queue();
             let proc = Arc::new(Proc::new(processor, stealer));
             let local = Local::new(id, Arc::clone(&proc), owner, config.seed);
-            (proc, H::HolderOnly::new(Held { local, fairness: Fairness::new() }))
+            (
+                proc,
+                H::HolderOnly::new(Held { local, fairness: Fairness::new(), burst: Burst::new() }),
+            )
         };
         let (procs, held): (Vec<_>, Vec<_>) = processors.into_iter().enumerate().map(make).unzip();
         Self {
@@ -88,6 +97,7 @@ impl<H: Host> Scheduler<H> {
             held: held.into(),
             victims: Victims::new(count),
             global: Padded(H::Global::default()),
+            backlog: Padded(Backlog::new(count)),
             spinning: Spinning::new(),
             idle: Idle::new(count),
         }
@@ -130,7 +140,7 @@ impl<H: Host> Scheduler<H> {
             spinning: self.spinning(),
             idle_machines: self.with_idle(|lists| lists.idle_machines()),
             suspended: self.idle.suspended(),
-            global_queue: self.queued_globally(),
+            global_queue: self.queued_globally() + self.backlog.len(),
         }
     }
 
@@ -153,7 +163,8 @@ impl<H: Host> Scheduler<H> {
     pub fn drain_one(&self) -> Option<H::G> {
         let mut batch = Vec::new();
         self.global.pop_batch(|_| 1, &mut batch);
-        batch.pop().or_else(|| self.procs.iter().find_map(|proc| self.drain_proc(proc)))
+        let queued = batch.pop().or_else(|| self.procs.iter().find_map(|it| self.drain_proc(it)));
+        queued.or_else(|| self.backlog.take(0, End::Front))
     }
 
     fn drain_proc(&self, proc: &Proc<H>) -> Option<H::G> {
@@ -209,7 +220,7 @@ impl<H: Host> Scheduler<H> {
 
     /// Whether work waits that belongs to no P.
     pub(crate) fn has_shared_work(&self) -> bool {
-        !self.global.is_empty() || self.suspended_need_procs()
+        !self.global.is_empty() || self.suspended_need_procs() || self.has_open_backlog()
     }
 
     /// Whether a poll could find anything that the blocked poller will not.

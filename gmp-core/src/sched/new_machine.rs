@@ -27,7 +27,7 @@ pub fn most_gs_keeping_machines(alive: usize, limit: usize, procs: usize) -> usi
     if alive >= limit { at_limit } else { at_limit.min(alive - procs.min(alive.div_ceil(2))) }
 }
 
-/// Whether a P needs a new M.
+/// Whether a P, or a G that is set aside as a likely hog, needs a new M.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub enum NewMachine {
@@ -43,7 +43,7 @@ impl<H: Host> Scheduler<H> {
     /// Says what to do about [`Host::request_machines`].
     pub fn needs_new_machine(&self, threads: ThreadCounts) -> NewMachine {
         // An M takes its P before it stops counting as starting, so this never asks for too many.
-        if threads.starting >= self.unserved() {
+        if threads.starting >= self.unserved() && !self.has_held_backlog() {
             return NewMachine::NotNeeded;
         }
         // If all are waiting, it takes one past the limit to wake them.

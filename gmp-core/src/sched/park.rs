@@ -5,9 +5,9 @@
 
 use super::wake::Unattended;
 use super::{LoopState, Scheduler};
-use crate::state::{IdleRole, Runnext};
+use crate::state::{IdleLists, IdleRole, Runnext};
 use crate::traits::{Event, Host};
-use crate::tuning::{FIRST_WATCH, LONGEST_WATCH, TIMER_LEAD};
+use crate::tuning::{FIRST_WATCH, LONG_SLEEP, LONGEST_WATCH, TIMER_LEAD};
 use crate::units::{MachineId, NEVER, Nanos, ProcId};
 use std::mem;
 
@@ -46,6 +46,8 @@ pub(super) struct Parking {
     watch_interval: Option<Nanos>,
     /// When it ends, while it is a spare.
     retire_at: Option<Nanos>,
+    /// When it first parked, since it last had a P.
+    since: Option<Nanos>,
 }
 
 impl<H: Host> Scheduler<H> {
@@ -73,6 +75,10 @@ impl<H: Host> Scheduler<H> {
             match role {
                 IdleRole::Granted(grant) => {
                     search.restart(grant.spinning);
+                    let now = self.host.now();
+                    if parking.since.take().is_some_and(|since| now - since >= LONG_SLEEP) {
+                        search.note_long_sleep(now);
+                    }
                     // A spinner checks the queues when it stops.
                     if (parking.end(self) || must_check_queues) && !grant.spinning {
                         self.wake_if_unattended();
@@ -88,6 +94,11 @@ impl<H: Host> Scheduler<H> {
                 }
                 IdleRole::Poller | IdleRole::Idle | IdleRole::Spare => {}
             }
+            if role == IdleRole::Poller && arrival != Arrival::Empty && search.is_light(self) {
+                // Waking sysmon would cost as much as this M's own wake did.
+                self.with_idle(IdleLists::try_sleep_sysmon);
+            }
+            let since = *parking.since.get_or_insert_with(|| self.host.now());
             let next_look = parking.last_check(self, *id);
             must_check_queues = false;
             let until =
@@ -99,7 +110,12 @@ impl<H: Host> Scheduler<H> {
             wants_proc = timer != NEVER && timer <= self.host.now() + TIMER_LEAD;
             if !wants_proc {
                 self.idle.set_poll_until(Some(timer));
-                let wake_at = if timer == NEVER { NEVER } else { timer - TIMER_LEAD };
+                let lead = if timer == NEVER || timer.saturating_sub(since) >= LONG_SLEEP {
+                    0
+                } else {
+                    TIMER_LEAD
+                };
+                let wake_at = timer - lead;
                 return WithoutProc::Park { until: until.min(wake_at), poll: true };
             }
         }

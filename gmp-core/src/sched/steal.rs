@@ -1,14 +1,14 @@
 //! Where an M looks when its P has nothing: the second half of Go's `findRunnable`.
 //!
-//! One pass looks at its timers, the global queue, the network, the other Ps and suspended Gs, in
-//! that order. Only an M that counts as *spinning* looks at other Ps, or makes more than one pass.
+//! One pass looks at its timers, the global queue, the network, the backlog, the other Ps and suspended
+//! Gs, in that order. Only an M that counts as *spinning* looks at other Ps, or makes more than one pass.
 
 use super::backoff::StealBackoff;
 use super::{Held, Next, Scheduler};
 use crate::state::{Local, discipline};
 use crate::traits::{Discipline, GlobalQueue, Host};
-use crate::tuning::{PASS_PAUSE, TIMER_LEAD};
-use crate::units::NEVER;
+use crate::tuning::{LIGHT_WORK, PASS_PAUSE, TIMER_LEAD};
+use crate::units::{NEVER, Nanos};
 use std::mem;
 
 /// One M's search for work.
@@ -19,6 +19,8 @@ pub(super) struct Search {
     /// Whether this pass has polled the network.
     polled: bool,
     passes: u32,
+    /// Until then the M has just had a long sleep. Work comes seldom, so it does not spin for more.
+    light_until: Option<Nanos>,
     backoff: StealBackoff,
 }
 
@@ -40,6 +42,16 @@ impl Search {
     /// Starts afresh. If the M is `spinning`, it has been counted already.
     pub fn restart(&mut self, spinning: bool) {
         (self.under_way, self.spinning, self.polled, self.passes) = (spinning, spinning, false, 0);
+    }
+
+    pub fn note_long_sleep(&mut self, now: Nanos) {
+        self.light_until = Some(now + LIGHT_WORK);
+    }
+
+    /// Whether the M has had little to do since a long sleep, and no other P is busy.
+    pub fn is_light<H: Host>(&mut self, scheduler: &Scheduler<H>) -> bool {
+        self.light_until = self.light_until.filter(|&until| scheduler.host.now() < until);
+        self.light_until.is_some() && scheduler.idle_procs() + 1 >= scheduler.procs()
     }
 
     #[inline]
@@ -68,6 +80,9 @@ impl Search {
         if !mem::replace(&mut self.polled, true) && scheduler.should_poll() {
             return Next::PollNetwork;
         }
+        if let Some(g) = held.burst.take(scheduler, local.id()) {
+            return Next::Run(g);
+        }
         self.spinning = self.spinning || scheduler.try_start_spinning();
         if self.spinning
             && let Some(next) = self.visit_other_procs(scheduler, local)
@@ -75,7 +90,9 @@ impl Search {
             return next;
         }
         held.fairness.count_resume();
-        if let Some(g) = scheduler.pick_suspended() {
+        if scheduler.suspended_need_procs()
+            && let Some(g) = scheduler.pick_suspended()
+        {
             return Next::Run(g);
         }
         self.end_pass(scheduler)
@@ -128,7 +145,8 @@ impl Search {
     fn end_pass<H: Host>(&mut self, scheduler: &Scheduler<H>) -> Next<H::G> {
         self.passes += 1;
         self.polled = false;
-        if self.spinning && self.passes < scheduler.config.spin_passes {
+        if self.spinning && self.passes < scheduler.config.spin_passes && !self.is_light(scheduler)
+        {
             return Next::Pause(PASS_PAUSE);
         }
         let (deadline, owner) = scheduler.earliest_timer();

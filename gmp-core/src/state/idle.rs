@@ -4,7 +4,7 @@
 //! Nothing allocates under the lock: a suspended thread may hold the allocator's, and sysmon needs
 //! this one to resume it.
 
-use super::Padded;
+use super::{End, Padded};
 use crate::primitives::{AtomicWord, Exclusive};
 use crate::traits::Host;
 use crate::units::{MachineId, Nanos, ProcId};
@@ -123,8 +123,10 @@ impl<H: Host> Idle<H> {
             if lists.machines.suspended.len() != suspended {
                 self.published.suspended.store(lists.machines.suspended.len() as u64, Relaxed);
             }
-            if sysmon_was_asleep && !lists.sysmon_asleep {
-                host.wake_sysmon();
+            match (sysmon_was_asleep, lists.sysmon_asleep) {
+                (true, false) => host.wake_sysmon(),
+                (false, true) => host.let_sysmon_sleep(),
+                _ => {}
             }
             result
         })
@@ -218,6 +220,11 @@ impl IdleLists {
         self.machines.idle.len() + usize::from(self.poller.is_some())
     }
 
+    /// The Ms that hold a P or would take one. An M that gives up its P does not change this.
+    pub fn machines_for_procs(&self) -> usize {
+        self.idle_machines() + self.procs - self.idle_procs.len() - self.unserved.len()
+    }
+
     pub fn poller(&self) -> Option<MachineId> {
         self.poller
     }
@@ -241,7 +248,7 @@ impl IdleLists {
     pub fn take_proc(&mut self, preferred: Option<ProcId>) -> Option<ProcId> {
         let last = self.idle_procs.len().checked_sub(1)?;
         let at = preferred.and_then(|wanted| self.idle_procs.iter().rposition(|&it| it == wanted));
-        // Every way out of idleness leads through here, so no G runs while sysmon sleeps.
+        // Every way out of idleness leads through here, so no G runs for long while sysmon sleeps.
         self.sysmon_asleep = false;
         Some(self.idle_procs.remove(at.unwrap_or(last)))
     }
@@ -389,13 +396,17 @@ impl IdleLists {
         self.machines.suspended.front().copied()
     }
 
-    /// Takes that M off the list. It stays pinned until it is given a P.
-    pub fn pop_suspended(&mut self) -> Option<MachineId> {
-        self.machines.suspended.pop_front()
+    /// Takes a suspended M off the list. It stays pinned until it is given a P.
+    pub fn pop_suspended(&mut self, end: End) -> Option<MachineId> {
+        match end {
+            End::Front => self.machines.suspended.pop_front(),
+            End::Back => self.machines.suspended.pop_back(),
+        }
     }
 
-    /// Lets that M go on without a P.
-    pub fn release_suspended(&mut self) -> Option<MachineId> {
-        self.pop_suspended().inspect(|&machine| self.machines.states[machine] = MachineState::Busy)
+    /// Lets a suspended M go on without a P.
+    pub fn release_suspended(&mut self, end: End) -> Option<MachineId> {
+        self.pop_suspended(end)
+            .inspect(|&machine| self.machines.states[machine] = MachineState::Busy)
     }
 }

@@ -23,6 +23,7 @@ pub(crate) struct Local<H: Host> {
     /// Buffers for Gs on their way to the global queue and from it.
     overflow: Vec<H::G>,
     batch: Vec<H::G>,
+    has_overflowed: bool,
     rng: Rng,
 }
 
@@ -53,6 +54,7 @@ impl<H: Host> Local<H> {
             oldest_turns: 0,
             overflow,
             batch,
+            has_overflowed: false,
             rng,
         }
     }
@@ -169,6 +171,22 @@ impl<H: Host> Local<H> {
         }
     }
 
+    /// Passes the Gs of the queue that match to `remove`, oldest first. The others keep their order.
+    pub fn sift(
+        &mut self,
+        global: &H::Global,
+        matches: impl Fn(&H::G) -> bool,
+        remove: impl Fn(H::G),
+    ) {
+        for _ in 0..self.queue.len() {
+            match self.queue.pop_oldest() {
+                Some(g) if matches(&g) => remove(g),
+                Some(g) => self.push(g, global),
+                None => return,
+            }
+        }
+    }
+
     /// Moves the oldest half of a full queue, and then `g`, to the global queue.
     /// Go: `runqputslow`.
     #[cold]
@@ -180,6 +198,12 @@ impl<H: Host> Local<H> {
         self.overflow.push(g);
         global.push_all(&mut self.overflow);
         self.proc.record(Event::Overflowed);
+        self.has_overflowed = true;
+    }
+
+    /// Whether older Gs have gone from here to the global queue since the last call.
+    pub fn take_overflowed(&mut self) -> bool {
+        mem::take(&mut self.has_overflowed)
     }
 
     /// Takes one P's share of the global queue, at most `limit`. It returns the oldest G and the

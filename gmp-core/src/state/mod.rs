@@ -1,11 +1,13 @@
 //! The scheduler's data. Each type keeps its fields private and its own rules true.
 
+mod backlog;
 mod idle;
 mod local;
 mod proc;
 mod spinning;
 mod victims;
 
+pub(crate) use backlog::Backlog;
 pub use idle::ProcWait;
 pub(crate) use idle::{Grant, Idle, IdleLists, IdleRole};
 pub(crate) use local::Local;
@@ -22,6 +24,13 @@ type StealerOf<H> = <QueueOf<H> as RunQueue<<H as Host>::G>>::Stealer;
 
 pub(crate) const fn discipline<H: Host>() -> Discipline {
     <QueueOf<H>>::DISCIPLINE
+}
+
+/// An end of a list. What has waited for longest is at the front.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum End {
+    Front,
+    Back,
 }
 
 /// Keeps a value on cache lines of its own. Intel and Apple cores fetch 128 bytes at a time.

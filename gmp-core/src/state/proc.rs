@@ -37,6 +37,8 @@ struct LastLook<W> {
 pub(crate) struct Tick {
     /// A P whose timers or Gs wait, and which cannot see to them itself.
     pub stuck: Option<ProcId>,
+    /// Suspended hogs get no turns, since the Ps use all the CPU time that `procs` allows.
+    pub hogs_wait: bool,
 }
 
 /// What another M finds in a `runnext` slot, from least to most pressing.
@@ -149,7 +151,8 @@ impl<H: Host> Proc<H> {
     }
 
     pub fn send_tick(&self, tick: Tick) {
-        self.hot.tick.store(tick.stuck.map_or(1, |proc| proc as u64 + 2), Relaxed);
+        let stuck = tick.stuck.map_or(0, |proc| proc as u64 + 1);
+        self.hot.tick.store(1 + (stuck << 1 | u64::from(tick.hogs_wait)), Relaxed);
     }
 
     #[inline]
@@ -161,6 +164,6 @@ impl<H: Host> Proc<H> {
         let word = self.hot.tick.load(Relaxed).checked_sub(1)?;
         // This may overwrite a newer tick, but sysmon sends another a millisecond later.
         self.hot.tick.store(0, Relaxed);
-        Some(Tick { stuck: (word as ProcId).checked_sub(1) })
+        Some(Tick { stuck: ((word >> 1) as ProcId).checked_sub(1), hogs_wait: word & 1 == 1 })
     }
 }

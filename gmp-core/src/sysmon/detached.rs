@@ -1,5 +1,5 @@
-//! The hogs that run without a P under [`Preemption::Adaptive`](crate::Preemption). Their number
-//! has a limit, and the suspended hogs take turns to be among them.
+//! The hogs that run without a P under [`Preemption::Adaptive`]. Their number has a limit, and the
+//! suspended hogs take turns to be among them.
 //!
 //! A suspended hog is resumed as a detached one, and not onto a P. A hog on a P holds it until a
 //! signal arrives, a kernel tick or more later, and every timer and socket would wait that out on
@@ -8,20 +8,29 @@
 //! While new hogs come faster than there is room for them, the scheduler is *overloaded*, and
 //! hardly any run detached. A hog on a P is signalled only at a kernel tick that finds it on a core,
 //! so each rival for that core would add a tick to the wait for its P.
+//!
+//! A thread that is found asleep may be waiting for a lock. If so, the likeliest holder is the hog
+//! that was suspended last, so that one gets a short turn out of order.
 
+use super::cpu_cap::{CpuCap, has_cap};
+use crate::config::Preemption;
 use crate::sched::Scheduler;
+use crate::state::End;
 use crate::status::Status;
 use crate::traits::{Host, MachineHandle};
-use crate::tuning::SLEEPER_LOOK_INTERVAL;
+use crate::tuning::{DETACHED_PER_PROC, HOG_MEMORY, SLEEPER_LOOK_INTERVAL, WAKING_SLICE_DIVISOR};
 use crate::units::{MachineId, Nanos};
 
 #[derive(Debug)]
 pub(super) struct DetachedHogs {
     hogs: Vec<Hog>,
-    limit: usize,
+    procs: usize,
+    cap: CpuCap,
     /// When the overload is over, unless another hog is found on a P or a P goes idle.
     overloaded_until: Nanos,
     resumed_at: Nanos,
+    /// Whether the last turn was one out of order.
+    resumed_last: bool,
     next_look: Nanos,
 }
 
@@ -31,50 +40,102 @@ struct Hog {
     run: u64,
     /// The CPU time after which it was last told to suspend itself.
     cpu_limit: Option<Nanos>,
+    /// When it was told so while it held a P, for want of room here. It may leave the P and run on,
+    /// until it comes to a safe point.
+    refused_at: Option<Nanos>,
 }
 
 impl DetachedHogs {
-    pub fn new(limit: usize) -> Self {
-        let hogs = Vec::with_capacity(limit);
-        Self { hogs, limit, overloaded_until: 0, resumed_at: 0, next_look: 0 }
+    pub fn new(procs: usize) -> Self {
+        Self {
+            // It never grows, since sysmon must not allocate.
+            hogs: Vec::with_capacity(2 * DETACHED_PER_PROC * procs),
+            procs,
+            cap: CpuCap::default(),
+            overloaded_until: 0,
+            resumed_at: 0,
+            resumed_last: false,
+            next_look: 0,
+        }
     }
 
     /// Whether a hog that holds a P can be detached. If not, the scheduler is overloaded.
     pub fn ask_for_room<H: Host>(&mut self, scheduler: &Scheduler<H>, now: Nanos) -> bool {
-        self.forget_stopped(scheduler);
+        self.forget_stopped(scheduler, now);
         let has_room = now >= self.overloaded_until
-            && (self.has_room() || self.remove_sleeper(scheduler, now));
+            && !self.cap.is_exceeded()
+            && (self.hogs.len() < DETACHED_PER_PROC * self.procs
+                || self.remove_sleeper(scheduler, now));
         if !has_room {
             self.overloaded_until = now.saturating_add(scheduler.config().time_slice);
         }
         has_room
     }
 
-    /// Counts a hog that has just been detached, for which there was room.
-    pub fn add(&mut self, machine: MachineId, status: Status) {
-        self.hogs.push(Hog { machine, run: status.run(), cpu_limit: None });
+    /// Counts a hog that has just been detached, or else was `refused_at` and told to suspend itself.
+    pub fn add(&mut self, machine: MachineId, status: Status, refused_at: Option<Nanos>) {
+        if self.hogs.len() < self.hogs.capacity() {
+            let cpu_limit = refused_at.map(|_| 0);
+            self.hogs.push(Hog { machine, run: status.run(), cpu_limit, refused_at });
+        }
     }
 
-    /// Ends turns while others wait for one, and resumes hogs while there is room. Returns whether
-    /// a hog was found asleep: it may be waiting for a lock that a suspended one holds.
-    pub fn rotate<H: Host>(&mut self, scheduler: &Scheduler<H>, now: Nanos) -> bool {
-        if scheduler.idle_procs() != 0 {
+    /// Whether hogs are slow to stop, so that each new one would be a rival of the Ps for their cores.
+    pub fn are_slow_to_stop<H: Host>(&self, scheduler: &Scheduler<H>) -> bool {
+        let is_late = |hog: &&Hog| hog.refused_at.is_some() && !hog.has_proc(scheduler);
+        self.hogs.iter().filter(is_late).count() >= self.procs
+    }
+
+    /// Whether suspended hogs get no turns, so as to keep within the cap on CPU use.
+    pub fn wait_for_cap<H: Host>(&self, scheduler: &Scheduler<H>) -> bool {
+        self.cap.is_exceeded() && scheduler.has_suspended()
+    }
+
+    /// Whether sysmon has work to do even if every P is idle.
+    pub fn need_watching<H: Host>(&self, scheduler: &Scheduler<H>) -> bool {
+        scheduler.has_suspended()
+            || self.are_slow_to_stop(scheduler)
+            || (has_cap(scheduler) && self.hogs.len() > self.procs)
+    }
+
+    /// Ends turns while others wait for one, and resumes hogs while there is room. This round has
+    /// `found_blocker` on a P or not. It returns whether a detached hog was found asleep.
+    pub fn rotate<H: Host>(
+        &mut self,
+        scheduler: &Scheduler<H>,
+        found_blocker: bool,
+        now: Nanos,
+    ) -> bool {
+        // Those that have stopped since the last round are counted too, to err on the side of the cap.
+        let detached = self.hogs.iter().filter(|hog| !hog.has_proc(scheduler)).count();
+        self.cap.count(scheduler, detached, now);
+        self.forget_stopped(scheduler, now);
+        let (over_cap, slice) = (self.cap.is_exceeded(), scheduler.config().time_slice);
+        if self.are_slow_to_stop(scheduler) {
+            self.overloaded_until = now.saturating_add(slice);
+        } else if scheduler.idle_procs() != 0 {
             self.overloaded_until = 0;
         }
-        let (overloaded, slice) = (now < self.overloaded_until, scheduler.config().time_slice);
-        if !overloaded && !scheduler.has_suspended() {
+        let overloaded = now < self.overloaded_until;
+        if !overloaded && !over_cap && !scheduler.has_suspended() {
             return false;
         }
-        self.forget_stopped(scheduler);
-        let found_asleep = !self.has_room() && self.remove_sleeper(scheduler, now);
+        let places = self.procs * if has_cap(scheduler) { 1 } else { DETACHED_PER_PROC };
+        let has_room = |this: &Self| !over_cap && this.hogs.len() < places;
+        let found_asleep = !has_room(self) && self.remove_sleeper(scheduler, now);
+        // Blockers that have nothing to do with the hogs must not take every turn.
+        if has_room(self) && (found_asleep || (found_blocker && !self.resumed_last)) {
+            self.hogs.extend(release_one(scheduler, End::Back, 0));
+            self.resumed_last = true;
+        }
         // Under overload one runs in each slice, until its next kernel tick, so that none starves.
-        let turn = if overloaded { 0 } else { slice };
-        while self.has_room()
+        let turn = if overloaded || over_cap { 0 } else { slice };
+        while has_room(self)
             && (!overloaded || now - self.resumed_at >= slice)
-            && let Some(hog) = release_one(scheduler, turn)
+            && let Some(hog) = release_one(scheduler, End::Front, turn)
         {
             self.hogs.push(hog);
-            self.resumed_at = now;
+            (self.resumed_at, self.resumed_last) = (now, false);
         }
         for hog in self.hogs.iter_mut().filter(|hog| hog.cpu_limit.is_none_or(|old| old > turn)) {
             hog.limit_turn(scheduler, turn);
@@ -82,12 +143,12 @@ impl DetachedHogs {
         found_asleep
     }
 
-    fn has_room(&self) -> bool {
-        self.hogs.len() < self.limit
-    }
-
-    /// Uncounts the hogs that have finished or are suspended.
-    fn forget_stopped<H: Host>(&mut self, scheduler: &Scheduler<H>) {
+    /// Uncounts the hogs that have finished or are suspended, and those that no signal seems to reach.
+    fn forget_stopped<H: Host>(&mut self, scheduler: &Scheduler<H>, now: Nanos) {
+        if self.hogs.is_empty() {
+            return;
+        }
+        self.hogs.retain(|hog| hog.refused_at.is_none_or(|at| now - at < HOG_MEMORY));
         let run_of = |machine| scheduler.host().machine(machine).status().get().run();
         scheduler.with_idle(|lists| {
             self.hogs.retain(|hog| run_of(hog.machine) == hog.run && !lists.is_pinned(hog.machine));
@@ -97,13 +158,13 @@ impl DetachedHogs {
     /// Looks at one hog, in rotation. If it is asleep, it is uncounted, and gets a limit on its CPU
     /// time instead.
     fn remove_sleeper<H: Host>(&mut self, scheduler: &Scheduler<H>, now: Nanos) -> bool {
-        if now < self.next_look {
+        if now < self.next_look || self.hogs.is_empty() {
             return false;
         }
         self.hogs.rotate_left(1);
-        let slice = scheduler.config().time_slice;
+        let turn = turn_after_waking(scheduler);
         let sleeps = |hog: &mut Hog| {
-            scheduler.host().machine(hog.machine).is_asleep() && hog.limit_turn(scheduler, slice)
+            scheduler.host().machine(hog.machine).is_asleep() && hog.limit_turn(scheduler, turn)
         };
         let removed = self.hogs.pop_if(sleeps).is_some();
         self.next_look = if removed { now } else { now + SLEEPER_LOOK_INTERVAL };
@@ -112,6 +173,10 @@ impl DetachedHogs {
 }
 
 impl Hog {
+    fn has_proc<H: Host>(&self, scheduler: &Scheduler<H>) -> bool {
+        scheduler.host().machine(self.machine).status().get().proc().is_some()
+    }
+
     /// Tells it to suspend itself after `turn` more CPU time, unless it is out of reach for now.
     fn limit_turn<H: Host>(&mut self, scheduler: &Scheduler<H>, turn: Nanos) -> bool {
         let machine = scheduler.host().machine(self.machine);
@@ -126,19 +191,27 @@ impl Hog {
     }
 }
 
-/// Lets every suspended M run for a moment without a P, so that it releases what it holds.
-pub(super) fn release_all_suspended<H: Host>(scheduler: &Scheduler<H>) {
-    while release_one(scheduler, 0).is_some() {}
+/// The CPU time that a sleeping M without a P gets when it wakes. No cap counts it.
+pub(super) fn turn_after_waking<H: Host>(scheduler: &Scheduler<H>) -> Nanos {
+    let config = scheduler.config();
+    let is_short = config.preemption == Preemption::Suspend || has_cap(scheduler);
+    config.time_slice / if is_short { WAKING_SLICE_DIVISOR } else { 1 }
 }
 
-/// Lets the M that has been suspended for longest go on without a P, for `turn` of CPU time.
-fn release_one<H: Host>(scheduler: &Scheduler<H>, turn: Nanos) -> Option<Hog> {
+/// Lets every suspended M run for a moment without a P, so that it releases what it holds.
+pub(super) fn release_all_suspended<H: Host>(scheduler: &Scheduler<H>) {
+    while release_one(scheduler, End::Front, 0).is_some() {}
+}
+
+/// Lets a suspended M go on without a P, for `turn` of CPU time.
+fn release_one<H: Host>(scheduler: &Scheduler<H>, end: End, turn: Nanos) -> Option<Hog> {
     // The run is read under the lock. Afterwards the M may wake by itself and go on to another G, which
     // would then be counted as the hog.
     let run_of = |id| scheduler.host().machine(id).status().get().run();
-    let (id, run) = scheduler.with_idle(|it| it.release_suspended().map(|id| (id, run_of(id))))?;
+    let (id, run) =
+        scheduler.with_idle(|it| it.release_suspended(end).map(|id| (id, run_of(id))))?;
     let machine = scheduler.host().machine(id);
     machine.interrupt(turn);
     machine.unpark();
-    Some(Hog { machine: id, run, cpu_limit: Some(turn) })
+    Some(Hog { machine: id, run, cpu_limit: Some(turn), refused_at: None })
 }

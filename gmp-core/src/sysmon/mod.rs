@@ -5,12 +5,13 @@
 //!
 //! 1. takes the Ps of Ms that are blocked or have used up their slice (`retake.rs`);
 //! 2. sends each P a tick, for its periodic checks;
-//! 3. gives suspended hogs their turns (`detached.rs`);
+//! 3. gives suspended hogs their turns (`detached.rs`), within `procs` CPUs (`cpu_cap.rs`);
 //! 4. frees a scheduler that is stuck behind a suspended thread (`recovery.rs`).
 //!
 //! A round never allocates, creates a thread, calls a waker or takes a lock other than that of the
 //! idle lists, because a suspended thread may hold anything else.
 
+mod cpu_cap;
 mod detached;
 mod recovery;
 mod retake;
@@ -20,8 +21,7 @@ use crate::sched::Scheduler;
 use crate::state::Tick;
 use crate::traits::Host;
 use crate::tuning::{
-    DETACHED_PER_PROC, QUICK_ROUND, QUICK_ROUNDS, SYSMON_IDLE_DELAY, SYSMON_ROUND,
-    SYSMON_SHORT_SLEEP,
+    QUICK_ROUND, QUICK_ROUNDS, SYSMON_IDLE_DELAY, SYSMON_ROUND, SYSMON_SHORT_SLEEP,
 };
 use crate::units::{NEVER, Nanos, ProcId};
 use detached::{DetachedHogs, release_all_suspended};
@@ -50,7 +50,7 @@ impl Sysmon {
     pub fn new(procs: usize) -> Self {
         Self {
             retake: Retake::new(procs),
-            detached: DetachedHogs::new(DETACHED_PER_PROC * procs),
+            detached: DetachedHogs::new(procs),
             recovery: Recovery::new(),
             closing: false,
             calm_rounds: u32::MAX,
@@ -76,10 +76,11 @@ impl Sysmon {
             self.idle_delay = if was_short { SYSMON_IDLE_DELAY } else { 0 };
             self.awake_until = now + self.idle_delay;
         }
+        let mut urgency = Urgency::None;
         if scheduler.idle_procs() < scheduler.procs() {
             self.awake_until = now + self.idle_delay;
-            self.watch_procs(scheduler, now);
-        } else if scheduler.has_suspended() {
+            urgency = self.watch_procs(scheduler, now);
+        } else if scheduler.has_backlog() || self.detached.need_watching(scheduler) {
             self.awake_until = now + self.idle_delay;
         } else if now >= self.awake_until && try_sleep(scheduler) {
             self.slept_at = Some(now);
@@ -87,17 +88,19 @@ impl Sysmon {
         }
         if self.closing {
             release_all_suspended(scheduler);
-        } else if config.preemption == Preemption::Adaptive && self.detached.rotate(scheduler, now)
+        } else if config.preemption == Preemption::Adaptive
+            && self.detached.rotate(scheduler, urgency == Urgency::QuickRounds, now)
         {
             self.calm_rounds = 0;
         }
+        scheduler.attend_backlog(!self.closing && self.detached.are_slow_to_stop(scheduler));
         self.recovery.check_suspended_move(scheduler, now);
         scheduler.ensure_poller();
         let doublings = self.calm_rounds.saturating_sub(QUICK_ROUNDS).min(8);
         now + SYSMON_ROUND.min(QUICK_ROUND << doublings).min(config.time_slice.max(QUICK_ROUND))
     }
 
-    fn watch_procs<H: Host>(&mut self, scheduler: &Scheduler<H>, now: Nanos) {
+    fn watch_procs<H: Host>(&mut self, scheduler: &Scheduler<H>, now: Nanos) -> Urgency {
         let found = self.retake.round(scheduler, &mut self.detached, self.closing, now);
         match found.urgency {
             Urgency::None => {}
@@ -107,13 +110,15 @@ impl Sysmon {
         let stuck = found.overdue.or_else(|| self.recovery.proc_without_thread(scheduler, now));
         self.send_ticks(scheduler, stuck, now);
         self.recovery.serve_unserved(scheduler, now);
+        found.urgency
     }
 
     fn send_ticks<H: Host>(&mut self, scheduler: &Scheduler<H>, stuck: Option<ProcId>, now: Nanos) {
         // Rounds wake a little late or early, which must not cost every other tick.
         if now - self.ticked_at >= SYSMON_ROUND / 2 {
             self.ticked_at = now;
-            (0..scheduler.procs()).for_each(|proc| scheduler.proc(proc).send_tick(Tick { stuck }));
+            let tick = Tick { stuck, hogs_wait: self.detached.wait_for_cap(scheduler) };
+            (0..scheduler.procs()).for_each(|proc| scheduler.proc(proc).send_tick(tick));
         }
     }
 }

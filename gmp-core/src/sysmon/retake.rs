@@ -2,23 +2,39 @@
 //!
 //! Nothing is taken unless work waits and no P is free to do it. Then a P goes if its M has been in
 //! one run of user code for two rounds and is asleep, or for a time slice. It also goes from an M that
-//! is asleep and has mostly been so of late, in however many runs.
+//! is asleep and has mostly been so of late, in however many runs, or that follows such an M.
 
-use super::detached::DetachedHogs;
+use super::cpu_cap::has_cap;
+use super::detached::{DetachedHogs, turn_after_waking};
 use super::recovery::SleepInScheduler;
 use crate::config::Preemption;
 use crate::sched::Scheduler;
 use crate::status::Status;
-use crate::traits::{Event, Host, MachineHandle};
+use crate::traits::{Host, MachineHandle};
 use crate::tuning::{
-    HOG_SLICE_DIVISOR, SIGNAL_LIMIT, SLEEPER_LOOK_INTERVAL, SYSMON_ROUND, URGENT_SLICE_DIVISOR,
-    WAKING_SLICE_DIVISOR,
+    BLOCKERS_EXPECTED_FOR, CROWD, HOG_SLICE_DIVISOR, SIGNAL_LIMIT, SLEEPER_LOOK_INTERVAL,
+    SYSMON_ROUND, URGENT_SLICE_DIVISOR,
 };
 use crate::units::{MachineId, Nanos, ProcId};
 
 /// What was last seen of each P.
 #[derive(Debug)]
-pub(super) struct Retake(Box<[(Option<Run>, Option<CpuSample>)]>);
+pub(super) struct Retake(Box<[LastSeen]>);
+
+#[derive(Clone, Copy, Debug, Default)]
+struct LastSeen {
+    run: Option<Run>,
+    sample: Option<CpuSample>,
+    /// Until then, another blocker is likely to follow the one from which the P was taken.
+    blockers_until: Nanos,
+}
+
+/// What waits for a P, other than its own Gs and timers. Each is asked at most once in a round.
+#[derive(Default)]
+struct Demand {
+    network: Option<bool>,
+    elsewhere: Option<bool>,
+}
 
 #[derive(Clone, Copy, Debug)]
 struct CpuSample {
@@ -58,7 +74,7 @@ pub(super) enum Urgency {
 
 impl Retake {
     pub fn new(procs: usize) -> Self {
-        Self(vec![(None, None); procs].into())
+        Self(vec![LastSeen::default(); procs].into())
     }
 
     /// Takes the Ps that are due to go.
@@ -70,11 +86,9 @@ impl Retake {
         now: Nanos,
     ) -> Findings {
         let mut found = Findings { overdue: None, urgency: Urgency::None };
-        // Each of these is asked at most once in a round.
-        let (mut network_ready, mut work_waits) = (None, None);
-        let poll = || scheduler.should_poll() && scheduler.host().network_ready();
-        for (proc, (last_seen, sample)) in self.0.iter_mut().enumerate() {
-            let Some((run, is_new)) = current_run(last_seen, scheduler, proc, now) else {
+        let mut demand = Demand::default();
+        for (proc, seen) in self.0.iter_mut().enumerate() {
+            let Some((run, is_new)) = current_run(&mut seen.run, scheduler, proc, now) else {
                 continue;
             };
             // A guest is not the host's thread to suspend.
@@ -84,34 +98,50 @@ impl Retake {
             if !detach_only && scheduler.host().has_only_one_machine() {
                 continue;
             }
-            if is_new {
-                if scheduler.idle_procs() == 0
-                    && (scheduler.queued(proc) > 0 || scheduler.has_shared_work())
-                    && run.mostly_sleeps(scheduler, sample, now)
-                {
-                    found.urgency = found.urgency.max(run.take_from_sleeper(scheduler, mode));
-                }
-                continue;
-            }
-            run.in_scheduler.check(scheduler, run.machine, run.status, now);
-            let timer_due = scheduler.proc(proc).next_timer() <= now;
-            found.overdue = found.overdue.or(timer_due.then_some(proc));
-            if scheduler.idle_procs() != 0 {
-                continue;
-            }
-            let slice = scheduler.config().time_slice;
-            let limit = if timer_due || *network_ready.get_or_insert_with(poll) {
-                slice / URGENT_SLICE_DIVISOR
-            } else if scheduler.queued(proc) > 0
-                || *work_waits.get_or_insert_with(|| work_waits_unsought(scheduler))
-            {
-                slice
+            let urgency = if is_new {
+                let is_wanted = scheduler.idle_procs() == 0
+                    && (scheduler.queued(proc) > 0 || scheduler.has_shared_work());
+                let blocks = is_wanted
+                    && match now < seen.blockers_until {
+                        true => scheduler.host().machine(run.machine).is_asleep(),
+                        false => run.mostly_sleeps(scheduler, &mut seen.sample, now),
+                    };
+                if blocks { run.take_from_sleeper(scheduler, mode) } else { Urgency::None }
             } else {
-                continue;
+                run.in_scheduler.check(scheduler, run.machine, run.status, now);
+                let timer_due = scheduler.proc(proc).next_timer() <= now;
+                found.overdue = found.overdue.or(timer_due.then_some(proc));
+                let slice = demand.slice_on(scheduler, proc, timer_due);
+                slice.map_or(Urgency::None, |it| run.retake(scheduler, detached, mode, it, now))
             };
-            found.urgency = found.urgency.max(run.retake(scheduler, detached, mode, limit, now));
+            if urgency == Urgency::QuickRounds {
+                seen.blockers_until = now + BLOCKERS_EXPECTED_FOR;
+            }
+            found.urgency = found.urgency.max(urgency);
         }
         found
+    }
+}
+
+impl Demand {
+    /// How long a G may compute on `proc`, or `None` if nothing waits for it.
+    fn slice_on<H: Host>(
+        &mut self,
+        scheduler: &Scheduler<H>,
+        proc: ProcId,
+        timer_due: bool,
+    ) -> Option<Nanos> {
+        if scheduler.idle_procs() != 0 {
+            return None;
+        }
+        let (slice, queued) = (scheduler.config().time_slice, scheduler.queued(proc));
+        let is_crowded = queued + scheduler.queued_globally() / scheduler.procs() >= CROWD;
+        let poll = || scheduler.should_poll() && scheduler.host().network_ready();
+        if timer_due || is_crowded || *self.network.get_or_insert_with(poll) {
+            return Some(slice / URGENT_SLICE_DIVISOR);
+        }
+        (queued > 0 || *self.elsewhere.get_or_insert_with(|| work_waits_unsought(scheduler)))
+            .then_some(slice)
     }
 }
 
@@ -148,7 +178,9 @@ fn current_run<'a, H: Host>(
 /// Whether a G waits anywhere, with no spinner on its way to it.
 fn work_waits_unsought<H: Host>(scheduler: &Scheduler<H>) -> bool {
     let any_queued = || (0..scheduler.procs()).any(|proc| scheduler.queued(proc) > 0);
-    scheduler.spinning() == 0 && (scheduler.has_shared_work() || any_queued())
+    // Under a cap, a suspended hog waits for the CPU time that the Ps use.
+    let hog_waits = has_cap(scheduler) && scheduler.has_suspended();
+    scheduler.spinning() == 0 && (hog_waits || scheduler.has_shared_work() || any_queued())
 }
 
 impl Run {
@@ -182,11 +214,19 @@ impl Run {
             Preemption::Adaptive if detached.ask_for_room(scheduler, now) => {
                 let urgency = self.detach(scheduler);
                 if urgency == Urgency::None {
-                    detached.add(self.machine, self.status);
+                    detached.add(self.machine, self.status, None);
                 }
                 urgency
             }
-            Preemption::Adaptive | Preemption::Suspend => self.ask_to_suspend(scheduler, now),
+            Preemption::Adaptive => {
+                let was_signalled = self.signalled_at.is_some();
+                let urgency = self.ask_to_suspend(scheduler, now);
+                if !was_signalled && self.signalled_at.is_some() {
+                    detached.add(self.machine, self.status, Some(now));
+                }
+                urgency
+            }
+            Preemption::Suspend => self.ask_to_suspend(scheduler, now),
         }
     }
 
@@ -218,14 +258,14 @@ impl Run {
             return Urgency::None;
         }
         let cpu_limit = match mode {
-            Preemption::Adaptive => Some(scheduler.config().time_slice),
-            Preemption::Suspend => Some(scheduler.config().time_slice / WAKING_SLICE_DIVISOR),
+            Preemption::Adaptive | Preemption::Suspend => Some(turn_after_waking(scheduler)),
             Preemption::Detach | Preemption::Off => None,
         };
         let status = if cpu_limit.is_some() { self.status.wanting_suspend() } else { self.status };
-        if !self.take(scheduler, status, Event::HandedOff) {
+        if !self.take(scheduler, status) {
             return Urgency::OneQuickRound;
         }
+        scheduler.handoff(self.proc);
         if let Some(after) = cpu_limit {
             scheduler.host().machine(self.machine).interrupt(after);
         }
@@ -234,9 +274,10 @@ impl Run {
 
     /// Lets a hog run on without its P. Any urgency means that it was out of reach.
     fn detach<H: Host>(&self, scheduler: &Scheduler<H>) -> Urgency {
-        if !self.take(scheduler, self.status, Event::Preempted) {
+        if !self.take(scheduler, self.status) {
             return Urgency::OneQuickRound;
         }
+        scheduler.pass_on_from_hog(self.proc);
         scheduler.host().machine(self.machine).mark_hog();
         Urgency::None
     }
@@ -260,13 +301,9 @@ impl Run {
         if signal_failed { self.detach(scheduler) } else { Urgency::None }
     }
 
-    /// Leaves the M with `status` and no P, and passes the P on, unless the run has moved on.
-    fn take<H: Host>(&self, scheduler: &Scheduler<H>, status: Status, why: Event) -> bool {
+    /// Leaves the M with `status` and no P, unless the run has moved on. The caller passes the P on.
+    fn take<H: Host>(&self, scheduler: &Scheduler<H>, status: Status) -> bool {
         let machine = scheduler.host().machine(self.machine);
-        let taken = machine.status().try_change(self.status, status.with_proc(None));
-        if taken {
-            scheduler.pass_on(self.proc, why);
-        }
-        taken
+        machine.status().try_change(self.status, status.with_proc(None))
     }
 }

@@ -13,7 +13,16 @@ pub trait Goroutine<H: Host>: Sized {
 
     /// The M that alone can go on with this G, if there is one. Go: `g.lockedm`.
     fn pinned_to(&self) -> Option<MachineId>;
+
+    /// Where it comes from, if the host can tell.
+    fn origin(&self) -> Option<Origin> {
+        None
+    }
 }
+
+/// Numbers that are equal for Gs which are likely to behave alike when they next run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Origin(pub [usize; 3]);
 
 /// What made a G ready, which decides where it is queued.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -21,10 +21,11 @@ pub trait Host: Sized {
     type Waker;
     /// An atomic 64-bit word.
     type Word: AtomicWord;
-    /// A mutex. It is held for a few steps, none of which allocates.
+    /// A mutex. It is held for a few steps, in which the thread must not be suspended.
     type Lock<T>: Exclusive<T>;
     /// Holds the private part of a P. It needs no lock: the scheduler uses it only on behalf of
-    /// the M that holds that P and is in the scheduler, and never in a nested call.
+    /// the M that holds that P and is in the scheduler, or of sysmon once it has taken the P, and never
+    /// in a nested call.
     type HolderOnly<T>: Exclusive<T>;
 
     /// A sequentially consistent fence.
@@ -40,13 +41,21 @@ pub trait Host: Sized {
     /// [`needs_new_machine`](crate::Scheduler::needs_new_machine) says so.
     fn request_machines(&self);
 
+    /// How many more Ms can be made, as far as the host knows.
+    fn machines_left(&self) -> usize {
+        usize::MAX
+    }
+
     /// Whether there is one M, guests aside, and no other will be made.
     fn has_only_one_machine(&self) -> bool {
         false
     }
 
-    /// Ends sysmon's current sleep, or else its next one.
+    /// Ends sysmon's current sleep, or else its next one. It may take a fraction of a round.
     fn wake_sysmon(&self);
+
+    /// Undoes that, if it has not taken effect.
+    fn let_sysmon_sleep(&self) {}
 
     /// Whether any socket is open, so that polling the network could find work.
     fn has_sockets(&self) -> bool;

@@ -1,17 +1,20 @@
 //! The default mode of preemption, in which sysmon detaches hogs and resumes suspended ones.
 
+use std::rc::Rc;
+
 use gmp_core::Preemption::Adaptive;
 use gmp_core::tuning::{SIGNAL_LIMIT, TIME_SLICE};
-use gmp_core::{Cause, ProcWait, Status, Sysmon};
+use gmp_core::{Cause, Next, ProcWait, Status, Sysmon};
 
 use crate::host::{Backend, TestMachine, task};
 use crate::rig::{Rig, Worker, on_backends};
-use crate::{assert_outcome, model_in, race};
+use crate::{assert_outcome, model_in, race, work_beside};
 
 on_backends! {
     all: [
         detaching_a_hog_against_its_spawn, a_hog_leaving_its_p_against_sysmon_taking_it,
-        resuming_a_hog_against_its_going_on_unasked,
+        resuming_a_hog_against_its_going_on_unasked, limiting_hogs_against_their_spawns,
+        setting_a_g_aside_against_parking,
     ]
     queued: []
 }
@@ -86,5 +89,51 @@ fn resuming_a_hog_against_its_going_on_unasked<Q: Backend>() {
         let waiting = two_suspended(rig);
         sysmon.round(rig);
         assert_eq!(waiting.map(|it| rig.check_wait(it.id, false)), [ProcWait::Released; 2]);
+    });
+}
+
+/// A hog that is in the scheduler as sysmon tells it to stop is told again, with a P or without.
+fn limiting_hogs_against_their_spawns<Q: Backend>() {
+    fn spawn_during_round<Q: Backend>(rig: &Rc<Rig<Q>>, hog: Worker, mut sysmon: Sysmon) {
+        let spawn = |rig: &Rig<Q>, hog: &mut Worker| {
+            rig.ready(&TestMachine::new(rig, hog.id), task(2), Cause::Spawn);
+        };
+        let hog = race(rig, hog, spawn, || _ = sysmon.round(rig));
+        sysmon.round(rig);
+        assert!(rig.thread(&hog).status.get().suspend_wanted());
+    }
+    model_in::<Q>(Adaptive, 1, |rig| {
+        let (holder, _, mut sysmon) = (rig.holder(), two_suspended(rig), Sysmon::new(1));
+        spawn_during_round(rig, hog(rig, holder, &mut sysmon), sysmon);
+    });
+    model_in::<Q>(Adaptive, 1, |rig| {
+        let mut sysmon = Sysmon::new(1);
+        let hog = hog(rig, rig.holder(), &mut sysmon);
+        sysmon.round(rig);
+        // The first takes the P that was passed on, and the others wait for a turn.
+        let _ = [(); 3].map(|()| rig.suspend(rig.worker().id, None));
+        spawn_during_round(rig, hog, sysmon);
+    });
+}
+
+/// A G that one P sets aside as a likely hog is not left waiting while the other P parks.
+fn setting_a_g_aside_against_parking<Q: Backend>() {
+    model_in::<Q>(Adaptive, 2, |rig| {
+        let (mut busy, other) = (rig.holder(), rig.holder());
+        for number in [1000, 1001, 1] {
+            rig.queue(&busy, number);
+            assert_eq!(rig.step(&mut busy), Next::Run(task(number)));
+            if number >= 1000 {
+                rig.replace_hog(&mut busy);
+            }
+        }
+        [1002, 1003].into_iter().for_each(|number| rig.ready_global(task(number)));
+        // Whichever G this M picks keeps it for good, so the other must run the rest.
+        let mut kept = None;
+        work_beside(rig, other, || {
+            kept = if let Next::Run(g) = rig.step(&mut busy) { Some(g) } else { None };
+            rig.end_search(&mut busy.state);
+        });
+        assert_eq!(rig.ran().len() + usize::from(kept.is_some()), 2);
     });
 }

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use gmp_core::{
     AtomicWord, Cause, Event, Exclusive, Goroutine, Host, Machine, MachineHandle, MachineId,
-    MachineLocal, NEVER, Nanos, Processor, RunQueue, Scheduler, StatusWord, WithoutProc,
+    MachineLocal, NEVER, Nanos, Origin, Processor, RunQueue, Scheduler, StatusWord, WithoutProc,
 };
 use gmp_queues::{Global, Slot, sync};
 
@@ -43,6 +43,15 @@ impl<Q: Backend> Goroutine<TestHost<Q>> for G {
 
     fn pinned_to(&self) -> Option<MachineId> {
         if let Job::Pinned(machine) = **self { Some(machine) } else { None }
+    }
+
+    /// Tasks whose numbers are in the same thousand are alike.
+    fn origin(&self) -> Option<Origin> {
+        if let Job::Task(number) = **self {
+            Some(Origin([number as usize / 1000; 3]))
+        } else {
+            None
+        }
     }
 }
 
@@ -268,10 +277,11 @@ impl<Q: Backend> Machine<TestHost<Q>> for TestMachine<'_, Q> {
 
 pub(crate) struct TestHost<Q> {
     pub clock: AtomicU64,
-    pub threads: [Thread; 8],
+    pub threads: [Thread; 12],
     /// The tasks that the Ms' loops have run.
     pub ran: Mutex<Vec<u32>>,
     pub wants_machines: Flag,
+    pub at_thread_limit: Flag,
     pub sysmon_woken: Flag,
     pub sockets: Flag,
     pub network_ready: Flag,
@@ -285,6 +295,7 @@ impl<Q> Default for TestHost<Q> {
             threads: Default::default(),
             ran: Mutex::default(),
             wants_machines: Flag::default(),
+            at_thread_limit: Flag::default(),
             sysmon_woken: Flag::default(),
             sockets: Flag::default(),
             network_ready: Flag::default(),
@@ -321,6 +332,14 @@ impl<Q: Backend> Host for TestHost<Q> {
 
     fn wake_sysmon(&self) {
         self.sysmon_woken.raise();
+    }
+
+    fn let_sysmon_sleep(&self) {
+        self.sysmon_woken.take();
+    }
+
+    fn machines_left(&self) -> usize {
+        if self.at_thread_limit.is_raised() { 0 } else { usize::MAX }
     }
 
     fn has_sockets(&self) -> bool {

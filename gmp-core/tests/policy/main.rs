@@ -3,6 +3,8 @@
 #![cfg(not(gmp_loom))]
 
 mod backoff;
+mod burst;
+mod cpu_cap;
 mod fairness;
 mod handoff;
 mod host;

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use gmp_core::{
     Arrival, AtomicWord, Cause, Config, Host, LoopState, MachineId, NEVER, Nanos, Next, ProcId,
-    Scheduler, Status, WithoutProc,
+    ProcWait, Scheduler, Status, WithoutProc,
 };
 
 use crate::host::{Backend, G, TestHost, TestMachine, TestProc, Thread, task};
@@ -94,6 +94,13 @@ impl<Q: Backend> Rig<Q> {
     /// Starts a new run of user code.
     pub fn run_user_code(&self, worker: &Worker, from: Status) {
         self.thread(worker).status.leave(from.with_proc(worker.proc).next_run());
+    }
+
+    /// Takes the P from a hog, which is suspended, and puts a new M with that P in its place.
+    pub fn replace_hog(&self, hog: &mut Worker) {
+        assert_eq!(self.suspend(hog.id, hog.proc), ProcWait::Waiting);
+        *hog = Worker { proc: hog.proc, ..self.worker() };
+        assert_eq!(self.idle(hog, Arrival::Empty), WithoutProc::Resume(hog.proc.unwrap()));
     }
 
     pub fn step(&self, worker: &mut Worker) -> Next<G> {

@@ -4,7 +4,7 @@ use gmp_core::Preemption::{self, Adaptive, Detach, Off, Suspend};
 use gmp_core::{Arrival, Event, NEVER, ProcWait, Status, Sysmon, WithoutProc};
 
 use crate::MS;
-use crate::host::{Backend, TestMachine, task};
+use crate::host::{Backend, SLEEPER, TestMachine, task};
 use crate::rig::{Rig, Worker, on_backends};
 
 on_backends! {
@@ -18,6 +18,8 @@ on_backends! {
         a_hog_on_its_way_to_suspension_releases_nobody,
         an_overload_suspends_hogs_until_a_p_is_idle, many_short_blocks_count_as_one_long_one,
         sysmon_stays_awake_only_after_a_short_sleep, a_hog_that_cannot_park_yet_leaves_its_p,
+        a_crowd_cuts_the_slice, a_blocker_that_follows_another_loses_its_p_at_once,
+        a_sleeper_gets_the_last_suspended_hog_resumed, a_light_load_neither_spins_nor_wakes_sysmon,
         sysmon_sleeps_until_a_p_leaves_idle, adaptive_hogs_take_turns_and_leave_the_ps_free,
     ]
     queued: []
@@ -125,6 +127,7 @@ fn an_overload_suspends_hogs_until_a_p_is_idle<Q: Backend>() {
     assert_eq!((fate(&rig, &fourth), resumed()), (SIGNALLED, [true, false, false]));
 
     rig.set_timer(0, NEVER);
+    rig.run_user_code(&fourth, rig.thread(&fourth).status.enter());
     rig.handoff(0);
     rig.rounds(&mut sysmon, 1);
     assert_eq!(resumed(), [true, true, false]);
@@ -329,4 +332,53 @@ fn a_hog_that_cannot_park_yet_leaves_its_p<Q: Backend>() {
     rig.rounds(&mut sysmon, 11);
     rig.leave_proc_if_asked(&TestMachine::new(&rig, hog.id));
     assert_eq!(fate(&rig, &hog), SIGNALLED, "it would use a CPU beside the next holder");
+}
+
+fn a_crowd_cuts_the_slice<Q: Backend>() {
+    for (waiting, end) in [(3, UNTOUCHED), (4, DETACHED)] {
+        let (rig, mut sysmon, hog) = running::<Q>(Adaptive);
+        (0..waiting).for_each(|number| rig.ready_global(task(number)));
+        rig.rounds(&mut sysmon, 3);
+        assert_eq!(fate(&rig, &hog), end);
+    }
+}
+
+fn a_blocker_that_follows_another_loses_its_p_at_once<Q: Backend>() {
+    for (gap, end) in [(MS / 20, DETACHED), (MS, UNTOUCHED)] {
+        let (rig, mut sysmon, first) = hogging::<Q>(Detach);
+        rig.thread(&first).asleep.raise();
+        rig.rounds(&mut sysmon, 2);
+        let second = next_hog(&rig, &mut sysmon, 0);
+        rig.thread(&second).asleep.raise();
+        rig.advance(gap);
+        sysmon.round(&rig);
+        assert_eq!(fate(&rig, &second), end);
+    }
+}
+
+fn a_sleeper_gets_the_last_suspended_hog_resumed<Q: Backend>() {
+    let (rig, mut sysmon, _holder) = running::<Q>(Adaptive);
+    let hogs = [(); 5].map(|()| rig.worker());
+    for hog in &hogs {
+        rig.run_user_code(hog, Status::default());
+        assert_eq!(rig.suspend(hog.id, None), ProcWait::Waiting);
+    }
+    rig.rounds(&mut sysmon, 1);
+    rig.thread(&hogs[0]).asleep.raise();
+    rig.rounds(&mut sysmon, 8);
+    let resumed = hogs.map(|hog| rig.check_wait(hog.id, false) == ProcWait::Released);
+    assert_eq!(resumed, [true, true, false, false, true]);
+}
+
+fn a_light_load_neither_spins_nor_wakes_sysmon<Q: Backend>() {
+    for (sleep, is_light) in [(10 * MS, true), (MS, false)] {
+        let (rig, mut sysmon) = (Rig::<Q>::new(2), Sysmon::new(2));
+        rig.advance(20 * MS);
+        let (mut worker, deadline) = (rig.parked(), rig.now() + sleep);
+        assert_eq!(sysmon.round(&rig), NEVER);
+        rig.set_timer(0, deadline);
+        rig.run_until_idle(&mut [&mut worker]);
+        assert_eq!(rig.ran(), [SLEEPER]);
+        assert_eq!((rig.now() == deadline, rig.host().sysmon_woken.take()), (is_light, !is_light));
+    }
 }

@@ -4,12 +4,12 @@ use super::cell::{Header, Progress, RawG};
 use super::state::{Finish, NextAction};
 use super::{GId, Label, ThreadActivity, waker};
 use crate::context::{NoSwitchGuard, ThreadContext, budget};
-use gmp_core::MachineId;
+use gmp_core::{MachineId, Origin};
 use gmp_queues::ThinPtr;
 use std::fmt;
 use std::mem::ManuallyDrop;
 use std::num::NonZero;
-use std::ptr::NonNull;
+use std::ptr::{self, NonNull};
 use std::sync::Arc;
 use std::task::Context;
 
@@ -57,6 +57,15 @@ impl Runnable {
     #[inline]
     pub(crate) fn label(&self) -> Option<Label> {
         self.header().map(|header| header.prefix.label.get())
+    }
+
+    /// Its spawn site, its future's type, and whether it has yet to run. Either of the first two alone
+    /// would be the same for all that one helper spawns. An aborted G is about to end, so it has none.
+    pub(crate) fn origin(&self) -> Option<Origin> {
+        let header = self.header().filter(|header| !header.prefix.state.is_aborted())?;
+        let (site, code) =
+            (ptr::from_ref(header.prefix.label.get().site()), ptr::from_ref(header.vtable));
+        Some(Origin([site.addr(), code.addr(), header.prefix.state.is_new().into()]))
     }
 
     pub(crate) fn set_name(&mut self, name: Arc<str>) {

@@ -20,6 +20,8 @@ const HANDLE: u64 = 1 << 4;
 const JOINING: u64 = 1 << 5;
 /// Its handle has taken the future, to run it in place. It counts as aborted too.
 const TAKEN: u64 = 1 << 6;
+/// It has never run. Only the holder of its `Runnable` changes this.
+const NEW: u64 = 1 << 7;
 /// One waker, in the count that fills the rest of the word.
 const WAKER: u64 = 1 << 8;
 
@@ -70,7 +72,7 @@ impl StateWord {
     #[inline]
     pub fn spawn(&self) {
         // Release: a scan that finds the G live may go on to run it.
-        self.0.store(LIVE | QUEUED | HANDLE, Release);
+        self.0.store(LIVE | QUEUED | HANDLE | NEW, Release);
     }
 
     /// Trades the `Runnable` for the right to poll. Returns whether the G was aborted.
@@ -79,10 +81,10 @@ impl StateWord {
         let mut old = self.0.load(Acquire);
         if old & OUTSIDERS == 0 {
             // Only shutdown's scan can race with this, and it repeats an abort that gets lost.
-            self.0.store(old + (RUNNING - QUEUED), Relaxed);
+            self.0.store((old & !NEW) + (RUNNING - QUEUED), Relaxed);
         } else {
             // No Release: this gives nothing up.
-            old = self.0.fetch_add(RUNNING - QUEUED, Acquire);
+            old = self.0.fetch_add((RUNNING - QUEUED).wrapping_sub(old & NEW), Acquire);
         }
         debug_assert_eq!(old & (LIVE | QUEUED | RUNNING), LIVE | QUEUED, "started twice");
         old & ABORTED != 0
@@ -218,6 +220,11 @@ impl StateWord {
     fn while_live(&self, change: impl Fn(u64) -> u64) -> bool {
         // Acquire only on failure, for the output. Until then the handle touches only its own waker.
         self.0.fetch_update(Release, Acquire, |old| (old & LIVE != 0).then(|| change(old))).is_ok()
+    }
+
+    /// The holder of the G's `Runnable` can rely on the answer.
+    pub fn is_new(&self) -> bool {
+        self.0.load(Relaxed) & NEW != 0
     }
 
     pub fn is_aborted(&self) -> bool {

@@ -78,12 +78,24 @@ impl<Q: RunQueue<Runnable>> Host for OsHost<Q> {
         self.threads.wake_spawner();
     }
 
+    fn machines_left(&self) -> usize {
+        if self.threads.was_refused() {
+            0
+        } else {
+            self.max_threads.saturating_sub(self.threads.alive())
+        }
+    }
+
     fn has_only_one_machine(&self) -> bool {
         self.max_threads == 1 && self.threads.alive() == 1
     }
 
     fn wake_sysmon(&self) {
-        self.threads.wake_sysmon();
+        self.threads.sysmon.wake_soon();
+    }
+
+    fn let_sysmon_sleep(&self) {
+        self.threads.sysmon.cancel_wake();
     }
 
     fn has_sockets(&self) -> bool {
@@ -175,9 +187,9 @@ impl<T> Exclusive<T> for HolderOnly<T> {
 
     #[inline(always)]
     fn with<R>(&self, f: impl FnOnce(&mut T) -> R) -> R {
-        // SAFETY: `AnyScheduler` offers no step that is given a P, so only the M loop and `ready`
-        // get here. Each does so in the scheduler, for the P that its M's status names, and the M
-        // aborts rather than enter the scheduler twice.
+        // SAFETY: `AnyScheduler` offers no step that is given a P, so an M gets here only in
+        // the scheduler, for the P that its status names, and it aborts rather than enter the
+        // scheduler twice. Sysmon gets here only with a P that it has taken and not yet passed on.
         f(unsafe { &mut *self.0.get() })
     }
 }

@@ -1,16 +1,40 @@
-//! Suspending a hog: the side of the thread that is suspended.
+//! Preemption: how a G that never yields is kept from stalling the others.
 //!
-//! A future cannot be moved off its thread in mid-poll, so the thread itself has to stop. Sysmon
-//! sets an alarm on the thread's CPU clock, and the signal's handler gives up the P and parks. The G
-//! goes on where it was when the handler returns. `gmp-core`'s `sysmon` decides who and when.
+//! # The problem
 //!
-//! A thread that parked inside the allocator would hold up every G that allocates, until all the other
-//! hogs had had their turns. So the handler looks at where the thread is. If that is no safe point, it
-//! gives up only the P, and the alarm comes again at the kernel's next tick. A timer on the wall clock
-//! could come sooner, but could also find the thread in a system call, and fail that with `EINTR`.
+//! Go stops a goroutine with a signal, saves its registers, and runs another on the same thread. Rust
+//! code may hold the address of a thread-local, or a lock that belongs to its thread, at any
+//! instruction. So a G that is stopped in mid-poll has to keep its thread, and only its P can move on.
+//!
+//! # What does not work
+//!
+//! - *Yielding at `.await` only*, as other runtimes do, leaves the promise to each loop's author.
+//! - *Only taking the P*, and leaving hogs to the kernel, is `Preemption::Detach`. With hundreds of hogs
+//!   every other thread waits behind them for a core, and nothing caps CPU use.
+//! - *Lowering a hog's priority* cannot be undone without privileges.
+//! - *A signal from another thread, or from a wall-clock timer*, can find the hog in a system call, and
+//!   fail that with `EINTR`. A timer on the thread's own CPU clock cannot. Its price is that the kernel
+//!   looks at it only once a tick, every 1 to 10 ms.
+//! - *Parking wherever the signal finds the thread* often parks it in `malloc`. Every G that allocates
+//!   then waits until all the other hogs have had their turns.
+//!
+//! # The protocol
+//!
+//! 1. Sysmon finds an M in one run for a slice while work waits. If few hogs run without a P, it takes
+//!    the P and is done. Otherwise it marks the M's status, and sets the alarm.
+//! 2. The handler, [`on_alarm`], does nothing if the thread is in the scheduler or holds one of the
+//!    runtime's locks. The alarm repeats.
+//! 3. It passes the P on. At a safe point, it then parks the thread. Anywhere else the thread runs on
+//!    to the next alarm.
+//! 4. Sysmon resumes the suspended in turn, without a P and with the alarm set for a slice. The G goes
+//!    on where it was when the handler returns.
 //!
 //! The handler can interrupt any code. So it takes only the runtime's own locks, which that code is
-//! known not to hold, and it does not allocate.
+//! known not to hold, and it does not allocate. Nor does sysmon, which has to resume it.
+//!
+//! The decisions are in `gmp-core`: whom to stop in `sysmon/retake.rs`, whom to resume in
+//! `sysmon/detached.rs`, which hogs to start in `sched/burst.rs`, and what to do when a suspended
+//! thread holds up the scheduler itself in `sysmon/recovery.rs`.
 
 use super::Worker;
 use crate::context::{NoPreemptGuard, ThreadContext};

@@ -69,7 +69,7 @@ pub(crate) fn shut_down(
             let_jobs_start(shared, timeout);
         }
         shared.flags.begin_closing();
-        shared.threads.wake_sysmon();
+        shared.threads.sysmon.wake();
         // I/O fails from now on, which lets a closure that waits on a socket end.
         wake_all(|waiters| shared.drivers.io.close(waiters));
         let mut left = await_gs(shared, deadline, |live| live.len() <= own);

@@ -4,6 +4,7 @@
 mod common;
 
 mod blocking;
+mod bursts;
 mod hogs;
 mod preemption;
 #[cfg(not(any(gmp_portable, gmp_asan, target_os = "macos")))]

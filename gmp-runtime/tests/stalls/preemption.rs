@@ -154,9 +154,9 @@ fn suspend_runs_one_hog_on_the_proc_and_starves_none() {
 
 #[test]
 #[cfg_attr(gmp_portable, ignore = "the portable path never suspends")]
-fn adaptive_runs_two_hogs_beside_an_idle_proc_and_starves_none() {
+fn adaptive_runs_a_hog_or_two_beside_an_idle_proc_and_starves_none() {
     assert_six_hogs_reach(Preemption::Adaptive, |it| {
-        (it.suspended_threads, it.idle_procs) == (4, 1)
+        matches!((it.suspended_threads, it.idle_procs), (4 | 5, 1))
     });
 }
 

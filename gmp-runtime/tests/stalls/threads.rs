@@ -103,6 +103,27 @@ fn work_waits_when_the_os_refuses_threads_and_goes_on_when_it_relents() {
 }
 
 #[test]
+#[cfg_attr(gmp_portable, ignore = "the portable path never suspends")]
+fn endless_hogs_leave_a_thread_for_the_other_gs_under_either_limit() {
+    let printed = isolated(|builder| {
+        for (max_threads, allowed, procs) in [(12, usize::MAX, 1), (1000, 20, 2)] {
+            ALLOWED.store(allowed, SeqCst);
+            let builder = builder.clone().max_threads(max_threads);
+            let rt = with_short_slices(&builder, procs, Preemption::Adaptive);
+            let hogs = Hogs::spawn(&rt, 100, |_| {});
+            eventually(|| rt.stats().suspended_threads >= 8);
+            for _ in 0..100 {
+                in_g(&rt, time::sleep(Duration::from_millis(1)));
+            }
+            hogs.finish(&rt);
+        }
+    });
+    for stderr in printed {
+        assert!(stderr.contains("max_threads (12)") && stderr.contains("OS refused"), "{stderr}");
+    }
+}
+
+#[test]
 fn closures_that_sleep_all_finish_on_the_threads_that_the_os_allows() {
     isolated(|builder| {
         for allowed in [3, 4, 10] {
@@ -211,9 +232,11 @@ fn work_waits_at_max_threads() {
 fn suspended_hogs_go_on_when_no_thread_is_left_to_resume_them() {
     isolated(|builder| {
         let rt = with_short_slices(&builder.max_threads(3), 1, Preemption::Suspend);
-        let hogs = Hogs::spawn(&rt, 3, |_| {});
-        (0..3).for_each(|_| hogs.wait_for_progress());
-        hogs.finish(&rt);
+        // Each is of a type of its own, or the last would be expected to hog, and be held back.
+        let all =
+            [Hogs::spawn(&rt, 1, |_| {}), Hogs::spawn(&rt, 1, |_| {}), Hogs::spawn(&rt, 1, |_| {})];
+        (0..3).for_each(|_| all.iter().for_each(Hogs::wait_for_progress));
+        all.into_iter().for_each(|hog| hog.finish(&rt));
     });
 }
 

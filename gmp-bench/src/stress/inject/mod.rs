@@ -37,6 +37,7 @@ pub const FAULTS: [Fault; 9] = {
 
 static RATES: [AtomicU8; FAULTS.len()] = [const { AtomicU8::new(0) }; FAULTS.len()];
 static STRUCK: [AtomicU64; FAULTS.len()] = [const { AtomicU64::new(0) }; FAULTS.len()];
+static THREADS_LEFT: AtomicU64 = AtomicU64::new(u64::MAX);
 static DICE: AtomicU64 = AtomicU64::new(0);
 
 /// How often each fault strikes, in 256ths of its chances.
@@ -62,6 +63,17 @@ impl fmt::Debug for Rates {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_map().entries(FAULTS.iter().zip(self.0).filter(|(_, rate)| *rate > 0)).finish()
     }
+}
+
+/// Makes the OS refuse every thread after that many more.
+pub fn limit_threads(more: Option<usize>) {
+    THREADS_LEFT.store(more.map_or(u64::MAX, |more| more as u64), Relaxed);
+}
+
+fn refuses_thread() -> bool {
+    let is_spent = THREADS_LEFT.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_err();
+    STRUCK[Fault::NoThread as usize].fetch_add(is_spent.into(), Relaxed);
+    is_spent || strikes(Fault::NoThread)
 }
 
 /// How many times each fault has struck since the last call.

@@ -60,7 +60,7 @@ replace! {
     fn pthread_create(id: *mut pthread_t, attr: *const pthread_attr_t, start: usize, arg: *mut c_void)
         -> c_int, real
     {
-        if strikes(Fault::NoThread) { libc::EAGAIN } else { delayed(real) }
+        if super::refuses_thread() { libc::EAGAIN } else { delayed(real) }
     }
 
     // Sysmon reads a thread's CPU clock between looking at its P and taking it.

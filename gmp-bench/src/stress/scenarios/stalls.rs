@@ -2,7 +2,7 @@
 
 use crate::inject::spin;
 use crate::ledger::Token;
-use crate::plan::up_to;
+use crate::plan::{one_in, up_to};
 use crate::world::{World, dawdle};
 use fastrand::Rng;
 use gmp_runtime::{Preemption, blocking, chan, time};
@@ -11,15 +11,17 @@ use std::sync::mpsc;
 use std::time::Instant;
 
 /// Hogs are caught in the allocator, in the runtime's calls and holding a `std` lock. Where they can
-/// be preempted, they go on until a G that a timer wakes tells them to stop.
+/// be preempted, they go on until a G that a timer wakes tells them to stop. At times they come in
+/// a burst.
 pub async fn hogs(world: World, mut rng: Rng) {
     let is_endless = world.has_threads() && world.plan.preemption != Preemption::Off;
     let (stop, stopped) = chan::bounded::<()>(0);
-    let count = rng.usize(1..=(2 * world.plan.procs + 2).min(6));
+    let most = if one_in(&mut rng, 10) { 40 } else { (2 * world.plan.procs + 2).min(6) };
+    let count = rng.usize(1..=most);
     let hog = |_| {
         let (inner, stopped, mut own) = (world.clone(), stopped.clone(), rng.fork());
         world.start(&mut rng, async move {
-            let (deadline, habit) = (Instant::now() + up_to(&mut own, 8000), own.u8(..5));
+            let (deadline, habit) = (Instant::now() + up_to(&mut own, 8000), own.u8(..6));
             let mut spawns = 0..100;
             while !stopped.is_closed() && (is_endless || Instant::now() < deadline) {
                 match habit {
@@ -32,6 +34,7 @@ pub async fn hogs(world: World, mut rng: Rng) {
                         drop(inner.runtime.spawn(std::future::ready(Token::new())));
                     }
                     3 => {}
+                    4 => drop(black_box(format!("{deadline:?}").repeat(own.usize(..50)))),
                     _ => spin(up_to(&mut own, 100)),
                 }
             }
@@ -41,6 +44,7 @@ pub async fn hogs(world: World, mut rng: Rng) {
     };
     let hogs = (0..count).map(hog).collect();
     time::sleep(up_to(&mut rng, 15_000)).await;
+    world.join(world.start(&mut rng, async { 0 })).await;
     drop(stop);
     world.join_all(hogs).await;
 }

@@ -7,7 +7,7 @@ use crate::sched::host::OsHost;
 use crate::sched::{idle_hint, preempt};
 use crate::util::unwind;
 use gmp_core::{
-    Cause, Goroutine, Machine, MachineId, MachineLocal, Nanos, ProcId, RunQueue, StatusWord,
+    Cause, Goroutine, Machine, MachineId, MachineLocal, Nanos, Origin, ProcId, RunQueue, StatusWord,
 };
 use std::hint;
 use std::ops::ControlFlow;
@@ -27,6 +27,10 @@ impl<Q: RunQueue<Runnable>> Goroutine<OsHost<Q>> for Runnable {
     #[inline]
     fn pinned_to(&self) -> Option<MachineId> {
         self.pinned_to()
+    }
+
+    fn origin(&self) -> Option<Origin> {
+        self.origin()
     }
 }
 

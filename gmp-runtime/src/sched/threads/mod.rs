@@ -9,6 +9,7 @@ mod monitor;
 mod sleepers;
 mod spawner;
 mod start;
+mod sysmon_parker;
 
 pub(crate) use closure_limit::{ClosureKind, ClosureLimit, Ticket};
 pub(crate) use monitor::MonitorThread;
@@ -31,11 +32,12 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 use std::{io, mem};
+use sysmon_parker::SysmonParker;
 
 #[derive(Debug, Default)]
 pub(crate) struct Threads {
     pub machines: MachineTable,
-    sysmon: Parker,
+    pub(super) sysmon: SysmonParker,
     spawner: Parker,
     monitors: Lock<Vec<Arc<Parker>>>,
     /// Ms that have been created and have not ended.
@@ -46,6 +48,8 @@ pub(crate) struct Threads {
     waiting: AtomicUsize,
     /// The spawner wanted another M when it last looked, and has no hope of one.
     is_exhausted: AtomicBool,
+    /// The OS has refused the last M that was asked of it.
+    was_refused: AtomicBool,
     sysmon_rounds: AtomicU64,
     /// When a hog was last found, or zero.
     last_hog: AtomicU64,
@@ -88,8 +92,8 @@ impl Threads {
         self.is_exhausted.load(Relaxed)
     }
 
-    pub(super) fn wake_sysmon(&self) {
-        self.sysmon.unpark();
+    pub(super) fn was_refused(&self) -> bool {
+        self.was_refused.load(Relaxed)
     }
 
     pub(super) fn wake_spawner(&self) {
@@ -98,7 +102,7 @@ impl Threads {
 
     /// Wakes the threads that run no Gs, so that they see that the scheduler has stopped.
     pub(super) fn wake_services(&self) {
-        self.wake_sysmon();
+        self.sysmon.wake();
         self.wake_spawner();
         self.monitors.lock().iter().for_each(|parker| parker.unpark());
     }

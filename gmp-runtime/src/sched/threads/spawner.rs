@@ -9,9 +9,9 @@ use crate::sys;
 use crate::util::unwind;
 use gmp_core::tuning::{LASTING_REFUSAL, REFUSED_THREAD_RETRY, TRIM_INTERVAL};
 use gmp_core::{NEVER, Nanos, NewMachine, Status, ThreadCounts};
-use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::{io, mem};
 
 pub(super) fn run(shared: &Arc<Shared>, mut when_idle: impl FnMut(&Shared) -> Nanos) {
     let mut shortage = Shortage::default();
@@ -47,6 +47,26 @@ struct Shortage {
     told_of_refusal: bool,
 }
 
+impl Shortage {
+    fn tell_of_limit(&mut self, limit: usize) {
+        if !mem::replace(&mut self.told_of_limit, true) {
+            sys::warn(format_args!(
+                "all max_threads ({limit}) threads are in use; work waits until some are free. \
+                 {FEWER_THREADS}, or raise the limit"
+            ));
+        }
+    }
+
+    fn tell_of_refusal(&mut self, error: &io::Error, alive: usize) {
+        if !mem::replace(&mut self.told_of_refusal, true) {
+            sys::warn(format_args!(
+                "the OS refused a new thread ({error}); work waits until some of the {alive} are \
+                 free. {FEWER_THREADS}, or raise the OS's limit"
+            ));
+        }
+    }
+}
+
 /// Creates an M for each P or closure that waits for one, and any spares. Returns when to try again.
 fn start_machines(shared: &Arc<Shared>, shortage: &mut Shortage) -> Nanos {
     let (threads, limit) = (&shared.threads, shared.settings.max_threads);
@@ -69,12 +89,7 @@ fn start_machines(shared: &Arc<Shared>, shortage: &mut Shortage) -> Nanos {
             NewMachine::NotNeeded if alive < limit => {}
             NewMachine::Needed => {}
             NewMachine::NotNeeded | NewMachine::AtLimit => {
-                if !mem::replace(&mut shortage.told_of_limit, true) {
-                    sys::warn(format_args!(
-                        "all max_threads ({limit}) threads are in use; work waits until some are \
-                         free. {FEWER_THREADS}, or raise the limit"
-                    ));
-                }
+                shortage.tell_of_limit(limit);
                 threads.is_exhausted.store(true, Relaxed);
                 break;
             }
@@ -84,12 +99,7 @@ fn start_machines(shared: &Arc<Shared>, shortage: &mut Shortage) -> Nanos {
         shortage.refused_since = result.is_err().then(|| earlier.unwrap_or_else(sys::now));
         // After a first refusal, it goes round once more to tell the closures.
         if let (Err(error), Some(since)) = (result, earlier) {
-            if !mem::replace(&mut shortage.told_of_refusal, true) {
-                sys::warn(format_args!(
-                    "the OS refused a new thread ({error}); work waits until some of the {alive} \
-                     are free. {FEWER_THREADS}, or raise the OS's limit"
-                ));
-            }
+            shortage.tell_of_refusal(&error, alive);
             threads.is_exhausted.store(sys::now() - since >= LASTING_REFUSAL, Relaxed);
             wake_waiters(shared);
             return sys::now() + REFUSED_THREAD_RETRY;

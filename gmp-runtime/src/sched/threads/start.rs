@@ -18,11 +18,12 @@ use std::{io, thread};
 /// The spawner calls `when_idle` each time that it has nothing to do, and again by the time returned.
 pub(crate) fn start(
     procs: usize,
-    settings: Settings,
+    mut settings: Settings,
     when_idle: impl FnMut(&Shared) -> Nanos + Send + 'static,
     start_more: impl FnOnce(&Arc<Shared>) -> io::Result<()>,
 ) -> io::Result<Arc<Shared>> {
     sys::find_locking_code();
+    settings.config.cpus = sys::allowed_cpus();
     let shared = Shared::new(procs, settings);
     let started = start_machine(&shared)
         .and_then(|()| start_service(&shared, "gmp-sysmon", run_sysmon))
@@ -54,7 +55,9 @@ pub(super) fn start_machine(shared: &Arc<Shared>) -> io::Result<()> {
         .stack_size(shared.settings.thread_stack_size.saturating_add(IN_PLACE_STACK));
     threads.alive.fetch_add(1, AcqRel);
     threads.starting.fetch_add(1, AcqRel);
-    threads.spawn(builder, move || run_machine(&theirs)).inspect_err(|_| {
+    let result = threads.spawn(builder, move || run_machine(&theirs));
+    threads.was_refused.store(result.is_err(), Relaxed);
+    result.inspect_err(|_| {
         threads.starting.fetch_sub(1, AcqRel);
         threads.alive.fetch_sub(1, AcqRel);
     })

@@ -8,12 +8,16 @@ use std::path::{Path, PathBuf};
 /// The least of the affinity mask and every cgroup quota above the process, rounded up.
 pub(crate) fn usable_cpus() -> usize {
     // `std` rounds a quota down, and misses it if the name of a mount point is not UTF-8.
-    let affinity = match rustix::thread::sched_getaffinity(None) {
+    allowed_cpus().min(cgroup_quota(Path::new("/")).unwrap_or(usize::MAX))
+}
+
+/// How many of its threads can run at the same moment, whatever the quota.
+pub(crate) fn allowed_cpus() -> usize {
+    match rustix::thread::sched_getaffinity(None) {
         Ok(cpus) => cpus.count() as usize,
         // Its set has room for 1,024, and the kernel refuses that if it has more.
         Err(_) => std::thread::available_parallelism().map_or(1, usize::from),
-    };
-    affinity.min(cgroup_quota(Path::new("/")).unwrap_or(usize::MAX))
+    }
 }
 
 /// The tightest quota, in the file system at `root`.

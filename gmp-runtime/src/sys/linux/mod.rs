@@ -9,8 +9,9 @@ mod signal;
 pub(super) mod socket;
 mod thread_settings;
 mod ticks;
+mod wake_timer;
 
-pub(crate) use cpus::usable_cpus;
+pub(crate) use cpus::{allowed_cpus, usable_cpus};
 pub(crate) use epoll::{PollEvents, Selector};
 pub(super) use futex::Latch;
 pub(super) use memory::{FAULT_SIGNALS, GUARD_LIMIT, mark_guard};
@@ -18,3 +19,4 @@ pub(crate) use safe_point::find_locking_code;
 pub(crate) use signal::CpuAlarm;
 pub(crate) use thread_settings::{note_timer_slack, shorten_slice};
 pub(crate) use ticks::{choose_ticks, ticks};
+pub(crate) use wake_timer::WakeTimer;

@@ -42,7 +42,35 @@ impl CpuAlarm {
     }
 }
 
+/// There is none, so a sleeper is woken at once.
+#[derive(Debug)]
+pub(crate) enum WakeTimer {}
+
+impl WakeTimer {
+    pub fn new() -> Option<Self> {
+        None
+    }
+
+    pub fn is_usable(&self) -> bool {
+        match *self {}
+    }
+
+    pub fn wait(&self) {
+        match *self {}
+    }
+
+    pub fn interrupt(&self) {
+        match *self {}
+    }
+
+    pub fn set(&self, _after: Option<Duration>) -> bool {
+        match *self {}
+    }
+}
+
 pub(crate) fn find_locking_code() {}
+
+pub(crate) use usable_cpus as allowed_cpus;
 
 pub(crate) fn usable_cpus() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)

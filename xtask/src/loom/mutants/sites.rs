@@ -1,4 +1,4 @@
-//! Finding the orderings, fences and pins of a source file, and turning them into switches.
+//! Finding the orderings, fences, pins and checks of a source file, and turning them into switches.
 
 use std::ops::Range;
 
@@ -14,13 +14,16 @@ const ORDERINGS: [&str; 4] = ["Acquire", "Release", "AcqRel", "SeqCst"];
 /// The change that deletes a fence or a pin.
 const REMOVED: &str = "removed";
 
+/// The change that takes a failed change of an M's status for a success.
+const UNCHECKED: &str = "unchecked";
+
 #[derive(Debug)]
 pub struct Site {
     /// The function, the operation and its ordering, such as `Slot::take: swap AcqRel`. Unlike the
     /// line, it lasts through edits elsewhere.
     pub name: String,
     pub line: usize,
-    /// The next weaker orderings, or [`REMOVED`].
+    /// The next weaker orderings, or [`REMOVED`], or [`UNCHECKED`].
     pub changes: &'static [&'static str],
     kind: Kind,
     bytes: Range<usize>,
@@ -31,6 +34,7 @@ enum Kind {
     Ordering,
     Fence,
     Pin,
+    Check,
 }
 
 pub fn find(source: &str) -> Result<Vec<Site>> {
@@ -50,6 +54,7 @@ pub fn switched(source: &str, sites: &[Site], first: usize) -> String {
         let (before, after) = match site.kind {
             Kind::Ordering => (format!("::gmp_core::mutant::ordering({number}, "), ")"),
             Kind::Fence => (keeps, " }"),
+            Kind::Check => (format!("(!::gmp_core::mutant::keeps({number}) | "), ")"),
             Kind::Pin => (
                 format!("::std::convert::identity({keeps}"),
                 " } else { unsafe { ::std::ptr::read(::crossbeam_epoch::unprotected()) } })",
@@ -121,6 +126,9 @@ impl Visit<'_> for Finder {
     fn visit_pat(&mut self, _: &syn::Pat) {}
 
     fn visit_expr_method_call(&mut self, call: &syn::ExprMethodCall) {
+        if call.method == "try_change" {
+            self.add("try_change", Kind::Check, &[UNCHECKED], call);
+        }
         self.calling(call.method.to_string(), |it| visit::visit_expr_method_call(it, call));
     }
 

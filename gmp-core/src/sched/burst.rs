@@ -1,0 +1,185 @@
+//! How the other Gs get through a burst of hogs.
+//!
+//! A hog is known only once it has run, and stopping it takes a tick of the kernel's clock. So in
+//! queue order, a G behind 500 hogs would wait for two seconds, however short the slice.
+//!
+//! A P that has lost a hog therefore notes the [`Origin`] of each G that it runs. When it loses
+//! another, it expects the Gs of that origin to be hogs too, and moves them to the *backlog* as it
+//! comes to them. All other Gs keep their order, and no longer have hogs ahead of them.
+//!
+//! The backlog runs when a P has nothing else to do, and otherwise for half of its time. Its turns
+//! alternate between its two ends. The front sees that none starves. The back is for the short, new
+//! G that shares the hogs' origin, as a server's next connection does.
+//!
+//! Each hog that starts keeps a thread. So while hogs are suspended and threads are short, the backlog
+//! waits for them to end, and the last threads are left to the other Gs.
+
+use super::Scheduler;
+use crate::state::{End, Local};
+use crate::traits::{GlobalQueue, Goroutine, Host, Origin};
+use crate::tuning::{BACKLOG_TURN, HOG_MEMORY, THREADS_LEFT_PER_PROC};
+use crate::units::{Nanos, ProcId};
+use std::mem;
+
+/// What one P knows of the hogs that it has met.
+pub(super) struct Burst {
+    /// Whether each pick has to come here.
+    is_on: bool,
+    /// Whether the P has been taken from a hog since its last pick.
+    lost_hog: bool,
+    lost_at: Nanos,
+    last_run: Option<Origin>,
+    /// The origins whose Gs are set aside, and when each last had a hog.
+    expected: Vec<(Origin, Nanos)>,
+    /// Whether the G that is being picked comes from the backlog.
+    is_from_backlog: bool,
+    end: End,
+    turn_began: Option<Nanos>,
+    next_turn: Nanos,
+}
+
+impl Burst {
+    pub fn new() -> Self {
+        Self {
+            is_on: false,
+            lost_hog: false,
+            lost_at: 0,
+            last_run: None,
+            expected: Vec::new(),
+            is_from_backlog: false,
+            end: End::Back,
+            turn_began: None,
+            next_turn: 0,
+        }
+    }
+
+    #[inline]
+    pub fn is_on(&self) -> bool {
+        self.is_on
+    }
+
+    /// A signal handler may call this.
+    pub fn note_lost_hog(&mut self) {
+        (self.is_on, self.lost_hog) = (true, true);
+    }
+
+    /// Learns from the run that has just ended. Returns whether it is the backlog's turn.
+    pub fn update<H: Host>(&mut self, scheduler: &Scheduler<H>, local: &mut Local<H>) -> bool {
+        let (now, last_run) = (scheduler.host.now(), self.last_run.take());
+        if let Some(began) = self.turn_began.take_if(|began| now - *began >= BACKLOG_TURN) {
+            self.end = if self.end == End::Back { End::Front } else { End::Back };
+            self.next_turn = now + (now - began);
+        }
+        if mem::take(&mut self.lost_hog) {
+            self.lost_at = now;
+            last_run.into_iter().for_each(|origin| self.expect(scheduler, local, origin, now));
+        }
+        if local.take_overflowed() {
+            // The rest of a burst follows its older part, so that it comes to the backlog in order.
+            local.sift(
+                &scheduler.global,
+                |g| self.is_expected::<H>(g),
+                |g| scheduler.global.push(g),
+            );
+            scheduler.announce_work();
+        }
+        // While threads are short none of them runs, so nothing shows that they have changed.
+        let is_old = |at: Nanos| now - at >= HOG_MEMORY;
+        if self.expected.iter().any(|&(_, at)| is_old(at)) && !scheduler.is_short_of_threads() {
+            self.expected.retain(|&(_, at)| !is_old(at));
+        }
+        if !scheduler.has_backlog() {
+            self.turn_began = None;
+            self.is_on = !is_old(self.lost_at) || scheduler.has_suspended();
+            return false;
+        }
+        self.turn_began.is_some() || now >= self.next_turn
+    }
+
+    fn expect<H: Host>(
+        &mut self,
+        scheduler: &Scheduler<H>,
+        local: &mut Local<H>,
+        origin: Origin,
+        now: Nanos,
+    ) {
+        if let Some((_, at)) = self.expected.iter_mut().find(|(known, _)| *known == origin) {
+            return *at = now;
+        }
+        self.expected.push((origin, now));
+        // A burst that a G has spawned ends in this queue, and one from outside in the global queue.
+        // These go in backwards, so that the backlog has one of those ends at each of its own.
+        let id = local.id();
+        local.sift(
+            &scheduler.global,
+            |g| self.is_expected::<H>(g),
+            |g| scheduler.backlog.push(id, End::Front, g),
+        );
+        (self.end, self.turn_began, self.next_turn) = (End::Front, None, now);
+        scheduler.announce_work();
+    }
+
+    /// Takes a G from the backlog, unless that has to wait.
+    pub fn take<H: Host>(&mut self, scheduler: &Scheduler<H>, proc: ProcId) -> Option<H::G> {
+        let g = scheduler.has_open_backlog().then(|| scheduler.backlog.take(proc, self.end))??;
+        self.turn_began.get_or_insert_with(|| scheduler.host.now());
+        (self.is_on, self.is_from_backlog) = (true, true);
+        Some(g)
+    }
+
+    /// Gives back a G that has been picked, unless it belongs in the backlog.
+    pub fn admit<H: Host>(
+        &mut self,
+        scheduler: &Scheduler<H>,
+        proc: ProcId,
+        g: H::G,
+    ) -> Option<H::G> {
+        if !mem::take(&mut self.is_from_backlog) && self.is_expected::<H>(&g) {
+            scheduler.backlog.push(proc, End::Back, g);
+            scheduler.announce_work();
+            return None;
+        }
+        self.last_run = g.origin();
+        Some(g)
+    }
+
+    fn is_expected<H: Host>(&self, g: &H::G) -> bool {
+        self.expected.iter().any(|&(origin, _)| Some(origin) == g.origin())
+    }
+}
+
+impl<H: Host> Scheduler<H> {
+    pub(crate) fn has_backlog(&self) -> bool {
+        self.backlog.len() != 0
+    }
+
+    /// Whether a G in the backlog may start.
+    pub(crate) fn has_open_backlog(&self) -> bool {
+        self.has_backlog() && !self.backlog.is_paused() && !self.is_short_of_threads()
+    }
+
+    /// Whether the backlog waits for a thread.
+    pub(super) fn has_held_backlog(&self) -> bool {
+        self.has_backlog() && self.is_short_of_threads()
+    }
+
+    /// No thread is told when the backlog opens, so sysmon calls this in each round, and says whether
+    /// it is to `pause`.
+    pub(crate) fn attend_backlog(&self, pause: bool) {
+        self.backlog.set_paused(pause);
+        if self.has_held_backlog() {
+            self.host.request_machines();
+        } else if self.has_open_backlog() {
+            self.wake_proc(None);
+        }
+    }
+
+    /// Whether suspended hogs have left too few threads for each P to lose one more.
+    fn is_short_of_threads(&self) -> bool {
+        let lacking =
+            (THREADS_LEFT_PER_PROC * self.procs()).saturating_sub(self.host.machines_left());
+        lacking > 0
+            && self.has_suspended()
+            && self.with_idle(|it| it.machines_for_procs()) < lacking
+    }
+}

@@ -1,0 +1,75 @@
+//! The Gs that have been set aside as likely hogs. `sched/burst.rs` says when, and why.
+
+use super::End;
+use crate::primitives::{AtomicWord, Exclusive};
+use crate::traits::Host;
+use crate::units::ProcId;
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Sysmon and signal handlers never take its lock, so it may allocate under that.
+pub(crate) struct Backlog<H: Host> {
+    lists: H::Lock<Lists<H::G>>,
+    /// Written only under the lock.
+    len: H::Word,
+    /// Written only by sysmon.
+    is_paused: H::Word,
+}
+
+struct Lists<G> {
+    /// One for each P, since Gs that two Ps set aside are in no order with each other.
+    by_proc: Box<[VecDeque<G>]>,
+    /// The list whose front is next.
+    next_front: ProcId,
+}
+
+impl<H: Host> Backlog<H> {
+    pub fn new(procs: usize) -> Self {
+        let by_proc = (0..procs).map(|_| VecDeque::new()).collect();
+        let [len, is_paused] = [0, 0].map(H::Word::new);
+        Self { lists: H::Lock::new(Lists { by_proc, next_front: 0 }), len, is_paused }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len.load(Relaxed) as usize
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.is_paused.load(Relaxed) != 0
+    }
+
+    pub fn set_paused(&self, is_paused: bool) {
+        if is_paused != self.is_paused() {
+            self.is_paused.store(is_paused.into(), Relaxed);
+        }
+    }
+
+    pub fn push(&self, proc: ProcId, end: End, g: H::G) {
+        self.lists.with(|lists| {
+            match end {
+                End::Front => lists.by_proc[proc].push_front(g),
+                End::Back => lists.by_proc[proc].push_back(g),
+            }
+            self.len.store(self.len() as u64 + 1, Relaxed);
+        });
+    }
+
+    /// The lists' fronts take turns. The back is that of `proc`'s own list, unless it is empty.
+    pub fn take(&self, proc: ProcId, end: End) -> Option<H::G> {
+        self.lists.with(|Lists { by_proc, next_front }| {
+            let (procs, first) = (by_proc.len(), if end == End::Back { proc } else { *next_front });
+            let at =
+                (first..first + procs).map(|it| it % procs).find(|&it| !by_proc[it].is_empty())?;
+            let list = &mut by_proc[at];
+            let g = match end {
+                End::Front => list.pop_front().inspect(|_| *next_front = at + 1),
+                End::Back => list.pop_back(),
+            };
+            if list.is_empty() {
+                list.shrink_to_fit();
+            }
+            self.len.store(self.len() as u64 - 1, Relaxed);
+            g
+        })
+    }
+}
