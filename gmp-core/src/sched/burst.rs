@@ -65,7 +65,13 @@ impl Burst {
 
     /// Learns from the run that has just ended. Returns whether it is the backlog's turn.
     pub fn update<H: Host>(&mut self, scheduler: &Scheduler<H>, local: &mut Local<H>) -> bool {
-        let (now, last_run) = (scheduler.host.now(), self.last_run.take());
+        let last_run = self.last_run.take();
+        let is_calm = !self.lost_hog && self.expected.is_empty() && !scheduler.has_backlog();
+        if is_calm && !local.proc().has_tick() {
+            // A lone hog must not cost every pick a look at the clock.
+            return false;
+        }
+        let now = scheduler.host.now();
         if let Some(began) = self.turn_began.take_if(|began| now - *began >= BACKLOG_TURN) {
             self.end = if self.end == End::Back { End::Front } else { End::Back };
             self.next_turn = now + (now - began);

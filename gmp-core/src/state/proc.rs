@@ -103,6 +103,11 @@ impl<H: Host> Proc<H> {
         }
     }
 
+    /// A number that changes when the holder spawns or wakes a G.
+    pub fn fills(&self) -> u64 {
+        self.hot.fills.load(Relaxed)
+    }
+
     pub fn queue_is_empty(&self) -> bool {
         self.stealer.is_empty()
     }

@@ -49,6 +49,8 @@ struct Run {
     machine: MachineId,
     status: Status,
     since: Nanos,
+    /// The P's count of spawns and wakes, at the first look at this run.
+    fills: u64,
     signalled_at: Option<Nanos>,
     /// The M's CPU time at the first look at this run, and at the latest.
     cpu: Option<(Nanos, Nanos)>,
@@ -111,7 +113,7 @@ impl Retake {
                 run.in_scheduler.check(scheduler, run.machine, run.status, now);
                 let timer_due = scheduler.proc(proc).next_timer() <= now;
                 found.overdue = found.overdue.or(timer_due.then_some(proc));
-                let slice = demand.slice_on(scheduler, proc, timer_due);
+                let slice = demand.slice_on(scheduler, run, timer_due);
                 slice.map_or(Urgency::None, |it| run.retake(scheduler, detached, mode, it, now))
             };
             if urgency == Urgency::QuickRounds {
@@ -124,18 +126,20 @@ impl Retake {
 }
 
 impl Demand {
-    /// How long a G may compute on `proc`, or `None` if nothing waits for it.
+    /// How long `run` may compute, or `None` if nothing waits for its P.
     fn slice_on<H: Host>(
         &mut self,
         scheduler: &Scheduler<H>,
-        proc: ProcId,
+        run: &Run,
         timer_due: bool,
     ) -> Option<Nanos> {
         if scheduler.idle_procs() != 0 {
             return None;
         }
-        let (slice, queued) = (scheduler.config().time_slice, scheduler.queued(proc));
-        let is_crowded = queued + scheduler.queued_globally() / scheduler.procs() >= CROWD;
+        let (slice, queued) = (scheduler.config().time_slice, scheduler.queued(run.proc));
+        // A G that spawns in a loop makes its own crowd, and would only go on more slowly without a P.
+        let is_crowded = queued + scheduler.queued_globally() / scheduler.procs() >= CROWD
+            && scheduler.proc(run.proc).fills() == run.fills;
         let poll = || scheduler.should_poll() && scheduler.host().network_ready();
         if timer_due || is_crowded || *self.network.get_or_insert_with(poll) {
             return Some(slice / URGENT_SLICE_DIVISOR);
@@ -168,6 +172,7 @@ fn current_run<'a, H: Host>(
         machine,
         status,
         since: now,
+        fills: scheduler.proc(proc).fills(),
         signalled_at: None,
         cpu: None,
         in_scheduler,
