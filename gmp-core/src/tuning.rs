@@ -133,6 +133,8 @@ pub const CPU_MARGIN_DIVISOR: u64 = 32;
 /// The most unused CPU time that each P saves up for hogs. So it is a tenth of the period of a
 /// container's quota.
 pub const CPU_CREDIT: Nanos = 10 * MS;
+/// The most CPU time that each P can owe. From the period after which a container's quota starts anew.
+pub const MOST_CPU_EXCESS: Nanos = 100 * MS;
 /// An M that has computed for less than a slice over this is only waiting for a core. Judged.
 pub const HOG_SLICE_DIVISOR: u64 = 20;
 /// Where CPU use has a cap, an M that wakes without a P may compute for a slice over this. Judged.
@@ -169,6 +171,8 @@ pub const HOGS_EXPECTED_FOR: Nanos = 10 * SECOND;
 
 /// Idle Ms that are started in advance beside hogs, behind which a new thread would wait. Judged.
 pub const SPARE_THREADS: usize = 8;
+/// The closures that start newest first, in one turn of that end of their queue. Judged.
+pub const NEWEST_CLOSURES: u32 = 64;
 /// An M's stack, unless the program says otherwise. From Rust's `std`.
 pub const THREAD_STACK: usize = 2 << 20;
 /// The room on top of that, in which closures that wait run those that they wait for. So a thread

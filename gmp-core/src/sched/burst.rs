@@ -155,7 +155,15 @@ impl Burst {
 }
 
 impl<H: Host> Scheduler<H> {
-    pub(crate) fn has_backlog(&self) -> bool {
+    pub(crate) fn backlog_needs_sysmon(&self) -> bool {
+        self.has_backlog() || self.backlog.is_paused()
+    }
+
+    pub(crate) fn backlog_is_paused(&self) -> bool {
+        self.has_backlog() && self.backlog.is_paused()
+    }
+
+    fn has_backlog(&self) -> bool {
         self.backlog.len() != 0
     }
 

@@ -6,7 +6,7 @@
 
 use crate::sched::Scheduler;
 use crate::traits::Host;
-use crate::tuning::{CPU_CREDIT, CPU_MARGIN_DIVISOR, SIGNAL_LIMIT};
+use crate::tuning::{CPU_CREDIT, CPU_MARGIN_DIVISOR, MOST_CPU_EXCESS, SIGNAL_LIMIT};
 use crate::units::Nanos;
 
 #[derive(Debug, Default)]
@@ -35,7 +35,7 @@ impl CpuCap {
         let used = running.min(scheduler.config().cpus) as u64 * elapsed;
         let procs = scheduler.procs() as u64;
         let allowed = procs * (elapsed + elapsed / CPU_MARGIN_DIVISOR);
-        self.excess = (self.excess + used).saturating_sub(allowed);
+        self.excess = (self.excess + used).saturating_sub(allowed).min(procs * MOST_CPU_EXCESS);
         self.is_exceeded = self.excess > procs * CPU_CREDIT;
         self.counted_to = now;
     }

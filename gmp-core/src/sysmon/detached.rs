@@ -6,8 +6,8 @@
 //! each turn. This way the Ps stay free, and the kernel lets a waking thread ahead of the hogs.
 //!
 //! While new hogs come faster than there is room for them, the scheduler is *overloaded*, and
-//! hardly any run detached. A hog on a P is signalled only at a kernel tick that finds it on a core,
-//! so each rival for that core would add a tick to the wait for its P.
+//! hardly any others run. A hog is signalled only at a kernel tick that finds it on a core, so each
+//! rival for that core would add a tick to the time that it takes to stop.
 //!
 //! A thread that is found asleep may be waiting for a lock. If so, the likeliest holder is the hog
 //! that was suspended last, so that one gets a short turn out of order.
@@ -40,8 +40,8 @@ struct Hog {
     run: u64,
     /// The CPU time after which it was last told to suspend itself.
     cpu_limit: Option<Nanos>,
-    /// When it was told so while it held a P, for want of room here. It may leave the P and run on,
-    /// until it comes to a safe point.
+    /// When it was told so while it held a P, for want of room here. It may run on without
+    /// the P until a signal finds it at a safe point.
     refused_at: Option<Nanos>,
 }
 
@@ -80,10 +80,17 @@ impl DetachedHogs {
         }
     }
 
-    /// Whether hogs are slow to stop, so that each new one would be a rival of the Ps for their cores.
+    /// Whether a hog for each P has yet to stop, so that one more would be a rival for its core.
     pub fn are_slow_to_stop<H: Host>(&self, scheduler: &Scheduler<H>) -> bool {
         let is_late = |hog: &&Hog| hog.refused_at.is_some() && !hog.has_proc(scheduler);
         self.hogs.iter().filter(is_late).count() >= self.procs
+    }
+
+    /// Whether no more hogs should start for now. Ps that are all busy anyway may go on to start them,
+    /// whatever is owed to the cap.
+    pub fn hold_up_backlog<H: Host>(&self, scheduler: &Scheduler<H>) -> bool {
+        let would_add = scheduler.idle_procs() != 0 || !self.hogs.is_empty();
+        self.are_slow_to_stop(scheduler) || (self.cap.is_exceeded() && would_add)
     }
 
     /// Whether suspended hogs get no turns, so as to keep within the cap on CPU use.
@@ -93,9 +100,7 @@ impl DetachedHogs {
 
     /// Whether sysmon has work to do even if every P is idle.
     pub fn need_watching<H: Host>(&self, scheduler: &Scheduler<H>) -> bool {
-        scheduler.has_suspended()
-            || self.are_slow_to_stop(scheduler)
-            || (has_cap(scheduler) && self.hogs.len() > self.procs)
+        scheduler.has_suspended() || (has_cap(scheduler) && self.hogs.len() > self.procs)
     }
 
     /// Ends turns while others wait for one, and resumes hogs while there is room. This round has
@@ -113,7 +118,7 @@ impl DetachedHogs {
         let (over_cap, slice) = (self.cap.is_exceeded(), scheduler.config().time_slice);
         if self.are_slow_to_stop(scheduler) {
             self.overloaded_until = now.saturating_add(slice);
-        } else if scheduler.idle_procs() != 0 {
+        } else if scheduler.idle_procs() != 0 && !scheduler.backlog_is_paused() {
             self.overloaded_until = 0;
         }
         let overloaded = now < self.overloaded_until;
@@ -162,7 +167,7 @@ impl DetachedHogs {
             return false;
         }
         self.hogs.rotate_left(1);
-        let turn = turn_after_waking(scheduler);
+        let turn = scheduler.config().time_slice / WAKING_SLICE_DIVISOR;
         let sleeps = |hog: &mut Hog| {
             scheduler.host().machine(hog.machine).is_asleep() && hog.limit_turn(scheduler, turn)
         };
@@ -191,7 +196,7 @@ impl Hog {
     }
 }
 
-/// The CPU time that a sleeping M without a P gets when it wakes. No cap counts it.
+/// The CPU time that an M which has lost its P in its sleep gets when it wakes. No cap counts it.
 pub(super) fn turn_after_waking<H: Host>(scheduler: &Scheduler<H>) -> Nanos {
     let config = scheduler.config();
     let is_short = config.preemption == Preemption::Suspend || has_cap(scheduler);

@@ -80,7 +80,7 @@ impl Sysmon {
         if scheduler.idle_procs() < scheduler.procs() {
             self.awake_until = now + self.idle_delay;
             urgency = self.watch_procs(scheduler, now);
-        } else if scheduler.has_backlog() || self.detached.need_watching(scheduler) {
+        } else if scheduler.backlog_needs_sysmon() || self.detached.need_watching(scheduler) {
             self.awake_until = now + self.idle_delay;
         } else if now >= self.awake_until && try_sleep(scheduler) {
             self.slept_at = Some(now);
@@ -93,7 +93,7 @@ impl Sysmon {
         {
             self.calm_rounds = 0;
         }
-        scheduler.attend_backlog(!self.closing && self.detached.are_slow_to_stop(scheduler));
+        scheduler.attend_backlog(!self.closing && self.detached.hold_up_backlog(scheduler));
         self.recovery.check_suspended_move(scheduler, now);
         scheduler.ensure_poller();
         let doublings = self.calm_rounds.saturating_sub(QUICK_ROUNDS).min(8);

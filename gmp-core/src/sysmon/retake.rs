@@ -224,14 +224,15 @@ impl Run {
                 urgency
             }
             Preemption::Adaptive => {
-                let was_signalled = self.signalled_at.is_some();
-                let urgency = self.ask_to_suspend(scheduler, now);
+                let (was_signalled, may_run_on) =
+                    (self.signalled_at.is_some(), !detached.are_slow_to_stop(scheduler));
+                let urgency = self.ask_to_suspend(scheduler, may_run_on, now);
                 if !was_signalled && self.signalled_at.is_some() {
                     detached.add(self.machine, self.status, Some(now));
                 }
                 urgency
             }
-            Preemption::Suspend => self.ask_to_suspend(scheduler, now),
+            Preemption::Suspend => self.ask_to_suspend(scheduler, false, now),
         }
     }
 
@@ -287,9 +288,14 @@ impl Run {
         Urgency::None
     }
 
-    /// The M keeps its P until the signal arrives, so that CPU use never exceeds the Ps. If none
-    /// can be sent, or it does not arrive, the hog is detached instead.
-    fn ask_to_suspend<H: Host>(&mut self, scheduler: &Scheduler<H>, now: Nanos) -> Urgency {
+    /// Unless it `may_run_on` without its P, the M keeps that until the signal arrives, so that no
+    /// further G starts meanwhile. If none can be sent, or it does not arrive, the hog is detached.
+    fn ask_to_suspend<H: Host>(
+        &mut self,
+        scheduler: &Scheduler<H>,
+        may_run_on: bool,
+        now: Nanos,
+    ) -> Urgency {
         let machine = scheduler.host().machine(self.machine);
         let signal_failed = match self.signalled_at {
             Some(at) => now - at >= SIGNAL_LIMIT,
@@ -303,7 +309,7 @@ impl Run {
                 !machine.interrupt(0)
             }
         };
-        if signal_failed { self.detach(scheduler) } else { Urgency::None }
+        if may_run_on || signal_failed { self.detach(scheduler) } else { Urgency::None }
     }
 
     /// Leaves the M with `status` and no P, unless the run has moved on. The caller passes the P on.

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use gmp_core::Preemption::Adaptive;
 use gmp_core::tuning::{SIGNAL_LIMIT, TIME_SLICE};
-use gmp_core::{Cause, Next, ProcWait, Status, Sysmon};
+use gmp_core::{Arrival, Cause, Next, ProcWait, Status, Sysmon, WithoutProc};
 
 use crate::host::{Backend, TestMachine, task};
 use crate::rig::{Rig, Worker, on_backends};
@@ -63,9 +63,16 @@ fn detaching_a_hog_against_its_spawn<Q: Backend>() {
 fn a_hog_leaving_its_p_against_sysmon_taking_it<Q: Backend>() {
     model_in::<Q>(Adaptive, 1, |rig| {
         let (holder, _, mut sysmon) = (rig.holder(), two_suspended(rig), Sysmon::new(1));
+        // While this one has yet to stop, the next keeps its P until it is signalled.
+        hog(rig, holder, &mut sysmon);
+        sysmon.round(rig);
+        let mut holder = Worker { proc: Some(0), ..rig.worker() };
+        assert_eq!(rig.idle(&mut holder, Arrival::Empty), WithoutProc::Resume(0));
+        assert!(rig.drain_one().is_some());
         let hog = hog(rig, holder, &mut sysmon);
         sysmon.round(rig);
-        assert!(rig.thread(&hog).status.get().suspend_wanted());
+        let status = rig.thread(&hog).status.get();
+        assert_eq!((status.proc(), status.suspend_wanted()), (Some(0), true));
         rig.advance(SIGNAL_LIMIT);
         let mut taker = race(rig, rig.worker(), round_and_work(sysmon), || {
             rig.leave_proc_if_asked(&TestMachine::new(rig, hog.id));

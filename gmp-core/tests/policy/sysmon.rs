@@ -49,6 +49,7 @@ fn fate<Q: Backend>(rig: &Rig<Q>, worker: &Worker) -> (bool, bool) {
 const UNTOUCHED: (bool, bool) = (true, false);
 const DETACHED: (bool, bool) = (false, false);
 const SIGNALLED: (bool, bool) = (true, true);
+const STOPPING: (bool, bool) = (false, true);
 
 fn nothing_is_taken_while_no_work_waits<Q: Backend>() {
     for mode in [Adaptive, Detach, Suspend, Off] {
@@ -105,7 +106,8 @@ fn adaptive_suspends_past_its_limit<Q: Backend>() {
     assert_eq!(next_fate(), DETACHED);
     rig.thread(&first).asleep.raise();
     assert_eq!(next_fate(), DETACHED, "a sleeper is not counted");
-    assert_eq!(fate(&rig, &first), (false, true));
+    assert_eq!(fate(&rig, &first), STOPPING);
+    assert_eq!(next_fate(), STOPPING);
     assert_eq!(next_fate(), SIGNALLED);
 }
 
@@ -115,7 +117,8 @@ fn an_overload_suspends_hogs_until_a_p_is_idle<Q: Backend>() {
     rig.set_timer(0, rig.now());
     rig.rounds(&mut sysmon, 3);
     let [second, third] = [(); 2].map(|()| next_hog(&rig, &mut sysmon, 3));
-    assert_eq!(fate(&rig, &third), SIGNALLED);
+    assert_eq!(fate(&rig, &third), STOPPING);
+    let fourth = next_hog(&rig, &mut sysmon, 0);
     for hog in [&first, &second, &third] {
         let held = rig.thread(hog).status.enter().proc();
         assert_eq!(rig.suspend(hog.id, held), ProcWait::Waiting);
@@ -123,12 +126,12 @@ fn an_overload_suspends_hogs_until_a_p_is_idle<Q: Backend>() {
     let resumed =
         || [&first, &second, &third].map(|hog| rig.check_wait(hog.id, false) == ProcWait::Released);
 
-    let fourth = next_hog(&rig, &mut sysmon, 3);
-    assert_eq!((fate(&rig, &fourth), resumed()), (SIGNALLED, [true, false, false]));
+    rig.rounds(&mut sysmon, 3);
+    assert_eq!((fate(&rig, &fourth), resumed()), (STOPPING, [true, false, false]));
 
     rig.set_timer(0, NEVER);
     rig.run_user_code(&fourth, rig.thread(&fourth).status.enter());
-    rig.handoff(0);
+    rig.parked();
     rig.rounds(&mut sysmon, 1);
     assert_eq!(resumed(), [true, true, false]);
 }
@@ -324,9 +327,10 @@ fn a_hog_that_cannot_park_yet_leaves_its_p<Q: Backend>() {
     rig.leave_proc_if_asked(&TestMachine::new(&rig, first.id));
     assert_eq!(fate(&rig, &first), UNTOUCHED, "nobody has asked");
     rig.rounds(&mut sysmon, 11);
-    let [_, third] = [(); 2].map(|()| next_hog(&rig, &mut sysmon, 11));
-    rig.leave_proc_if_asked(&TestMachine::new(&rig, third.id));
-    assert_eq!((fate(&rig, &third), rig.unserved()), ((false, true), 1));
+    let [_, _, fourth] = [(); 3].map(|()| next_hog(&rig, &mut sysmon, 11));
+    assert_eq!(fate(&rig, &fourth), SIGNALLED);
+    rig.leave_proc_if_asked(&TestMachine::new(&rig, fourth.id));
+    assert_eq!((fate(&rig, &fourth), rig.unserved()), (STOPPING, 1));
 
     let (rig, mut sysmon, hog) = hogging::<Q>(Suspend);
     rig.rounds(&mut sysmon, 11);

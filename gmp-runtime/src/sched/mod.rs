@@ -38,6 +38,6 @@ pub use shutdown::ShutdownReport;
 pub(crate) use shutdown::{Jobs, shut_down};
 #[cfg(feature = "tokio")]
 pub(crate) use threads::outlive_children;
-pub(crate) use threads::{ClosureKind, MonitorThread, Ticket, sleepers, start};
+pub(crate) use threads::{ClosureKind, MonitorThread, SpawnOrder, Ticket, sleepers, start};
 pub use wait::Wait;
 pub(crate) use wait::{LastThread, block_on, park_until};

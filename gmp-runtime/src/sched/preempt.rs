@@ -20,11 +20,11 @@
 //!
 //! # The protocol
 //!
-//! 1. Sysmon finds an M in one run for a slice while work waits. If few hogs run without a P, it takes
-//!    the P and is done. Otherwise it marks the M's status, and sets the alarm.
+//! 1. Sysmon finds an M in one run for a slice while work waits. It takes the P, unless too many hogs
+//!    have yet to stop. If too many run without a P, it also marks the M's status, and sets the alarm.
 //! 2. The handler, [`on_alarm`], does nothing if the thread is in the scheduler or holds one of the
 //!    runtime's locks. The alarm repeats.
-//! 3. It passes the P on. At a safe point, it then parks the thread. Anywhere else the thread runs on
+//! 3. It passes on the P, if it has one. At a safe point, it then parks the thread. Anywhere else the thread runs on
 //!    to the next alarm.
 //! 4. Sysmon resumes the suspended in turn, without a P and with the alarm set for a slice. The G goes
 //!    on where it was when the handler returns.

@@ -3,7 +3,7 @@
 use super::boxed_if_large;
 use super::start::{Current, Start};
 use crate::g::{self, BlockingJob, GKind, JoinHandle, Kind, Site, WaitReason};
-use crate::sched::{ClosureKind, Shared, Ticket, Worker, blocking};
+use crate::sched::{ClosureKind, Shared, SpawnOrder, Ticket, Worker, blocking};
 use std::panic::Location;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -61,6 +61,7 @@ where
 /// A future that calls `f` once there is a thread for it to keep.
 struct Closure<F, const IS_JOB: bool> {
     f: Option<F>,
+    order: SpawnOrder,
     queued: Option<Box<Queued>>,
 }
 
@@ -87,7 +88,7 @@ impl<F, const IS_JOB: bool> Closure<F, IS_JOB> {
     const KIND: ClosureKind = if IS_JOB { ClosureKind::Job } else { ClosureKind::Go };
 
     fn new(f: F) -> Self {
-        Self { f: Some(f), queued: None }
+        Self { f: Some(f), order: SpawnOrder::next(), queued: None }
     }
 
     /// Counts it as started, or else sees that `waker` is called when it can be.
@@ -96,7 +97,9 @@ impl<F, const IS_JOB: bool> Closure<F, IS_JOB> {
         if let Some(queued) = &mut self.queued {
             return queued.ticket.take_if(|it| runtime.closures.try_start_queued(*it)).is_some();
         }
-        let Err(ticket) = runtime.closures.try_start(Self::KIND, waker) else { return true };
+        let Err(ticket) = runtime.closures.try_start(Self::KIND, self.order, waker) else {
+            return true;
+        };
         self.queued = Some(Box::new(Queued { runtime: Arc::clone(runtime), ticket: Some(ticket) }));
         false
     }

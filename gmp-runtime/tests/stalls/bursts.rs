@@ -13,19 +13,21 @@ const HOGS: usize = 400;
 struct Burst {
     hogs_started: Count,
     stop: Count,
+    of_closures: bool,
 }
 
 impl Burst {
     fn start(&self, rt: &Handle, is_hog: bool) -> JoinHandle<usize> {
         let this = self.clone();
-        rt.spawn(async move {
+        let body = move || {
             let before = this.hogs_started.get();
             if is_hog {
                 this.hogs_started.add();
                 this.stop.spin_for(1);
             }
             before
-        })
+        };
+        if self.of_closures { rt.go(body) } else { rt.spawn(async move { body() }) }
     }
 
     fn start_hogs(&self, rt: &Handle) -> Vec<JoinHandle<usize>> {
@@ -49,12 +51,19 @@ fn in_every_setting(test: fn(&Handle, Burst)) {
 
 #[test]
 fn a_new_g_that_looks_like_the_hogs_passes_them() {
-    in_every_setting(|rt, burst| {
-        let hogs = burst.start_hogs(rt);
-        let before = rt.block_on(burst.start(rt, false)).unwrap();
-        assert!(before < HOGS / 2, "it waited for {before} hogs");
-        burst.finish(rt, hogs);
-    });
+    in_every_setting(assert_new_g_passes);
+}
+
+#[test]
+fn a_new_closure_passes_hogs_that_wait_for_threads() {
+    in_every_setting(|rt, burst| assert_new_g_passes(rt, Burst { of_closures: true, ..burst }));
+}
+
+fn assert_new_g_passes(rt: &Handle, burst: Burst) {
+    let hogs = burst.start_hogs(rt);
+    let before = rt.block_on(burst.start(rt, false)).unwrap();
+    assert!(before < HOGS / 2, "it waited for {before} hogs");
+    burst.finish(rt, hogs);
 }
 
 #[test]

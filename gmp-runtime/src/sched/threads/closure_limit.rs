@@ -6,14 +6,21 @@
 //!
 //! Either kind may wait for the other, so neither can shut the other out: jobs leave some of the
 //! limit to `go`, and one of each kind can always start.
+//!
+//! They start oldest first. But while threads are being added, those ahead may be a burst of hogs, so
+//! each new thread gives the other end of the queue of `go` closures a turn.
 
 use super::Threads;
 use crate::util::lock::{Guard, Lock};
 use crate::util::unwind;
 use crossbeam_utils::CachePadded;
 use gmp_core::most_gs_keeping_machines;
+use gmp_core::tuning::NEWEST_CLOSURES;
 use std::collections::BTreeMap;
+use std::mem;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,9 +29,27 @@ pub(crate) enum ClosureKind {
     Job,
 }
 
+/// Orders closures by when they were spawned, since the Ps come to those of a burst in no order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct SpawnOrder(u64);
+
+impl SpawnOrder {
+    /// Threads that spawn at once may get the same, which saves each closure an atomic addition.
+    #[inline]
+    pub fn next() -> Self {
+        static LAST: CachePadded<AtomicU64> = CachePadded::new(AtomicU64::new(0));
+        let next = LAST.load(Relaxed) + 1;
+        LAST.store(next, Relaxed);
+        Self(next)
+    }
+}
+
 /// A place in the queue.
 #[derive(Clone, Copy)]
-pub(crate) struct Ticket(ClosureKind, u64);
+pub(crate) struct Ticket(ClosureKind, Number);
+
+/// The second part makes it unique.
+type Number = (SpawnOrder, u64);
 
 pub(crate) struct ClosureLimit {
     threads: Arc<Threads>,
@@ -45,8 +70,10 @@ struct Closures {
     /// How many of the started have come from a queue, and are yet to run.
     woken: usize,
     /// Those of each kind that wait to start, by their tickets' numbers.
-    queues: [BTreeMap<u64, Waker>; 2],
+    queues: [BTreeMap<Number, Waker>; 2],
     last_number: u64,
+    /// How many more `go` closures start newest first.
+    newest_turns: u32,
 }
 
 impl Closures {
@@ -74,14 +101,19 @@ impl ClosureLimit {
     /// Counts a closure as started, or else queues it. `waker` is called when it has left the queue,
     /// and it is then counted too.
     #[inline(always)]
-    pub fn try_start(&self, kind: ClosureKind, waker: &Waker) -> Result<(), Ticket> {
+    pub fn try_start(
+        &self,
+        kind: ClosureKind,
+        order: SpawnOrder,
+        waker: &Waker,
+    ) -> Result<(), Ticket> {
         let mut closures = self.closures.lock();
         let is_first = closures.queued == 0 || closures.queues[kind as usize].is_empty();
         if is_first && closures.has_room(kind) {
             closures.started[kind as usize] += 1;
             return Ok(());
         }
-        Err(self.enqueue(closures, kind, waker))
+        Err(self.enqueue(closures, kind, order, waker))
     }
 
     #[cold]
@@ -89,12 +121,13 @@ impl ClosureLimit {
         &self,
         mut closures: Guard<'_, Closures>,
         kind: ClosureKind,
+        order: SpawnOrder,
         waker: &Waker,
     ) -> Ticket {
         let is_first = closures.queues[kind as usize].is_empty();
         closures.queued += 1;
         closures.last_number += 1;
-        let number = closures.last_number;
+        let number = (order, closures.last_number);
         closures.queues[kind as usize].insert(number, waker.clone());
         drop(closures);
         if is_first {
@@ -138,16 +171,24 @@ impl ClosureLimit {
     /// Follows a change in the number of Ms that are `alive`, or in the `most` that there can be.
     pub(super) fn set_threads(&self, alive: usize, most: usize) {
         let mut closures = self.closures.lock();
-        closures.limit = most_gs_keeping_machines(alive, most, closures.procs);
+        let limit = most_gs_keeping_machines(alive, most, closures.procs);
+        let has_grown = limit > mem::replace(&mut closures.limit, limit);
+        if has_grown || alive >= most {
+            let is_newests_turn =
+                closures.newest_turns == 0 && alive < most && closures.queued > closures.procs;
+            closures.newest_turns = if is_newests_turn { NEWEST_CLOSURES } else { 0 };
+        }
         self.wake_while_room(closures);
     }
 
-    /// Lets closures start, oldest first.
+    /// Lets closures start.
     #[cold]
     fn wake_while_room<'a>(&'a self, mut closures: Guard<'a, Closures>) {
         loop {
             let first = |kind: ClosureKind| {
-                let (&number, _) = closures.queues[kind as usize].first_key_value()?;
+                let mut numbers = closures.queues[kind as usize].keys();
+                let is_newest = kind == ClosureKind::Go && closures.newest_turns > 0;
+                let &number = if is_newest { numbers.next_back() } else { numbers.next() }?;
                 closures.has_room(kind).then_some(Ticket(kind, number))
             };
             let firsts = [ClosureKind::Go, ClosureKind::Job].into_iter().filter_map(first);
@@ -155,6 +196,7 @@ impl ClosureLimit {
             let waker = closures.dequeue(ticket);
             closures.started[ticket.0 as usize] += 1;
             closures.woken += 1;
+            closures.newest_turns = closures.newest_turns.saturating_sub(1);
             drop(closures);
             unwind::contain(|| waker.into_iter().for_each(Waker::wake));
             closures = self.closures.lock();

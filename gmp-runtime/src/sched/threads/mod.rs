@@ -11,7 +11,7 @@ mod spawner;
 mod start;
 mod sysmon_parker;
 
-pub(crate) use closure_limit::{ClosureKind, ClosureLimit, Ticket};
+pub(crate) use closure_limit::{ClosureKind, ClosureLimit, SpawnOrder, Ticket};
 pub(crate) use monitor::MonitorThread;
 pub(super) use sleepers::ThreadWaker;
 pub(crate) use sleepers::sleepers;
