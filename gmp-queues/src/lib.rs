@@ -45,3 +45,16 @@ pub use global_only::GlobalOnly;
 pub use ring::{FifoRing, Lifo};
 pub use slot::Slot;
 pub use thin_ptr::ThinPtr;
+
+#[cfg(feature = "global-only")]
+/// The backend that the features choose.
+pub type DefaultQueue = GlobalOnly;
+#[cfg(all(feature = "chase-lev", not(feature = "global-only")))]
+/// The backend that the features choose.
+pub type DefaultQueue = ChaseLev;
+#[cfg(all(feature = "lifo", not(any(feature = "global-only", feature = "chase-lev"))))]
+/// The backend that the features choose.
+pub type DefaultQueue = Lifo;
+#[cfg(not(any(feature = "global-only", feature = "chase-lev", feature = "lifo")))]
+/// The backend that the features choose.
+pub type DefaultQueue = FifoRing;

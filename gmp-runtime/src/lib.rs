@@ -32,7 +32,18 @@
 // Under loom, each suite of models builds the modules that it runs.
 #![cfg(not(gmp_loom))]
 
+cfg_if::cfg_if! { if #[cfg(gmp_drop_in)] {
+// This crate depends on tokio, so the drop-in for tokio cannot depend on it. That compiles these same
+// sources instead, and here they are only named, so that a program has one runtime.
+pub use tokio::gmp::*;
+#[cfg(feature = "hyper")]
+compile_error!("gmp's tokio runs hyper and axum as they are: remove gmp-runtime's `hyper` feature");
+} else {
 // Layers: a module uses only those in the groups below its own.
+#[cfg(feature = "tokio")]
+#[doc(hidden)]
+pub mod drop_in;
+
 #[cfg(feature = "hyper")]
 pub mod http;
 mod runtime;
@@ -78,7 +89,7 @@ pub use ctx::{CancelCause, Cancelled, Ctx, Done, Until, WithCtx};
 pub use diagnostics::stats::Stats;
 pub use diagnostics::trace::{Trace, TraceSummary};
 pub use events::{Latency, ProcStats};
-pub use g::{JoinError, JoinHandle};
+pub use g::{AbortHandle, JoinError, JoinHandle};
 pub use gmp_core::Preemption;
 pub use runtime::{Builder, Handle, Runtime};
 pub use sched::{ShutdownReport, blocking};
@@ -93,3 +104,4 @@ pub mod __select {
     pub use crate::sched::Wait;
     pub use crate::select::{AnyFuture, Choice, NoArms, Probe, Select};
 }
+}}

@@ -17,11 +17,4 @@ pub use gmp_queues::{
     ChaseLev, Discipline, FifoRing, GlobalOnly, Lifo, Owner, RunQueue, Steal, Stealer, ThinPtr,
 };
 
-#[cfg(feature = "global-only")]
-pub(crate) type DefaultQueue = GlobalOnly;
-#[cfg(all(feature = "chase-lev", not(feature = "global-only")))]
-pub(crate) type DefaultQueue = ChaseLev;
-#[cfg(all(feature = "lifo", not(any(feature = "global-only", feature = "chase-lev"))))]
-pub(crate) type DefaultQueue = Lifo;
-#[cfg(not(any(feature = "global-only", feature = "chase-lev", feature = "lifo")))]
-pub(crate) type DefaultQueue = FifoRing;
+pub(crate) use gmp_queues::DefaultQueue;

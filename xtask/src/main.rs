@@ -8,6 +8,7 @@ mod matrix;
 mod packaging;
 mod sim;
 mod stress;
+mod tokio;
 
 use std::path::{Path, PathBuf};
 use std::process::{Child, ExitCode, ExitStatus};
@@ -36,6 +37,8 @@ enum Command {
     Sim(sim::Args),
     /// Run random mixes of everything, with delays and faults injected
     Stress(stress::Args),
+    /// Check the drop-in for tokio, or show what it changes
+    Tokio(tokio::Args),
 }
 
 impl Command {
@@ -48,6 +51,7 @@ impl Command {
             Self::Loom(options) => loom::run(&sh, &options),
             Self::Sim(args) => sim::run(&sh, &args),
             Self::Stress(args) => stress::run(&sh, &args),
+            Self::Tokio(args) => tokio::run(&sh, &args),
         }
     }
 }

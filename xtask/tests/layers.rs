@@ -92,7 +92,14 @@ fn check(root: &Path, prefix: &[&str]) -> (usize, Vec<String>) {
 fn read_root(root: &Path) -> (BTreeMap<String, usize>, BTreeMap<String, String>) {
     let (mut layers, mut exports) = (BTreeMap::new(), BTreeMap::new());
     let (mut layer, mut last_line) = (0, 0);
-    for item in syn::parse_file(&fs::read_to_string(root).unwrap()).unwrap().items {
+    let mut items = syn::parse_file(&fs::read_to_string(root).unwrap()).unwrap().items;
+    // In a root that is one `cfg_if!`, the modules are in the last branch.
+    if let [syn::Item::Macro(only)] = &items[..]
+        && let Some(TokenTree::Group(branch)) = only.mac.tokens.clone().into_iter().last()
+    {
+        items = syn::parse2::<syn::File>(branch.stream()).unwrap().items;
+    }
+    for item in items {
         match &item {
             syn::Item::Mod(module) if module.content.is_none() => {
                 layer += usize::from(item.span().start().line > last_line + 1);

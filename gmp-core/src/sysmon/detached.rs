@@ -32,6 +32,7 @@ pub(super) struct DetachedHogs {
     /// Whether the last turn was one out of order.
     resumed_last: bool,
     next_look: Nanos,
+    next_look_at_poll: Nanos,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -56,6 +57,7 @@ impl DetachedHogs {
             resumed_at: 0,
             resumed_last: false,
             next_look: 0,
+            next_look_at_poll: 0,
         }
     }
 
@@ -129,8 +131,10 @@ impl DetachedHogs {
         let has_room = |this: &Self| !over_cap && this.hogs.len() < places;
         let found_asleep = !has_room(self) && self.remove_sleeper(scheduler, now);
         // Blockers that have nothing to do with the hogs must not take every turn.
-        if has_room(self) && (found_asleep || (found_blocker && !self.resumed_last)) {
-            self.hogs.extend(release_one(scheduler, End::Back, 0));
+        let may_want_lock = found_asleep || (found_blocker && !self.resumed_last);
+        if (may_want_lock && has_room(self)) || self.poll_is_stuck(scheduler, now) {
+            let hog = release_one(scheduler, End::Back, 0);
+            self.hogs.extend(hog.filter(|_| self.hogs.len() < self.hogs.capacity()));
             self.resumed_last = true;
         }
         // Under overload one runs in each slice, until its next kernel tick, so that none starves.
@@ -146,6 +150,14 @@ impl DetachedHogs {
             hog.limit_turn(scheduler, turn);
         }
         found_asleep
+    }
+
+    fn poll_is_stuck<H: Host>(&mut self, scheduler: &Scheduler<H>, now: Nanos) -> bool {
+        if now < self.next_look_at_poll || !scheduler.has_suspended() {
+            return false;
+        }
+        self.next_look_at_poll = now + SLEEPER_LOOK_INTERVAL;
+        scheduler.host().poll_is_stuck()
     }
 
     /// Uncounts the hogs that have finished or are suspended, and those that no signal seems to reach.

@@ -62,4 +62,9 @@ pub trait Host: Sized {
 
     /// Whether polling the network now would find an event. It consumes none.
     fn network_ready(&self) -> bool;
+
+    /// Whether a poll has been asleep on a lock since the last call. A suspended M may hold that.
+    fn poll_is_stuck(&self) -> bool {
+        false
+    }
 }

@@ -49,6 +49,8 @@ impl Stats {
     /// The sum of all Ps' counters.
     pub fn total(&self) -> ProcStats {
         self.procs.iter().fold(ProcStats::default(), |sum, proc| ProcStats {
+            busy: sum.busy + proc.busy,
+            is_busy: sum.is_busy || proc.is_busy,
             queued: sum.queued + proc.queued,
             runs: sum.runs + proc.runs,
             steals: sum.steals + proc.steals,

@@ -5,11 +5,15 @@ mod clock;
 mod netpoll;
 mod readiness;
 mod timers;
+#[cfg(feature = "tokio")]
+mod tokio_driver;
 
 pub(crate) use clock::Clock;
 pub(crate) use netpoll::Netpoll;
 pub(crate) use readiness::{Direction, Ended, Readiness, SocketWaiter};
 pub(crate) use timers::{Alert, TimerKey, Timers};
+#[cfg(feature = "tokio")]
+pub(crate) use tokio_driver::TokioDriver;
 
 use std::io;
 use std::os::fd::BorrowedFd;
@@ -18,7 +22,8 @@ use std::task::Waker;
 use std::time::Duration;
 
 /// Waits for I/O on behalf of a runtime's Ms. The scheduler and the sockets know it only by this
-/// trait. [`Netpoll`] is the one that ships, on epoll or kqueue.
+/// trait. [`Netpoll`] is the usual one, on epoll or kqueue. A driver may call wakers itself, in place
+/// of appending them.
 pub(crate) trait Driver: Send + Sync {
     /// Sends `fd`'s events to `readiness`. It also returns whether that made the driver active, in
     /// which case the caller must alert the poller.
@@ -36,6 +41,19 @@ pub(crate) trait Driver: Send + Sync {
 
     /// Whether `poll` would find an event. Sysmon calls this, so it neither locks nor allocates.
     fn has_events(&self) -> bool;
+
+    /// Whether `has_events` cannot tell until some thread has polled. Sysmon calls this.
+    fn needs_polling(&self) -> bool {
+        false
+    }
+
+    /// Says that such a poll has woken Gs, which makes `has_events` true until the next.
+    fn note_events(&self) {}
+
+    /// Whether a poll or wait has been asleep on a lock since the last call. Sysmon calls this.
+    fn is_stuck(&self) -> bool {
+        false
+    }
 
     /// Appends the wakers of what is ready now. Several threads may call this at once.
     fn poll(&self, wakers: &mut Vec<Waker>);
@@ -60,11 +78,11 @@ pub(crate) struct Drivers {
     pub clock: Clock,
     /// One set for each P.
     pub timers: Box<[Arc<Timers>]>,
-    pub io: Box<dyn Driver>,
+    pub io: Arc<dyn Driver>,
 }
 
 impl Drivers {
-    pub fn new(procs: usize, clock: Clock, io: Box<dyn Driver>, alert: &Weak<dyn Alert>) -> Self {
+    pub fn new(procs: usize, clock: Clock, io: Arc<dyn Driver>, alert: &Weak<dyn Alert>) -> Self {
         let timers = (0..procs).map(|_| Arc::new(Timers::new(clock.clone(), alert.clone())));
         Self { timers: timers.collect(), clock, io }
     }

@@ -1,8 +1,10 @@
 //! What each P counts.
 
+use crate::sys;
 use gmp_core::Event;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 /// One P's counters, since the runtime started.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,6 +26,10 @@ pub struct ProcStats {
     pub handoffs: u64,
     /// Times that it left a thread whose G had outrun its time slice.
     pub preemptions: u64,
+    /// The time for which it has been held, whether it ran Gs or looked for them.
+    pub busy: Duration,
+    /// Whether it is held now.
+    pub is_busy: bool,
 }
 
 /// Only a P's holder writes these, so they need no read-modify-write.
@@ -36,6 +42,9 @@ pub(crate) struct Counters {
     parks: AtomicU64,
     handoffs: AtomicU64,
     preemptions: AtomicU64,
+    /// Even while it is idle, with twice its busy time. Otherwise odd, with twice the time at which it
+    /// would have had to begin to be as busy without a break. So one load gives a consistent answer.
+    busy: AtomicU64,
 }
 
 impl Counters {
@@ -54,10 +63,27 @@ impl Counters {
             Event::Preempted => add(&self.preemptions, 1),
             _ => {}
         }
+        match event {
+            Event::Began(_) => self.set_busy(true),
+            Event::Parked | Event::HandedOff | Event::Preempted => self.set_busy(false),
+            _ => {}
+        }
+    }
+
+    pub fn set_busy(&self, is_busy: bool) {
+        let word = self.busy.load(Relaxed);
+        if (word & 1 == 1) != is_busy {
+            self.busy
+                .store(sys::now().saturating_sub(word >> 1) << 1 | u64::from(is_busy), Relaxed);
+        }
     }
 
     pub fn read(&self, queued: usize) -> ProcStats {
+        let word = self.busy.load(Relaxed);
+        let busy = if word & 1 == 1 { sys::now().saturating_sub(word >> 1) } else { word >> 1 };
         ProcStats {
+            busy: Duration::from_nanos(busy),
+            is_busy: word & 1 == 1,
             queued,
             runs: self.runs.load(Relaxed),
             steals: self.steals.load(Relaxed),

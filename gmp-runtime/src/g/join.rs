@@ -1,7 +1,7 @@
 //! The handle through which a G's output is received.
 
 use super::cell::{Progress, RawG};
-use super::{GKind, GPool, JoinError, WaitReason, note_wait};
+use super::{AbortHandle, GKind, GPool, JoinError, WaitReason, note_wait};
 use crate::context::budget;
 use std::fmt;
 use std::marker::PhantomData;
@@ -52,6 +52,13 @@ impl<T> JoinHandle<T> {
     pub fn is_finished(&self) -> bool {
         // SAFETY: the handle holds the cell.
         self.g.is_none_or(|g| unsafe { g.state() }.run_state().is_none())
+    }
+
+    /// A handle that can cancel the G, and can be cloned.
+    #[must_use]
+    pub fn abort_handle(&self) -> AbortHandle {
+        // SAFETY: the handle holds the cell.
+        unsafe { AbortHandle::new(self.g) }
     }
 
     /// Whether the G is a closure of `pool` that has not been called, and still may be.

@@ -19,6 +19,7 @@
 //! 8. A handle may set `TAKEN` while no thread runs the G. The future and the output then belong to
 //!    the handle, whatever rules 3 and 4 say, and the G ends without touching them.
 
+mod abort;
 mod activity;
 mod cache;
 mod cell;
@@ -32,6 +33,7 @@ mod runnable;
 mod state;
 mod waker;
 
+pub use abort::AbortHandle;
 pub(crate) use activity::{
     ActivitySnapshot, BlockReason, ThreadActivity, forget_waits, giving_up, note_started,
     note_wait, noted, running_here,

@@ -32,7 +32,7 @@ use std::{fmt, io};
 #[must_use = "a builder does nothing until `build` is called"]
 pub struct Builder {
     procs: Option<usize>,
-    settings: Settings,
+    pub(crate) settings: Settings,
     on_stall: Option<StallHook>,
     #[cfg(feature = "tokio")]
     pub(super) tokio: Option<super::tokio_context::TokioChoice>,

@@ -16,7 +16,7 @@ use std::{fmt, io};
 ///
 /// It does not keep the runtime running. After shutdown, what it spawns is cancelled.
 #[derive(Clone)]
-pub struct Handle(pub(super) Arc<Shared>);
+pub struct Handle(pub(crate) Arc<Shared>);
 
 impl Handle {
     /// The runtime that this thread works for, or else the default one, which starts on first use

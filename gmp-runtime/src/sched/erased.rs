@@ -19,6 +19,8 @@ pub(crate) trait AnyScheduler: Send + Sync {
     fn queue_name(&self) -> &'static str;
     fn counts(&self) -> Counts;
     fn proc_stats(&self, proc: ProcId) -> ProcStats;
+    /// Counts `proc`, which the caller has just been given, as busy.
+    fn note_resume(&self, proc: ProcId);
     /// The lengths of `proc`'s queue and the global one.
     fn queued(&self, proc: ProcId) -> [usize; 2];
 
@@ -55,6 +57,10 @@ impl<Q: RunQueue<Runnable>> AnyScheduler for Scheduler<OsHost<Q>> {
 
     fn proc_stats(&self, proc: ProcId) -> ProcStats {
         self.processor(proc).stats(self.queued(proc))
+    }
+
+    fn note_resume(&self, proc: ProcId) {
+        self.processor(proc).counters.set_busy(true);
     }
 
     fn queued(&self, proc: ProcId) -> [usize; 2] {

@@ -103,7 +103,14 @@ impl<Q: RunQueue<Runnable>> Host for OsHost<Q> {
     }
 
     fn network_ready(&self) -> bool {
+        if self.drivers.io.needs_polling() {
+            self.threads.wake_spawner();
+        }
         self.drivers.io.has_events()
+    }
+
+    fn poll_is_stuck(&self) -> bool {
+        self.drivers.io.is_stuck()
     }
 }
 
@@ -139,7 +146,7 @@ impl<Q> MachineHandle<AtomicU64> for OtherMachine<'_, Q> {
 }
 
 pub(super) struct OsProc {
-    counters: Counters,
+    pub counters: Counters,
     timers: Arc<Timers>,
     track: Arc<Track>,
 }

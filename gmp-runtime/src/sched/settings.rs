@@ -3,7 +3,7 @@
 use super::erased::AnyScheduler;
 use super::new_scheduler;
 use super::threads::Threads;
-use crate::driver::{Clock, Driver, Drivers, Netpoll};
+use crate::driver::{Clock, Driver, Drivers};
 use crate::events::Events;
 use crate::queues::DefaultQueue;
 use crate::sys;
@@ -23,17 +23,22 @@ type NewScheduler = fn(&Settings, &Arc<Threads>, &Arc<Drivers>, &Events) -> Box<
 #[derive(Clone)]
 pub(crate) struct Settings {
     pub new_scheduler: NewScheduler,
-    pub new_driver: fn() -> Box<dyn Driver>,
+    /// Without one, the runtime makes the usual one.
+    pub driver: Option<Arc<dyn Driver>>,
     pub clock: Clock,
     pub config: gmp_core::Config,
     pub max_threads: usize,
     pub signal: i32,
     pub short_slices: bool,
     pub thread_name: String,
+    /// Takes the place of `thread_name`.
+    pub name_thread: Option<Arc<dyn Fn() -> String + Send + Sync>>,
     pub thread_stack_size: usize,
     pub stack_size: usize,
     pub on_thread_start: Option<Hook>,
     pub on_thread_stop: Option<Hook>,
+    /// Called before and after an idle M sleeps.
+    pub around_park: [Option<Hook>; 2],
     /// Encloses all that an M or a guest does for the runtime, its hooks included.
     pub around_work: Option<Around>,
     pub deadlock_report: bool,
@@ -43,19 +48,21 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             new_scheduler: new_scheduler::<DefaultQueue>,
-            new_driver: || Box::<Netpoll>::default(),
+            driver: None,
             clock: Clock::default(),
             config: gmp_core::Config::default(),
             max_threads: MAX_THREADS,
             signal: sys::DEFAULT_SIGNAL,
             short_slices: true,
             thread_name: "gmp-worker".to_owned(),
+            name_thread: None,
             thread_stack_size: env::setting("RUST_MIN_STACK")
                 .and_then(|text| text.to_str()?.parse().ok())
                 .unwrap_or(gmp_core::tuning::THREAD_STACK),
             stack_size: STACK_SIZE,
             on_thread_start: None,
             on_thread_stop: None,
+            around_park: [None, None],
             around_work: None,
             deadlock_report: DebugOptions::of_process().deadlock,
         }

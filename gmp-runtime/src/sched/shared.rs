@@ -6,7 +6,7 @@ use super::idle_hint::IdleHint;
 use super::threads::{ClosureLimit, Threads};
 use super::{Settings, Worker, after_stop};
 use crate::context::{NoPreemptGuard, ThreadContext};
-use crate::driver::{Alert, Drivers};
+use crate::driver::{Alert, Drivers, Netpoll};
 use crate::events::{Events, ProcStats, RecordKind};
 use crate::g::{GPool, Runnable, Schedule};
 use crate::stack::StackPool;
@@ -39,7 +39,8 @@ impl Shared {
     pub(super) fn new(procs: usize, settings: Settings) -> Arc<Self> {
         Arc::new_cyclic(|this: &Weak<Self>| {
             let (clock, alert): (_, Weak<dyn Alert>) = (settings.clock.clone(), this.clone());
-            let drivers = Arc::new(Drivers::new(procs, clock, (settings.new_driver)(), &alert));
+            let io = settings.driver.clone().unwrap_or_else(|| Arc::new(Netpoll::default()));
+            let drivers = Arc::new(Drivers::new(procs, clock, io, &alert));
             let (threads, events) = (Arc::default(), Events::new(procs));
             Self {
                 scheduler: (settings.new_scheduler)(&settings, &threads, &drivers, &events),

@@ -121,7 +121,7 @@ impl Driver for ByHand {
 
 #[test]
 fn an_idle_m_sleeps_in_the_driver_until_an_event_a_timer_or_a_new_g() {
-    let runtime = start(Settings { new_driver: || Box::new(ByHand), ..Settings::default() });
+    let runtime = start(Settings { driver: Some(Arc::new(ByHand)), ..Settings::default() });
     let woken = run_on(
         &runtime,
         poll_fn(|cx| {

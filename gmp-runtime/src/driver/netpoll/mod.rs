@@ -1,4 +1,4 @@
-//! The driver that ships: the network poller. Go: `netpoll.go`.
+//! The usual driver: the network poller. Go: `netpoll.go`.
 
 mod table;
 #[cfg(test)]
@@ -48,6 +48,12 @@ impl Netpoll {
             Some(selector) => Ok(selector),
             None => Selector::new().map(|selector| self.selector.get_or_init(|| selector)),
         }
+    }
+
+    /// A descriptor that is readable when `poll` would find an event.
+    #[cfg(feature = "tokio")]
+    pub fn descriptor(&self) -> io::Result<std::os::fd::RawFd> {
+        self.selector().map(AsRawFd::as_raw_fd)
     }
 
     fn dispatch(&self, events: &PollEvents, wakers: &mut Vec<Waker>) {

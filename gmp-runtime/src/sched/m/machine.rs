@@ -4,6 +4,7 @@ use super::Worker;
 use crate::events::RecordKind;
 use crate::g::{self, Runnable};
 use crate::sched::host::OsHost;
+use crate::sched::settings::Hook;
 use crate::sched::{idle_hint, preempt};
 use crate::util::unwind;
 use gmp_core::{
@@ -34,6 +35,35 @@ impl<Q: RunQueue<Runnable>> Goroutine<OsHost<Q>> for Runnable {
     }
 }
 
+impl Worker<'_> {
+    fn sleep(&self, until: Nanos, network: Option<&mut Vec<Waker>>) {
+        let (parker, drivers) = (&self.record.parker, &self.shared.drivers);
+        idle_hint::before_sleep(self.shared);
+        let _short = self.shared.threads.shorten_slice_beside_hogs(&self.shared.settings);
+        let timeout = drivers.clock.time_until(until);
+        let Some(wakers) = network.filter(|_| drivers.io.is_active()) else {
+            parker.park(timeout);
+            return;
+        };
+        // Gs that the driver wakes by itself are kept for this M, which has no P yet. In the global
+        // queue they would wake another thread.
+        self.is_in_driver.set(true);
+        parker.park_in(|| drivers.io.wait(timeout, wakers));
+        self.is_in_driver.set(false);
+        if !self.woken_in_driver.borrow().is_empty() {
+            // This gets it a P, and then a call of `wake`.
+            wakers.push(Waker::noop().clone());
+        }
+    }
+
+    #[cold]
+    fn ready_woken_in_driver(&self) {
+        let mut gs = self.woken_in_driver.take();
+        gs.drain(..).for_each(|g| self.shared.scheduler.ready_woken(self, g));
+        self.woken_in_driver.replace(gs);
+    }
+}
+
 impl<Q: RunQueue<Runnable>> Machine<OsHost<Q>> for Worker<'_> {
     #[inline]
     fn local(&self) -> &MachineLocal {
@@ -46,14 +76,13 @@ impl<Q: RunQueue<Runnable>> Machine<OsHost<Q>> for Worker<'_> {
     }
 
     fn park(&self, until: Nanos, network: Option<&mut Vec<Waker>>) -> ControlFlow<()> {
-        let (parker, drivers) = (&self.record.parker, &self.shared.drivers);
-        idle_hint::before_sleep(self.shared);
-        let _short = self.shared.threads.shorten_slice_beside_hogs(&self.shared.settings);
-        let timeout = drivers.clock.time_until(until);
-        match network.filter(|_| drivers.io.is_active()) {
-            Some(wakers) => parker.park_in(|| drivers.io.wait(timeout, wakers)),
-            None => parker.park(timeout),
+        let [before, after] = &self.shared.settings.around_park;
+        let call = |hook: &Option<Hook>| {
+            hook.iter().for_each(|hook| self.local.without_proc(|| unwind::contain(|| hook())));
         };
+        call(before);
+        self.sleep(until, network);
+        call(after);
         ControlFlow::Continue(())
     }
 
@@ -78,11 +107,17 @@ impl<Q: RunQueue<Runnable>> Machine<OsHost<Q>> for Worker<'_> {
     }
 
     fn wake(&self, waker: Waker) {
+        if !self.woken_in_driver.borrow().is_empty() {
+            self.ready_woken_in_driver();
+        }
         unwind::contain(|| waker.wake());
     }
 
     fn queue_without_proc(&self, g: Runnable) {
-        self.shared.ready_global(g);
+        match self.is_in_driver.get() {
+            true => self.woken_in_driver.borrow_mut().push(g),
+            false => self.shared.ready_global(g),
+        }
     }
 
     #[inline]
@@ -130,6 +165,7 @@ impl<Q: RunQueue<Runnable>> Machine<OsHost<Q>> for Worker<'_> {
 
     fn on_resume(&self, proc: Option<ProcId>) {
         let Some(proc) = proc else { return };
+        self.shared.scheduler.note_resume(proc);
         let resume = || RecordKind::Resume { g: g::running_here(), machine: self.local.id() };
         self.shared.events.proc_tracks[proc].record(resume);
     }

@@ -23,6 +23,9 @@ pub(crate) struct Worker<'a> {
     pub(super) record: &'a MachineRecord,
     pub(super) local: MachineLocal,
     cells: CellCache,
+    /// Whether it is parked in the driver, and the Gs that the driver has woken there.
+    pub(super) is_in_driver: Cell<bool>,
+    pub(super) woken_in_driver: RefCell<Vec<Runnable>>,
     stacks: RefCell<Vec<Stack>>,
     ran_stackful: Cell<bool>,
     next_yield: Cell<Nanos>,
@@ -63,6 +66,8 @@ impl<'a> Worker<'a> {
             record,
             local: MachineLocal::new(id),
             cells: CellCache::new(runtime.clone()),
+            is_in_driver: Cell::new(false),
+            woken_in_driver: RefCell::default(),
             stacks: RefCell::default(),
             ran_stackful: Cell::new(false),
             next_yield: Cell::new(0),

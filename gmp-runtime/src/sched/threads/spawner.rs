@@ -18,6 +18,7 @@ pub(super) fn run(shared: &Arc<Shared>, mut when_idle: impl FnMut(&Shared) -> Na
     let (mut chunks, mut regions, mut next_trim) = (0..0, 0..0, NEVER);
     while !shared.flags.is_stopped() {
         let retry = start_machines(shared, &mut shortage);
+        poll_for_sysmon(shared);
         // One piece at a time, so that a P that needs a thread never waits long.
         if let Some(region) = regions.next() {
             shared.stacks.trim(region);
@@ -118,6 +119,19 @@ fn start_machines(shared: &Arc<Shared>, shortage: &mut Shortage) -> Nanos {
 }
 
 const FEWER_THREADS: &str = "Wait with `.await`, which holds no thread";
+
+/// Sysmon may not poll, so it leaves that to this thread when only a poll shows whether work waits.
+fn poll_for_sysmon(shared: &Shared) {
+    let (io, mut wakers) = (&shared.drivers.io, Vec::new());
+    if io.needs_polling() {
+        let queued = shared.counts().global_queue;
+        io.poll(&mut wakers);
+        wakers.into_iter().for_each(|waker| unwind::contain(|| waker.wake()));
+        if shared.counts().global_queue > queued {
+            io.note_events();
+        }
+    }
+}
 
 /// Fires the due timers and polls the sockets. Every M may be in a wait that only they can end. A
 /// waker that blocks delays the next attempt at a thread, which is better than never calling it.

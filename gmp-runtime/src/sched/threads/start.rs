@@ -50,8 +50,12 @@ fn start_service(
 
 pub(super) fn start_machine(shared: &Arc<Shared>) -> io::Result<()> {
     let (threads, theirs) = (&shared.threads, Arc::clone(shared));
+    let mut name = shared.settings.thread_name.clone();
+    if let Some(name_thread) = &shared.settings.name_thread {
+        unwind::contain(|| name = name_thread().replace('\0', ""));
+    }
     let builder = thread::Builder::new()
-        .name(shared.settings.thread_name.clone())
+        .name(name)
         .stack_size(shared.settings.thread_stack_size.saturating_add(IN_PLACE_STACK));
     threads.alive.fetch_add(1, AcqRel);
     threads.starting.fetch_add(1, AcqRel);

@@ -64,6 +64,12 @@ pub(crate) struct Selector {
     creator: Creator,
 }
 
+impl AsRawFd for Selector {
+    fn as_raw_fd(&self) -> libc::c_int {
+        self.epoll.as_raw_fd()
+    }
+}
+
 impl Selector {
     pub fn new() -> io::Result<Self> {
         let (epoll, eventfd) = (epoll::create(epoll::CreateFlags::CLOEXEC)?, eventfd()?);

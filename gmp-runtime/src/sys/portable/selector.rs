@@ -68,6 +68,12 @@ pub(crate) struct Selector {
     creator: Creator,
 }
 
+impl AsRawFd for Selector {
+    fn as_raw_fd(&self) -> libc::c_int {
+        self.registry.as_raw_fd()
+    }
+}
+
 impl Selector {
     pub fn new() -> io::Result<Self> {
         let (poll, pair) = (Poll::new()?, UnixStream::pair()?);
