@@ -7,6 +7,23 @@ check_xtask() {
     cargo xtask ci
 }
 
+# The drop-in, with a PostgreSQL server of its own on loopback.
+check_tokio() {
+    compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || need_debian initdb postgresql
+    local programs=(/usr/lib/postgresql/*/bin) as=() data port
+    data=$(mktemp --directory)
+    # It refuses to run as root.
+    ((EUID != 0)) || { chown postgres "$data" && as=(setpriv --reuid postgres --regid postgres --clear-groups); }
+    local pg_ctl=(env --chdir "$data" "${as[@]}" "${programs[-1]}/pg_ctl" --pgdata "$data/db" --silent)
+    # shellcheck disable=SC2064 # The variables are gone by the time that it runs.
+    trap "$(printf '%q ' "${pg_ctl[@]}") stop --mode immediate; rm -rf '$data'" EXIT
+    "${pg_ctl[@]}" init --options '--auth trust --username test --no-sync'
+    # It is below the ports that the kernel hands out.
+    port=$((20000 + RANDOM % 10000))
+    "${pg_ctl[@]}" start --log "$data/log" --options "-h 127.0.0.1 -p $port -k $data"
+    GMP_TEST_POSTGRES="host=127.0.0.1 port=$port user=test dbname=postgres" cargo xtask tokio
+}
+
 # Needs 5 GB of memory, and guard markers in the kernel.
 check_million() {
     printf '6.13\n%s\n' "$(uname -r)" | sort --version-sort --check=quiet ||

@@ -33,6 +33,10 @@ jobs:
         run: cargo xtask ci
         timeout-minutes: 45
 
+      - name: Check the drop-in for tokio
+        run: .ci/run tokio
+        timeout-minutes: 30
+
       - name: Show the loom report
         if: always()
         run: |

@@ -54,6 +54,9 @@ var workloads = map[string]workload{
 	"http":                nil,
 	"http_serve":          nil,
 	"http_mixed":          nil,
+	"dropin_http":         nil,
+	"dropin_spawn":        inGoroutine(spawnJoin),
+	"dropin_mixed":        nil,
 	"pingpong":            inGoroutine(pingpong),
 	"rendezvous":          inGoroutine(rendezvous),
 	"mpmc":                inGoroutine(mpmc),
@@ -120,7 +123,12 @@ func main() {
 		keepToCPUs(*procs)
 	}
 	runtime.GOMAXPROCS(*procs)
-	if strings.HasPrefix(os.Args[1], "http") {
+	if os.Args[1] == "dropin_mixed" {
+		var neighbours crowd
+		neighbours.add(32, parsesAndFormats)
+		neighbours.add(100, func() { sleep(sleepTime) })
+	}
+	if strings.Contains(os.Args[1], "http") || os.Args[1] == "dropin_mixed" {
 		serveHTTP(sleep)
 		return
 	}

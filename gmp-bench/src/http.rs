@@ -8,6 +8,7 @@ use anyhow::Result;
 
 use crate::contender::AsyncRuntime;
 use crate::measure::Outcome;
+use crate::workloads::hogs_and_blockers;
 
 /// The body of every reply.
 pub const GREETING: &str = "Hello, World!";
@@ -17,6 +18,11 @@ pub const BLOCKING_PATH: &str = "/block";
 
 /// How long it blocks.
 pub const BLOCK: Duration = Duration::from_millis(50);
+
+/// Whether `row` has a server, and not a workload.
+pub(crate) fn is_served(row: &str) -> bool {
+    row.starts_with("http") || matches!(row, "dropin_http" | "dropin_mixed")
+}
 
 /// Prints `port N`, and serves there until the standard input ends. A server therefore never
 /// outlives the program that loads it.
@@ -28,15 +34,17 @@ pub(crate) fn serve<R: AsyncRuntime>(runtime: &R, row: &str) -> Result<Outcome> 
         return Ok(Outcome::Unsupported);
     };
     runtime.detach_from_outside(async { server.await.expect("the server accepts") });
+    let neighbours = (row == "dropin_mixed").then(|| hogs_and_blockers(runtime));
     println!("port {port}");
     io::copy(&mut io::stdin(), &mut io::sink())?;
+    neighbours.into_iter().for_each(|stop| stop());
     Ok(Outcome::Measured(Default::default()))
 }
 
 /// The handler that every Rust runtime runs.
 #[cfg(any(feature = "gmp-http", feature = "smol-http", feature = "tokio-http"))]
-pub(crate) async fn greet(
-    request: hyper::Request<hyper::body::Incoming>,
+pub(crate) async fn greet<B>(
+    request: hyper::Request<B>,
 ) -> Result<hyper::Response<http_body_util::Full<hyper::body::Bytes>>, std::convert::Infallible> {
     if request.uri().path() == BLOCKING_PATH {
         std::thread::sleep(BLOCK);

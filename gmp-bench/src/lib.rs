@@ -11,6 +11,7 @@ pub mod sim;
 pub mod runtimes;
 
 pub mod http;
+
 pub mod queues;
 pub mod workloads;
 

@@ -50,13 +50,15 @@ impl fmt::Debug for Reactor {
     }
 }
 
-/// Sets what names each M, and what an idle one calls before and after it sleeps.
-pub fn with_hooks(
+/// Makes the Ms behave as tokio's workers do: one for each P starts at once, `name` names each, and an idle
+/// one calls hooks before and after it sleeps.
+pub fn with_workers(
     mut builder: Builder,
     name: ThreadNamer,
     around_park: [Option<Hook>; 2],
 ) -> Builder {
     (builder.settings.name_thread, builder.settings.around_park) = (Some(name), around_park);
+    builder.settings.starts_all_machines = true;
     builder
 }
 
@@ -68,6 +70,11 @@ pub fn current_proc() -> Option<usize> {
 /// These figures, unlike [`Handle::stats`], start no sampling of latency.
 pub fn proc_stats(runtime: &Handle, proc: usize) -> ProcStats {
     runtime.0.proc_stats(proc)
+}
+
+/// Whether it has been shut down.
+pub fn is_stopped(runtime: &Handle) -> bool {
+    runtime.0.flags.is_stopped()
 }
 
 /// How many Gs wait in the global queue.

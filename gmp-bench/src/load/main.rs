@@ -4,6 +4,7 @@ mod client;
 mod paced;
 mod wrk;
 
+use std::fs;
 use std::io::{BufRead, BufReader};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::process::{Command, ExitCode, Stdio};
@@ -27,9 +28,12 @@ fn run(args: &[String]) -> Result<Outcome> {
     let seconds = seconds.parse().ok().filter(|seconds| (1..=600).contains(seconds));
     let seconds = seconds.context("--size takes 1 to 600 seconds")?;
     let load = match row.as_str() {
-        "http" | "http_serve" => plain,
+        "http" | "http_serve" | "dropin_http" => plain,
         "http_mixed" => mixed,
-        _ => bail!("unknown row `{row}`; choose from: http, http_serve, http_mixed"),
+        "dropin_mixed" => paced,
+        _ => bail!(
+            "unknown row `{row}`; choose from: http, http_serve, http_mixed, dropin_http, dropin_mixed"
+        ),
     };
     if !wrk::is_installed() {
         return Ok(Outcome::Needs("wrk"));
@@ -44,7 +48,11 @@ fn run(args: &[String]) -> Result<Outcome> {
     let outcome = match line.trim().strip_prefix("port ").map(str::parse) {
         Some(Ok(port)) => {
             let address = SocketAddr::from((Ipv4Addr::LOCALHOST, port));
-            warm_up(address).and_then(|()| load(address, seconds)).map(Outcome::Measured)
+            // Beside hogs, each may take a peer a second.
+            let requests = if row == "dropin_mixed" { 1 } else { WARM_UP_REQUESTS };
+            warm_up(address, requests)
+                .and_then(|()| load(address, seconds, server.id()))
+                .map(Outcome::Measured)
         }
         _ if line.trim() == "unsupported" => Ok(Outcome::Unsupported),
         _ => Err(anyhow::anyhow!("{program} named no port")),
@@ -60,17 +68,31 @@ fn run(args: &[String]) -> Result<Outcome> {
 }
 
 /// It also checks the replies' bodies, which wrk does not.
-fn warm_up(address: SocketAddr) -> Result<()> {
+fn warm_up(address: SocketAddr, requests: usize) -> Result<()> {
     let mut client = Client::connect(address)?;
-    (0..WARM_UP_REQUESTS).try_for_each(|_| client.get("/"))
+    (0..requests).try_for_each(|_| client.get("/"))
 }
 
-fn plain(address: SocketAddr, seconds: u32) -> Result<Metrics> {
-    Ok(Metrics::default().with("requests", wrk::requests_a_second(address, seconds, None)?))
+fn plain(address: SocketAddr, seconds: u32, server: u32) -> Result<Metrics> {
+    let before = cpu_time_of(server)?;
+    let rate = wrk::requests_a_second(address, seconds, None)?;
+    let cpu = (cpu_time_of(server)? - before) / (rate * f64::from(seconds));
+    Ok(Metrics::default().with("requests", rate).with("cpu_per_op", cpu))
+}
+
+/// In nanoseconds, summed over the threads that the process has now.
+fn cpu_time_of(process: u32) -> Result<f64> {
+    let threads = fs::read_dir(format!("/proc/{process}/task"))?.flatten();
+    let figures = threads.filter_map(|it| fs::read_to_string(it.path().join("schedstat")).ok());
+    Ok(figures.filter_map(|text| text.split(' ').next()?.parse::<f64>().ok()).sum())
+}
+
+fn paced(address: SocketAddr, seconds: u32, _server: u32) -> Result<Metrics> {
+    paced::delays_of_the_others(address, seconds).map(Metrics::of_lateness)
 }
 
 /// Delay is measured at a pace that every runtime can keep, and throughput at saturation.
-fn mixed(address: SocketAddr, seconds: u32) -> Result<Metrics> {
+fn mixed(address: SocketAddr, seconds: u32, _server: u32) -> Result<Metrics> {
     let delays = paced::delays_of_the_others(address, seconds)?;
     let rate = wrk::requests_a_second(address, seconds.div_ceil(2), Some(paced::ONE_IN))?;
     Ok(Metrics::of_lateness(delays).with("other_requests", rate))

@@ -27,7 +27,7 @@ pub fn sample_main<R: AsyncRuntime>() -> ExitCode {
     sample::main(Suite::Runtime, |request| {
         let drivers = workloads::drivers(&request.row);
         let runtime = R::start(request.procs, request.backend.as_deref(), drivers)?;
-        if request.row.starts_with("http") {
+        if http::is_served(&request.row) {
             return http::serve(&runtime, &request.row);
         }
         let workload = |size| workloads::run(&runtime, &request.row, request.procs, size);

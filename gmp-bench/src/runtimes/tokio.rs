@@ -105,10 +105,17 @@ impl<C: Select, M: Counter> AsyncRuntime for Tokio<C, M> {
     #[cfg(feature = "tokio-http")]
     fn http_server(
         listener: net::TcpListener,
-        _bare: bool,
+        bare: bool,
     ) -> Option<impl Future<Output = io::Result<()>> + Send + 'static> {
-        Some(async {
+        use axum::serve::ListenerExt;
+
+        Some(async move {
             let listener = tokio::net::TcpListener::from_std(listener)?;
+            if !bare {
+                let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
+                let greet = |request: axum::extract::Request| crate::http::greet(request);
+                return axum::serve(listener, axum::Router::new().fallback(greet)).await;
+            }
             loop {
                 let (stream, _) = listener.accept().await?;
                 stream.set_nodelay(true)?;

@@ -27,6 +27,7 @@ use anyhow::{Context, Result};
 use crate::contender::{AsyncRuntime, Drivers, Runtime, Style};
 use crate::measure::Outcome;
 use stall::Neighbour;
+pub(crate) use stall::hogs_and_blockers;
 
 /// The row's name before the colon, and its parameter after it.
 fn split(row: &str) -> (&str, &str) {
@@ -42,7 +43,9 @@ pub fn drivers(row: &str) -> Drivers {
         "scale" | "hog_alloc" | "hog_print" | "hog_burst" | "block_flood" => Drivers::Timers,
         "light_load" if row.ends_with("ticks") => Drivers::Timers,
         "light_load" => Drivers::Sockets,
-        "echo" | "http" | "http_serve" | "http_mixed" => Drivers::Sockets,
+        "echo" | "http" | "http_serve" | "http_mixed" | "dropin_http" | "dropin_mixed" => {
+            Drivers::Sockets
+        }
         _ => Drivers::None,
     }
 }
@@ -93,7 +96,7 @@ pub(crate) fn run_in_any_style<R: Runtime>(
 ) -> Result<Option<Outcome>> {
     Ok(Some(Outcome::Measured(match row {
         "spawn" => runtime.run_as_g(spawn::detached::<R>(size)),
-        "spawn_join" => runtime.run_as_g(spawn::joined::<R>(size)),
+        "spawn_join" | "dropin_spawn" => runtime.run_as_g(spawn::joined::<R>(size)),
         "spawn_join_block_on" => runtime.block_on(spawn::joined::<R>(size)),
         "spawn_remote" => spawn::remote(runtime, size),
         "chain" => runtime.run_as_g(spawn::chain::<R>(size)),

@@ -99,6 +99,16 @@ pub(super) fn without_stdout<T>(f: impl FnOnce() -> T) -> io::Result<T> {
     send_to(real.as_fd()).map(|()| output)
 }
 
+/// Starts 32 hogs that allocate and 100 Gs that block. It returns what stops them.
+pub(crate) fn hogs_and_blockers<R: AsyncRuntime>(runtime: &R) -> impl FnOnce() {
+    let stop = Stop::default();
+    for kind in [Neighbour::Allocates; 32].into_iter().chain([Neighbour::Sleeps; 100]) {
+        let neighbour = kind.hold::<R>(stop.clone());
+        runtime.detach_from_outside(async { _ = neighbour.await });
+    }
+    move || stop.raise()
+}
+
 /// The ticker is starved if it has not ended after twice the time that its ticks span.
 pub(super) fn ticker<R: AsyncRuntime>(
     runtime: &R,

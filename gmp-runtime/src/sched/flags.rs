@@ -32,7 +32,7 @@ impl Flags {
         self.has(CLOSING)
     }
 
-    pub(super) fn is_stopped(&self) -> bool {
+    pub fn is_stopped(&self) -> bool {
         self.has(STOPPED)
     }
 

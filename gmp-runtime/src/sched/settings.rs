@@ -28,6 +28,8 @@ pub(crate) struct Settings {
     pub clock: Clock,
     pub config: gmp_core::Config,
     pub max_threads: usize,
+    /// Whether an M for each P starts with the runtime, and not on first need.
+    pub starts_all_machines: bool,
     pub signal: i32,
     pub short_slices: bool,
     pub thread_name: String,
@@ -52,6 +54,7 @@ impl Default for Settings {
             clock: Clock::default(),
             config: gmp_core::Config::default(),
             max_threads: MAX_THREADS,
+            starts_all_machines: false,
             signal: sys::DEFAULT_SIGNAL,
             short_slices: true,
             thread_name: "gmp-worker".to_owned(),

@@ -233,7 +233,7 @@ impl Builder {
         // It cannot see what would wake tokio's tasks.
         let builder = gmp::Runtime::builder().deadlock_report(false);
         let mut builder =
-            drop_in::with_hooks(builder, self.name_thread.clone(), self.around_park.clone());
+            drop_in::with_workers(builder, self.name_thread.clone(), self.around_park.clone());
         if let Some(workers) = self.workers.or_else(workers_from_environment) {
             builder = builder.procs(workers.min(drop_in::MAX_PROCS));
         }

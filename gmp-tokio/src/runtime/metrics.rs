@@ -48,13 +48,13 @@ impl RuntimeMetrics {
         )
     }
 
-    /// How often it has done that or gone back to work. The number is odd while it has none.
+    /// How often it has done that or gone back to work. The number is odd while it waits for some.
     pub fn worker_park_unpark_count(&self, worker: usize) -> u64 {
-        let changes = |stats: ProcStats| 2 * parks(&stats) - u64::from(!stats.is_busy);
-        self.read(
-            |gmp| changes(drop_in::proc_stats(gmp, worker)),
-            |real| real.worker_park_unpark_count(worker),
-        )
+        let changes = |gmp: &gmp::Handle| {
+            let stats = drop_in::proc_stats(gmp, worker);
+            2 * parks(&stats) - u64::from(!stats.is_busy && !drop_in::is_stopped(gmp))
+        };
+        self.read(changes, |real| real.worker_park_unpark_count(worker))
     }
 }
 

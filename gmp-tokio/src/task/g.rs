@@ -3,6 +3,7 @@
 use super::{Id, JoinHandle};
 use crate::runtime::context::{self, InTask};
 use pin_project_lite::pin_project;
+use scopeguard::ScopeGuard;
 use std::future::poll_fn;
 use std::num::NonZeroU64;
 use std::pin::Pin;
@@ -11,7 +12,7 @@ use std::task::{Context, Poll};
 pin_project! {
     /// A future that is polled and dropped as tokio would: with its id, and a fresh budget.
     struct Task<F> {
-        // It is `None` only while the task is dropped.
+        // It is `None` once it has been dropped.
         #[pin]
         future: Option<F>,
         number: NonZeroU64,
@@ -31,10 +32,14 @@ impl<F: Future> Future for Task<F> {
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
         let _in_task = InTask::new(self.number);
-        let mut future = self.project().future.as_pin_mut().expect("it has not been dropped");
+        // Destructors can tell that a task has panicked, so it is dropped as that unwinds.
+        let mut slot = scopeguard::guard(self.project().future, |mut slot| slot.set(None));
+        let mut future = slot.as_mut().as_pin_mut().expect("a task is not polled after a panic");
         // Only `block_on` renews tokio's budget. It also makes blocking calls panic, as on a worker.
         let poll_once = poll_fn(|_| Poll::Ready(future.as_mut().poll(cx)));
-        context::with_own(|runtime| runtime.real.block_on(poll_once))
+        let output = context::with_own(|runtime| runtime.real.block_on(poll_once));
+        ScopeGuard::into_inner(slot);
+        output
     }
 }
 

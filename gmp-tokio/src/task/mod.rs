@@ -16,6 +16,8 @@ pub use local::{LocalSet, spawn_local};
 pub use real::task::*;
 
 use crate::runtime::{Handle, context};
+use std::pin::pin;
+use std::task::{Context, Poll, Waker};
 
 /// Evaluates `$use` with `$future` boxed if it is large. Each call that takes it by value makes a copy on
 /// the stack, and a debug build keeps them all.
@@ -61,5 +63,13 @@ pub fn block_in_place<F, R>(f: F) -> R
 where
     F: FnOnce() -> R,
 {
-    real::task::block_in_place(|| gmp::blocking(f))
+    if !context::is_in_g() {
+        return real::task::block_in_place(f);
+    }
+    // The real one leaves the task with no limit to its budget, and `unconstrained` puts that back.
+    let call = coop::unconstrained(async { real::task::block_in_place(|| gmp::blocking(f)) });
+    match pin!(call).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(output) => output,
+        Poll::Pending => unreachable!("it awaits nothing"),
+    }
 }

@@ -45,6 +45,7 @@ pub fn programs(sh: &Shell, plan: &Plan<'_>) -> Result<Built> {
         eprintln!("Building sample-{name}");
         let executable = match program.language {
             Language::Rust => build_rust(sh, name, &program.features, program.cfg.as_deref()),
+            Language::DropIn => crate::tokio::build_sample(sh),
             Language::Go => build_go(sh, &built.directory),
         };
         match executable {

@@ -93,12 +93,14 @@ pub struct Program {
     pub backends: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Language {
     #[default]
     Rust,
     Go,
+    /// Rust, with gmp's tokio in place of the real one.
+    DropIn,
 }
 
 /// One line of a table: a backend of gmp, or a peer.
@@ -126,6 +128,9 @@ pub struct Row {
     /// The local queue has no bearing on the row, so only the default backend runs it unasked.
     #[serde(default)]
     pub one_backend: bool,
+    /// gmp runs it as the drop-in for tokio, and not through its own API.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub drop_in: bool,
     /// The program that starts each contender as a server, and measures it from outside.
     pub load: Option<String>,
     /// The peers that run the row, if not the usual ones of its suite.
@@ -147,7 +152,7 @@ impl Row {
         program.suite == self.suite
             && match &self.peers {
                 Some(peers) if program.peer => peers.iter().any(|peer| peer == contender.name()),
-                _ => !program.on_request,
+                _ => !program.on_request && self.drop_in == (program.language == Language::DropIn),
             }
     }
 }

@@ -100,9 +100,8 @@ fn build(setup: &Setup, exceptions: &Exceptions, tokio: Tokio) -> Result<PathBuf
     let name = format!("suite-{tokio:?}").to_lowercase();
     let project = setup.project(&package(&name, &(dependencies + &own)), tokio)?;
 
-    // One file looks for its helper from the root of its crate.
-    let support = setup.source.join("tests/support");
-    let mut root = format!("#[path = {support:?}] mod support {{ pub(crate) mod mpsc_stream; }}\n");
+    // One file looks for this in the root of its crate.
+    let mut root = String::from("use tokio::time;\n");
     for file in setup.sh.read_dir(setup.source.join("tests"))? {
         let stem = file.file_stem().unwrap_or_default().to_string_lossy();
         if file.is_file() && !exceptions.files_left_out.contains_key(&*stem) {

@@ -25,7 +25,9 @@ pub(crate) fn start(
     sys::find_locking_code();
     settings.config.cpus = sys::allowed_cpus();
     let shared = Shared::new(procs, settings);
-    let started = start_machine(&shared)
+    let machines = if shared.settings.starts_all_machines { procs } else { 1 };
+    let started = (0..machines)
+        .try_for_each(|_| start_machine(&shared))
         .and_then(|()| start_service(&shared, "gmp-sysmon", run_sysmon))
         .and_then(|()| start_service(&shared, "gmp-spawner", |it| spawner::run(it, when_idle)));
     idle_hint::list_runtime(&shared);
