@@ -71,6 +71,8 @@ pub const WAIT_YIELD_INTERVAL: Nanos = MS;
 
 /// A spinner's passes over the other Ps. So it spins about as long as a parked thread takes to wake.
 pub const SPIN_PASSES: u32 = 8;
+/// The same, under the drop-in for tokio. From tokio, whose users would see more as CPU time.
+pub const DROP_IN_SPIN_PASSES: u32 = 1;
 /// The pause between passes. So the cache miss that each look costs a busy P stays rare.
 pub const PASS_PAUSE: Nanos = 3 * US;
 /// A timer this close is awaited by spinning. So it hides the time that an idle core takes to wake.
@@ -125,6 +127,8 @@ pub const CROWD: usize = 4;
 pub const HOG_MEMORY: Nanos = 100 * MS;
 /// A turn of the Gs that are set aside as likely hogs. So the first hog among them ends it.
 pub const BACKLOG_TURN: Nanos = SYSMON_ROUND;
+/// The longest that a busy P leaves them waiting. So it makes up for a hog's slice and its signal.
+pub const LONGEST_BACKLOG_WAIT: Nanos = 2 * TIME_SLICE;
 /// Likely hogs wait unless each P has this many threads. So it can lose one, and have one left.
 pub const THREADS_LEFT_PER_PROC: usize = 2;
 /// Hogs and Ps together may use `procs` CPUs, and that over this more. So a few short Gs beside hogs

@@ -4,6 +4,8 @@ use crate::ProcStats;
 use crate::driver::TokioDriver;
 use crate::runtime::{Builder, Handle};
 use crate::sched::Worker;
+use crate::sys;
+use gmp_core::tuning::{DROP_IN_SPIN_PASSES, THREAD_EXIT_LIMIT};
 use std::sync::Arc;
 use std::{fmt, io};
 
@@ -35,6 +37,7 @@ impl Reactor {
     /// Has the runtime that `builder` builds serve this.
     pub fn attach(&self, mut builder: Builder) -> Builder {
         builder.settings.driver = Some(self.0.clone());
+        builder.settings.config.spin_passes = DROP_IN_SPIN_PASSES;
         builder
     }
 
@@ -89,8 +92,14 @@ pub fn live_gs(runtime: &Handle) -> usize {
     count
 }
 
-/// How many Ms have not ended, other than the calling thread.
-pub fn other_threads(runtime: &Handle) -> usize {
+/// After shutdown: whether every M but the calling thread has ended. If so, this joins them.
+pub fn try_join_threads(runtime: &Handle) -> bool {
     let is_machine = |worker: Option<&Worker<'_>>| worker.is_some_and(|it| !it.record().is_guest());
-    runtime.0.threads.alive() - usize::from(Worker::with_own(&runtime.0, is_machine))
+    let (threads, own) =
+        (&runtime.0.threads, usize::from(Worker::with_own(&runtime.0, is_machine)));
+    let have_ended = threads.alive() == own;
+    if have_ended {
+        threads.join(own, sys::now() + THREAD_EXIT_LIMIT);
+    }
+    have_ended
 }

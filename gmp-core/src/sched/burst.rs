@@ -17,7 +17,7 @@
 use super::Scheduler;
 use crate::state::{End, Local};
 use crate::traits::{GlobalQueue, Goroutine, Host, Origin};
-use crate::tuning::{BACKLOG_TURN, HOG_MEMORY, THREADS_LEFT_PER_PROC};
+use crate::tuning::{BACKLOG_TURN, HOG_MEMORY, LONGEST_BACKLOG_WAIT, THREADS_LEFT_PER_PROC};
 use crate::units::{Nanos, ProcId};
 use std::mem;
 
@@ -74,7 +74,8 @@ impl Burst {
         let now = scheduler.host.now();
         if let Some(began) = self.turn_began.take_if(|began| now - *began >= BACKLOG_TURN) {
             self.end = if self.end == End::Back { End::Front } else { End::Back };
-            self.next_turn = now + (now - began);
+            // If nothing else waited, the turn may have lasted for hours.
+            self.next_turn = now + (now - began).min(LONGEST_BACKLOG_WAIT);
         }
         if mem::take(&mut self.lost_hog) {
             self.lost_at = now;
@@ -113,8 +114,8 @@ impl Burst {
             return *at = now;
         }
         self.expected.push((origin, now));
-        // A burst that a G has spawned ends in this queue, and one from outside in the global queue.
-        // These go in backwards, so that the backlog has one of those ends at each of its own.
+        // The newest G of a burst is last in this queue if a G spawned it, and otherwise last in the
+        // global queue. So the first of those is put at the backlog's front. The other will be at its back.
         let id = local.id();
         local.sift(
             &scheduler.global,
@@ -173,7 +174,7 @@ impl<H: Host> Scheduler<H> {
     }
 
     /// Whether the backlog waits for a thread.
-    pub(super) fn has_held_backlog(&self) -> bool {
+    pub(super) fn backlog_waits_for_thread(&self) -> bool {
         self.has_backlog() && self.is_short_of_threads()
     }
 
@@ -181,7 +182,7 @@ impl<H: Host> Scheduler<H> {
     /// it is to `pause`.
     pub(crate) fn attend_backlog(&self, pause: bool) {
         self.backlog.set_paused(pause);
-        if self.has_held_backlog() {
+        if self.backlog_waits_for_thread() {
             self.host.request_machines();
         } else if self.has_open_backlog() {
             self.wake_proc(None);

@@ -43,7 +43,7 @@ impl<H: Host> Scheduler<H> {
     /// Says what to do about [`Host::request_machines`].
     pub fn needs_new_machine(&self, threads: ThreadCounts) -> NewMachine {
         // An M takes its P before it stops counting as starting, so this never asks for too many.
-        if threads.starting >= self.unserved() && !self.has_held_backlog() {
+        if threads.starting >= self.unserved() && !self.backlog_waits_for_thread() {
             return NewMachine::NotNeeded;
         }
         // If all are waiting, it takes one past the limit to wake them.

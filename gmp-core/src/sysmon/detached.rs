@@ -19,7 +19,7 @@ use crate::state::End;
 use crate::status::Status;
 use crate::traits::{Host, MachineHandle};
 use crate::tuning::{DETACHED_PER_PROC, HOG_MEMORY, SLEEPER_LOOK_INTERVAL, WAKING_SLICE_DIVISOR};
-use crate::units::{MachineId, Nanos};
+use crate::units::{MachineId, NEVER, Nanos};
 
 #[derive(Debug)]
 pub(super) struct DetachedHogs {
@@ -41,9 +41,11 @@ struct Hog {
     run: u64,
     /// The CPU time after which it was last told to suspend itself.
     cpu_limit: Option<Nanos>,
-    /// When it was told so while it held a P, for want of room here. It may run on without
-    /// the P until a signal finds it at a safe point.
-    refused_at: Option<Nanos>,
+    /// It was told so while it held a P, for want of room here. It may run on without the P until a
+    /// signal finds it at a safe point.
+    was_refused: bool,
+    /// When it is given up on, because no signal seems to reach it.
+    uncounted_at: Nanos,
 }
 
 impl DetachedHogs {
@@ -74,23 +76,29 @@ impl DetachedHogs {
         has_room
     }
 
-    /// Counts a hog that has just been detached, or else was `refused_at` and told to suspend itself.
-    pub fn add(&mut self, machine: MachineId, status: Status, refused_at: Option<Nanos>) {
+    /// Counts a hog that has just been detached, or else `was_refused` and told to suspend itself.
+    pub fn add(&mut self, machine: MachineId, status: Status, was_refused: bool) {
         if self.hogs.len() < self.hogs.capacity() {
-            let cpu_limit = refused_at.map(|_| 0);
-            self.hogs.push(Hog { machine, run: status.run(), cpu_limit, refused_at });
+            let cpu_limit = was_refused.then_some(0);
+            self.hogs.push(Hog {
+                machine,
+                run: status.run(),
+                cpu_limit,
+                was_refused,
+                uncounted_at: NEVER,
+            });
         }
     }
 
     /// Whether a hog for each P has yet to stop, so that one more would be a rival for its core.
     pub fn are_slow_to_stop<H: Host>(&self, scheduler: &Scheduler<H>) -> bool {
-        let is_late = |hog: &&Hog| hog.refused_at.is_some() && !hog.has_proc(scheduler);
+        let is_late = |hog: &&Hog| hog.was_refused && !hog.has_proc(scheduler);
         self.hogs.iter().filter(is_late).count() >= self.procs
     }
 
     /// Whether no more hogs should start for now. Ps that are all busy anyway may go on to start them,
     /// whatever is owed to the cap.
-    pub fn hold_up_backlog<H: Host>(&self, scheduler: &Scheduler<H>) -> bool {
+    pub fn should_pause_backlog<H: Host>(&self, scheduler: &Scheduler<H>) -> bool {
         let would_add = scheduler.idle_procs() != 0 || !self.hogs.is_empty();
         self.are_slow_to_stop(scheduler) || (self.cap.is_exceeded() && would_add)
     }
@@ -165,7 +173,10 @@ impl DetachedHogs {
         if self.hogs.is_empty() {
             return;
         }
-        self.hogs.retain(|hog| hog.refused_at.is_none_or(|at| now - at < HOG_MEMORY));
+        for hog in self.hogs.iter_mut().filter(|hog| hog.cpu_limit == Some(0)) {
+            hog.uncounted_at = hog.uncounted_at.min(now + HOG_MEMORY);
+        }
+        self.hogs.retain(|hog| now < hog.uncounted_at);
         let run_of = |machine| scheduler.host().machine(machine).status().get().run();
         scheduler.with_idle(|lists| {
             self.hogs.retain(|hog| run_of(hog.machine) == hog.run && !lists.is_pinned(hog.machine));
@@ -201,7 +212,9 @@ impl Hog {
         let told = status.run() == self.run
             && machine.status().try_change(status, status.wanting_suspend());
         if told {
-            machine.interrupt(turn);
+            if !machine.interrupt(turn) {
+                self.uncounted_at = 0;
+            }
             self.cpu_limit = Some(turn);
         }
         told
@@ -230,5 +243,5 @@ fn release_one<H: Host>(scheduler: &Scheduler<H>, end: End, turn: Nanos) -> Opti
     let machine = scheduler.host().machine(id);
     machine.interrupt(turn);
     machine.unpark();
-    Some(Hog { machine: id, run, cpu_limit: Some(turn), refused_at: None })
+    Some(Hog { machine: id, run, cpu_limit: Some(turn), was_refused: false, uncounted_at: NEVER })
 }

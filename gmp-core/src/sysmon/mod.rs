@@ -93,7 +93,7 @@ impl Sysmon {
         {
             self.calm_rounds = 0;
         }
-        scheduler.attend_backlog(!self.closing && self.detached.hold_up_backlog(scheduler));
+        scheduler.attend_backlog(!self.closing && self.detached.should_pause_backlog(scheduler));
         self.recovery.check_suspended_move(scheduler, now);
         scheduler.ensure_poller();
         let doublings = self.calm_rounds.saturating_sub(QUICK_ROUNDS).min(8);

@@ -219,16 +219,16 @@ impl Run {
             Preemption::Adaptive if detached.ask_for_room(scheduler, now) => {
                 let urgency = self.detach(scheduler);
                 if urgency == Urgency::None {
-                    detached.add(self.machine, self.status, None);
+                    detached.add(self.machine, self.status, false);
                 }
                 urgency
             }
             Preemption::Adaptive => {
-                let (was_signalled, may_run_on) =
-                    (self.signalled_at.is_some(), !detached.are_slow_to_stop(scheduler));
-                let urgency = self.ask_to_suspend(scheduler, may_run_on, now);
+                let was_signalled = self.signalled_at.is_some();
+                let urgency =
+                    self.ask_to_suspend(scheduler, !detached.are_slow_to_stop(scheduler), now);
                 if !was_signalled && self.signalled_at.is_some() {
-                    detached.add(self.machine, self.status, Some(now));
+                    detached.add(self.machine, self.status, true);
                 }
                 urgency
             }
@@ -304,9 +304,9 @@ impl Run {
                 if !machine.status().try_change(self.status, wanted) {
                     return Urgency::OneQuickRound;
                 }
-                (self.status, self.signalled_at) = (wanted, Some(now));
                 machine.mark_hog();
-                !machine.interrupt(0)
+                (self.status, self.signalled_at) = (wanted, machine.interrupt(0).then_some(now));
+                self.signalled_at.is_none()
             }
         };
         if may_run_on || signal_failed { self.detach(scheduler) } else { Urgency::None }

@@ -1,6 +1,6 @@
 //! The order of Gs in a burst of hogs. Tasks from 1000 to 1999 have the hogs' origin.
 
-use gmp_core::tuning::HOG_MEMORY;
+use gmp_core::tuning::{HOG_MEMORY, LONGEST_BACKLOG_WAIT};
 use gmp_core::{Next, ProcWait, Sysmon};
 
 use crate::MS;
@@ -11,7 +11,7 @@ on_backends! {
     all: [
         gs_of_other_origins_pass_the_hogs_in_order, the_backlog_alternates_between_its_ends,
         the_backlog_has_half_the_time_of_a_busy_p, an_origin_is_forgotten_once_it_has_no_hogs,
-        the_last_thread_is_kept_from_the_hogs, shutdown_finds_the_backlog,
+        the_last_thread_is_kept_from_the_hogs, shutdown_finds_the_backlog, a_turn_that_nobody_waited_for_is_not_made_up_for,
     ]
     queued: [the_end_of_a_burst_that_a_g_spawns_is_not_buried]
 }
@@ -121,6 +121,16 @@ fn the_last_thread_is_kept_from_the_hogs<Q: Backend>() {
     rig.rounds(&mut sysmon, 1);
     rig.run_until_idle(&mut [&mut worker, &mut freed]);
     assert_eq!(rig.ran().len(), 498);
+}
+
+fn a_turn_that_nobody_waited_for_is_not_made_up_for<Q: Backend>() {
+    let (rig, mut worker) = with_backlog::<Q>();
+    rig.advance(60_000 * MS);
+    rig.queue(&worker, 1);
+    assert_eq!(rig.pick(&mut worker), 1);
+    rig.queue(&worker, 2);
+    rig.advance(LONGEST_BACKLOG_WAIT);
+    assert!(rig.pick(&mut worker) >= 1000);
 }
 
 fn shutdown_finds_the_backlog<Q: Backend>() {

@@ -1,9 +1,10 @@
 //! How much CPU time hogs get beside one P, on a machine with CPUs to spare.
 
-use gmp_core::{Next, ProcWait, Status, Sysmon};
+use gmp_core::{Arrival, Next, ProcWait, Status, Sysmon, WithoutProc};
 use gmp_queues::FifoRing;
 
 use crate::MS;
+use crate::host::task;
 use crate::rig::{Rig, Worker};
 
 fn with_suspended_hogs(cpus: usize) -> (Rig<FifoRing>, Worker, [Worker; 4]) {
@@ -66,4 +67,24 @@ fn a_p_that_is_always_busy_gives_hogs_turns_on_itself() {
         if let Next::HandOver(machine) = rig.step(&mut holder) { Some(machine) } else { None }
     });
     assert_eq!(handed_to, Some(hogs[1].id));
+}
+
+#[test]
+fn hogs_that_no_signal_stops_do_not_keep_the_backlog_waiting() {
+    let rig = Rig::<FifoRing>::configured(1, |config| config.cpus = 8);
+    let (mut sysmon, mut worker) = (Sysmon::new(1), rig.holder());
+    (1000..1004).for_each(|number| rig.ready_global(task(number)));
+    for _ in 0..2 {
+        rig.pick(&mut worker);
+        rig.run_user_code(&worker, Status::default());
+        rig.rounds(&mut sysmon, 11);
+        worker = Worker { proc: Some(0), ..rig.worker() };
+        assert_eq!(rig.idle(&mut worker, Arrival::Empty), WithoutProc::Resume(0));
+    }
+    rig.rounds(&mut sysmon, 20);
+    let _ = rig.work(&mut worker);
+    assert_eq!(rig.ran(), [], "the cap is exceeded");
+    rig.rounds(&mut sysmon, 250);
+    rig.run_until_idle(&mut [&mut worker]);
+    assert_eq!(rig.ran().len(), 2);
 }

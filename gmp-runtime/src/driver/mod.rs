@@ -65,6 +65,9 @@ pub(crate) trait Driver: Send + Sync {
     /// Ends the current `wait`, or else the next. A signal handler may call this.
     fn interrupt(&self);
 
+    /// Does now whatever the calling thread's first `interrupt` would allocate for.
+    fn prepare_to_interrupt(&self) {}
+
     /// Appends the wakers of all waiters. I/O fails from now on.
     fn close(&self, wakers: &mut Vec<Waker>);
 }

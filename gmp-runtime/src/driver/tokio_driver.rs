@@ -192,6 +192,11 @@ impl Driver for TokioDriver {
         self.waker.get().inspect(|waker| waker.wake_by_ref());
     }
 
+    fn prepare_to_interrupt(&self) {
+        // The waker reads a thread-local that has a destructor to register.
+        _ = Handle::try_current();
+    }
+
     fn close(&self, wakers: &mut Vec<Waker>) {
         self.netpoll.close(wakers);
     }

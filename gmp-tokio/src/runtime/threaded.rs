@@ -3,7 +3,7 @@
 use super::Handle;
 use gmp::drop_in::{self, Reactor};
 use real::runtime::Id;
-use std::sync::{Arc, PoisonError, RwLock, Weak};
+use std::sync::{Arc, OnceLock, PoisonError, RwLock, Weak, mpsc};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
@@ -11,11 +11,24 @@ use std::{io, thread};
 const SHUTDOWN_LOOK_INTERVAL: Duration = Duration::from_millis(1);
 
 /// The gmp runtime that goes with each real one, for as long as either has a handle.
-static RUNTIMES: RwLock<Vec<(Id, Weak<gmp::Handle>)>> = RwLock::new(Vec::new());
+static RUNTIMES: RwLock<Vec<(Id, Entry)>> = RwLock::new(Vec::new());
+
+/// It is listed before it is filled, since the hooks of the first threads may ask for the runtime.
+type Entry = Arc<OnceLock<Weak<gmp::Handle>>>;
 
 pub(super) fn find(real: Id) -> Option<Arc<gmp::Handle>> {
     let runtimes = RUNTIMES.read().unwrap_or_else(PoisonError::into_inner);
-    runtimes.iter().find(|(id, _)| *id == real)?.1.upgrade()
+    let entry = Arc::clone(&runtimes.iter().find(|(id, _)| *id == real)?.1);
+    drop(runtimes);
+    entry.wait().upgrade()
+}
+
+fn list(real: Id) -> Entry {
+    let (mut runtimes, entry) =
+        (RUNTIMES.write().unwrap_or_else(PoisonError::into_inner), Entry::default());
+    runtimes.retain(|(_, entry)| entry.get().is_none_or(|runtime| runtime.strong_count() > 0));
+    runtimes.push((real, Arc::clone(&entry)));
+    entry
 }
 
 #[derive(Debug)]
@@ -46,12 +59,11 @@ impl Threaded {
             Real::Served(reactor) => (reactor.handle().clone(), reactor.attach(gmp)),
             Real::Unserved(runtime) => (runtime.handle().clone(), gmp),
         };
-        // It is held while the threads start, since their hooks may ask for the current runtime.
-        let mut runtimes = RUNTIMES.write().unwrap_or_else(PoisonError::into_inner);
-        let gmp = gmp.tokio_handle(handle.clone()).build()?;
+        let entry = list(handle.id());
+        let gmp =
+            gmp.tokio_handle(handle.clone()).build().inspect_err(|_| _ = entry.set(Weak::new()))?;
         let shared = Arc::new(gmp.handle().clone());
-        runtimes.retain(|(_, runtime)| runtime.strong_count() > 0);
-        runtimes.push((handle.id(), Arc::downgrade(&shared)));
+        _ = entry.set(Arc::downgrade(&shared));
         Ok((Self { gmp, real }, Handle { real: handle, gmp: Some(shared) }))
     }
 
@@ -65,13 +77,23 @@ impl Threaded {
             Real::Unserved(runtime) => Some(runtime),
         };
         match (real, timeout) {
-            (Some(real), Some(limit)) => {
-                real.shutdown_timeout(limit.saturating_sub(began.elapsed()))
-            }
+            (Some(real), Some(limit)) => drop_within(real, limit.saturating_sub(began.elapsed())),
             without_timeout => drop(without_timeout),
         }
-        while drop_in::other_threads(&gmp) > 0 && timeout.is_none_or(|it| began.elapsed() < it) {
+        while !drop_in::try_join_threads(&gmp) && timeout.is_none_or(|it| began.elapsed() < it) {
             thread::sleep(SHUTDOWN_LOOK_INTERVAL);
         }
     }
+}
+
+/// A single-threaded runtime's `shutdown_timeout` waits for blocking jobs before it ends the I/O that they
+/// may be waiting for. Its drop has the other order, but no limit.
+fn drop_within(runtime: real::runtime::Runtime, limit: Duration) {
+    let ((give, given), (dropping, dropped)) = (mpsc::channel(), mpsc::channel::<()>());
+    let drop_it = move || drop((given.recv(), dropping));
+    if limit.is_zero() || thread::Builder::new().spawn(drop_it).is_err() {
+        return runtime.shutdown_timeout(limit);
+    }
+    _ = give.send(runtime);
+    _ = dropped.recv_timeout(limit);
 }

@@ -34,7 +34,8 @@ pub(crate) enum ClosureKind {
 pub(crate) struct SpawnOrder(u64);
 
 impl SpawnOrder {
-    /// Threads that spawn at once may get the same, which saves each closure an atomic addition.
+    /// Threads that spawn at once may get the same number, or set the count back. That only disturbs the
+    /// order for a while, and saves each closure an atomic addition.
     #[inline]
     pub fn next() -> Self {
         static LAST: CachePadded<AtomicU64> = CachePadded::new(AtomicU64::new(0));

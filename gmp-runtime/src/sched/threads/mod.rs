@@ -179,7 +179,7 @@ impl Threads {
     }
 
     /// Joins the threads as they end, until only `stuck` remain or the deadline passes.
-    pub(super) fn join(&self, stuck: usize, deadline: Nanos) {
+    pub fn join(&self, stuck: usize, deadline: Nanos) {
         let mut running = Vec::new();
         loop {
             running.append(&mut mem::take(&mut *self.handles.lock()));
@@ -190,7 +190,7 @@ impl Threads {
             running.retain(|started: &Started| !started.stays_for_children.load(Acquire));
             // The spawner may have made one more before it ended.
             if running.len() + self.handles.lock().len() <= stuck || sys::now() >= deadline {
-                return;
+                return self.handles.lock().append(&mut running);
             }
             Parker::default().park(Some(Duration::from_nanos(SHUTDOWN_PAUSES[0])));
         }

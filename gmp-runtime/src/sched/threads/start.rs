@@ -89,6 +89,7 @@ fn run_machine(shared: &Arc<Shared>) {
 
 fn run_sysmon(shared: &Arc<Shared>) {
     let _short = shared.settings.short_slices.then(|| sys::shorten_slice(SYSMON_KERNEL_SLICE));
+    shared.drivers.io.prepare_to_interrupt();
     let mut sysmon = Sysmon::new(shared.procs());
     while !shared.flags.is_stopped() {
         if shared.flags.is_closing() {

@@ -15,7 +15,8 @@ use std::time::Duration;
 pub(in crate::sched) struct SysmonParker {
     parker: Parker,
     timer: Option<WakeTimer>,
-    /// Sysmon may no longer wait for the timer. The lock of the idle lists orders this.
+    /// A seccomp filter has come that may forbid waiting for the timer. Sysmon sets this before it lists
+    /// itself as asleep, so whoever then takes a P from the idle lists sees it.
     has_given_up: AtomicBool,
 }
 

@@ -211,3 +211,33 @@ fn a_drop_ends_the_io_that_a_task_blocks_on_and_waits_for_that_task() {
         assert_eq!(seen.try_recv(), Ok(true));
     });
 }
+
+#[test]
+fn a_shutdown_with_a_limit_ends_the_io_that_a_blocking_job_waits_for() {
+    watched(|| {
+        let (runtime, (events, seen)) = (one_worker(), mpsc::channel());
+        runtime.spawn_blocking(move || {
+            tokio::runtime::Handle::current().block_on(async {
+                let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+                events.send(true).unwrap();
+                events.send(listener.accept().await.is_err()).unwrap();
+            });
+        });
+        seen.recv().unwrap();
+        runtime.shutdown_timeout(Duration::MAX);
+        assert_eq!(seen.try_recv(), Ok(true));
+    });
+}
+
+#[test]
+fn the_functions_that_a_builder_is_given_can_ask_for_the_runtime() {
+    watched(|| {
+        let (outer, (started, workers)) = (one_worker(), mpsc::channel());
+        let _entered = outer.enter();
+        let count = || tokio::runtime::Handle::current().metrics().num_workers();
+        let mut builder = Builder::new_multi_thread();
+        builder.worker_threads(3).thread_name_fn(move || count().to_string());
+        let _inner = builder.on_thread_start(move || _ = started.send(count())).build().unwrap();
+        assert!(workers.iter().take(3).eq([3; 3]));
+    });
+}
