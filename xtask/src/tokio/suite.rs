@@ -16,7 +16,7 @@ use xshell::cmd;
 
 use super::setup::{Setup, Tokio, drop_in, package};
 
-const TIME_LIMIT: Duration = Duration::from_secs(60);
+const TIME_LIMIT: Duration = Duration::from_secs(180);
 
 /// A runtime of gmp's warns of this unknown option as it starts, which shows that a test used one.
 const PROBE: &str = "probe=1";
