@@ -18,19 +18,19 @@ use super::Scheduler;
 use crate::state::{End, Local};
 use crate::traits::{GlobalQueue, Goroutine, Host, Origin};
 use crate::tuning::{BACKLOG_TURN, HOG_MEMORY, LONGEST_BACKLOG_WAIT, THREADS_LEFT_PER_PROC};
-use crate::units::{Nanos, ProcId};
+use crate::units::{MachineId, Nanos, ProcId};
 use std::mem;
 
 /// What one P knows of the hogs that it has met.
 pub(super) struct Burst {
     /// Whether each pick has to come here.
     is_on: bool,
-    /// Whether the P has been taken from a hog since its last pick.
-    lost_hog: bool,
+    /// The M of the first hog that the P has been taken from since its last pick.
+    lost_hog: Option<MachineId>,
     lost_at: Nanos,
     last_run: Option<Origin>,
-    /// The origins whose Gs are set aside, and when each last had a hog.
-    expected: Vec<(Origin, Nanos)>,
+    /// The origins whose Gs are set aside.
+    expected: Vec<LastHog>,
     /// Whether the G that is being picked comes from the backlog.
     is_from_backlog: bool,
     end: End,
@@ -38,11 +38,19 @@ pub(super) struct Burst {
     next_turn: Nanos,
 }
 
+/// The latest hog of one origin.
+#[derive(Clone, Copy)]
+struct LastHog {
+    origin: Origin,
+    machine: MachineId,
+    found_at: Nanos,
+}
+
 impl Burst {
     pub fn new() -> Self {
         Self {
             is_on: false,
-            lost_hog: false,
+            lost_hog: None,
             lost_at: 0,
             last_run: None,
             expected: Vec::new(),
@@ -59,14 +67,15 @@ impl Burst {
     }
 
     /// A signal handler may call this.
-    pub fn note_lost_hog(&mut self) {
-        (self.is_on, self.lost_hog) = (true, true);
+    pub fn note_lost_hog(&mut self, machine: Option<MachineId>) {
+        (self.is_on, self.lost_hog) = (true, self.lost_hog.or(machine));
     }
 
     /// Learns from the run that has just ended. Returns whether it is the backlog's turn.
     pub fn update<H: Host>(&mut self, scheduler: &Scheduler<H>, local: &mut Local<H>) -> bool {
         let last_run = self.last_run.take();
-        let is_calm = !self.lost_hog && self.expected.is_empty() && !scheduler.has_backlog();
+        let is_calm =
+            self.lost_hog.is_none() && self.expected.is_empty() && !scheduler.has_backlog();
         if is_calm && !local.proc().has_tick() {
             // A lone hog must not cost every pick a look at the clock.
             return false;
@@ -77,9 +86,11 @@ impl Burst {
             // If nothing else waited, the turn may have lasted for hours.
             self.next_turn = now + (now - began).min(LONGEST_BACKLOG_WAIT);
         }
-        if mem::take(&mut self.lost_hog) {
+        if let Some(machine) = self.lost_hog.take() {
             self.lost_at = now;
-            last_run.into_iter().for_each(|origin| self.expect(scheduler, local, origin, now));
+            if let Some(origin) = last_run {
+                self.expect(scheduler, local, LastHog { origin, machine, found_at: now });
+            }
         }
         if local.take_overflowed() {
             // The rest of a burst follows its older part, so that it comes to the backlog in order.
@@ -90,30 +101,33 @@ impl Burst {
             );
             scheduler.announce_work();
         }
-        // While threads are short none of them runs, so nothing shows that they have changed.
-        let is_old = |at: Nanos| now - at >= HOG_MEMORY;
-        if self.expected.iter().any(|&(_, at)| is_old(at)) && !scheduler.is_short_of_threads() {
-            self.expected.retain(|&(_, at)| !is_old(at));
-        }
+        self.forget_origins(scheduler, local.id(), now);
         if !scheduler.has_backlog() {
             self.turn_began = None;
-            self.is_on = !is_old(self.lost_at) || scheduler.has_suspended();
+            self.is_on = now - self.lost_at < HOG_MEMORY || scheduler.has_suspended();
             return false;
         }
         self.turn_began.is_some() || now >= self.next_turn
     }
 
-    fn expect<H: Host>(
-        &mut self,
-        scheduler: &Scheduler<H>,
-        local: &mut Local<H>,
-        origin: Origin,
-        now: Nanos,
-    ) {
-        if let Some((_, at)) = self.expected.iter_mut().find(|(known, _)| *known == origin) {
-            return *at = now;
+    fn forget_origins<H: Host>(&mut self, scheduler: &Scheduler<H>, proc: ProcId, now: Nanos) {
+        if !scheduler.is_short_of_threads() {
+            return self.expected.retain(|hog| now - hog.found_at < HOG_MEMORY);
         }
-        self.expected.push((origin, now));
+        // Whatever is set aside now may wait for ever. So an origin counts for as long as its hog keeps a
+        // thread, and one whose G only ran a little long does not.
+        let picker = scheduler.proc(proc).holder();
+        scheduler.with_idle(|lists| {
+            self.expected.retain(|hog| Some(hog.machine) != picker && !lists.is_free(hog.machine));
+        });
+    }
+
+    fn expect<H: Host>(&mut self, scheduler: &Scheduler<H>, local: &mut Local<H>, hog: LastHog) {
+        if let Some(known) = self.expected.iter_mut().find(|known| known.origin == hog.origin) {
+            return *known = hog;
+        }
+        self.expected.push(hog);
+        self.forget_origins(scheduler, local.id(), hog.found_at);
         // The newest G of a burst is last in this queue if a G spawned it, and otherwise last in the
         // global queue. So the first of those is put at the backlog's front. The other will be at its back.
         let id = local.id();
@@ -122,7 +136,7 @@ impl Burst {
             |g| self.is_expected::<H>(g),
             |g| scheduler.backlog.push(id, End::Front, g),
         );
-        (self.end, self.turn_began, self.next_turn) = (End::Front, None, now);
+        (self.end, self.turn_began, self.next_turn) = (End::Front, None, hog.found_at);
         scheduler.announce_work();
     }
 
@@ -151,13 +165,13 @@ impl Burst {
     }
 
     fn is_expected<H: Host>(&self, g: &H::G) -> bool {
-        self.expected.iter().any(|&(origin, _)| Some(origin) == g.origin())
+        self.expected.iter().any(|hog| Some(hog.origin) == g.origin())
     }
 }
 
 impl<H: Host> Scheduler<H> {
     pub(crate) fn backlog_needs_sysmon(&self) -> bool {
-        self.has_backlog() || self.backlog.is_paused()
+        self.has_backlog() || self.backlog.is_paused() || self.backlog.follows_suspension()
     }
 
     pub(crate) fn backlog_is_paused(&self) -> bool {
@@ -179,9 +193,9 @@ impl<H: Host> Scheduler<H> {
     }
 
     /// No thread is told when the backlog opens, so sysmon calls this in each round, and says whether
-    /// it is to `pause`.
-    pub(crate) fn attend_backlog(&self, pause: bool) {
-        self.backlog.set_paused(pause);
+    /// it is to `pause`, and whether a hog `was_suspended` of late.
+    pub(crate) fn attend_backlog(&self, pause: bool, was_suspended: bool) {
+        self.backlog.set_conditions(pause, was_suspended);
         if self.backlog_waits_for_thread() {
             self.host.request_machines();
         } else if self.has_open_backlog() {
@@ -194,7 +208,7 @@ impl<H: Host> Scheduler<H> {
         let lacking =
             (THREADS_LEFT_PER_PROC * self.procs()).saturating_sub(self.host.machines_left());
         lacking > 0
-            && self.has_suspended()
+            && (self.has_suspended() || self.backlog.follows_suspension())
             && self.with_idle(|it| it.machines_for_procs()) < lacking
     }
 }

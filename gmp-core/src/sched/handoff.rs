@@ -141,7 +141,7 @@ impl<H: Host> Scheduler<H> {
     }
 
     pub(crate) fn pass_on_from_hog(&self, proc: ProcId) {
-        self.held[proc].with(|held| held.burst.note_lost_hog());
+        self.held[proc].with(|held| held.burst.note_lost_hog(self.proc(proc).holder()));
         self.proc(proc).record(Event::Preempted);
         self.proc(proc).set_holder(None);
         // Work was waiting when sysmon asked for this.

@@ -13,7 +13,7 @@ pub(crate) struct Backlog<H: Host> {
     /// Written only under the lock.
     len: H::Word,
     /// Written only by sysmon.
-    is_paused: H::Word,
+    conditions: H::Word,
 }
 
 struct Lists<G> {
@@ -26,8 +26,8 @@ struct Lists<G> {
 impl<H: Host> Backlog<H> {
     pub fn new(procs: usize) -> Self {
         let by_proc = (0..procs).map(|_| VecDeque::new()).collect();
-        let [len, is_paused] = [0, 0].map(H::Word::new);
-        Self { lists: H::Lock::new(Lists { by_proc, next_front: 0 }), len, is_paused }
+        let [len, conditions] = [0, 0].map(H::Word::new);
+        Self { lists: H::Lock::new(Lists { by_proc, next_front: 0 }), len, conditions }
     }
 
     pub fn len(&self) -> usize {
@@ -35,12 +35,18 @@ impl<H: Host> Backlog<H> {
     }
 
     pub fn is_paused(&self) -> bool {
-        self.is_paused.load(Relaxed) != 0
+        self.conditions.load(Relaxed) & 1 != 0
     }
 
-    pub fn set_paused(&self, is_paused: bool) {
-        if is_paused != self.is_paused() {
-            self.is_paused.store(is_paused.into(), Relaxed);
+    /// Whether a hog was suspended of late. All may have been resumed for a moment.
+    pub fn follows_suspension(&self) -> bool {
+        self.conditions.load(Relaxed) & 2 != 0
+    }
+
+    pub fn set_conditions(&self, is_paused: bool, follows_suspension: bool) {
+        let word = u64::from(is_paused) | u64::from(follows_suspension) << 1;
+        if word != self.conditions.load(Relaxed) {
+            self.conditions.store(word, Relaxed);
         }
     }
 

@@ -331,6 +331,11 @@ impl IdleLists {
 
 /// Pinned Ms.
 impl IdleLists {
+    /// Whether it is parked with no G, or has ended.
+    pub fn is_free(&self, machine: MachineId) -> bool {
+        matches!(self.machines.states[machine], MachineState::Idle | MachineState::Unused)
+    }
+
     pub fn is_pinned(&self, machine: MachineId) -> bool {
         self.machines.states[machine] == MachineState::Pinned
     }

@@ -21,7 +21,7 @@ use crate::sched::Scheduler;
 use crate::state::Tick;
 use crate::traits::Host;
 use crate::tuning::{
-    QUICK_ROUND, QUICK_ROUNDS, SYSMON_IDLE_DELAY, SYSMON_ROUND, SYSMON_SHORT_SLEEP,
+    HOG_MEMORY, QUICK_ROUND, QUICK_ROUNDS, SYSMON_IDLE_DELAY, SYSMON_ROUND, SYSMON_SHORT_SLEEP,
 };
 use crate::units::{NEVER, Nanos, ProcId};
 use detached::{DetachedHogs, release_all_suspended};
@@ -43,6 +43,8 @@ pub struct Sysmon {
     /// How long it stays awake after a P was busy. Under a light load that is not at all.
     idle_delay: Nanos,
     slept_at: Option<Nanos>,
+    /// When a round last found a hog suspended.
+    suspended_at: Option<Nanos>,
 }
 
 impl Sysmon {
@@ -58,6 +60,7 @@ impl Sysmon {
             awake_until: SYSMON_IDLE_DELAY,
             idle_delay: SYSMON_IDLE_DELAY,
             slept_at: None,
+            suspended_at: None,
         }
     }
 
@@ -93,7 +96,13 @@ impl Sysmon {
         {
             self.calm_rounds = 0;
         }
-        scheduler.attend_backlog(!self.closing && self.detached.should_pause_backlog(scheduler));
+        self.suspended_at = scheduler
+            .has_suspended()
+            .then_some(now)
+            .or(self.suspended_at)
+            .filter(|at| now - at < HOG_MEMORY && !self.closing);
+        let pause = !self.closing && self.detached.should_pause_backlog(scheduler);
+        scheduler.attend_backlog(pause, self.suspended_at.is_some());
         self.recovery.check_suspended_move(scheduler, now);
         scheduler.ensure_poller();
         let doublings = self.calm_rounds.saturating_sub(QUICK_ROUNDS).min(8);

@@ -1,7 +1,7 @@
 //! The order of Gs in a burst of hogs. Tasks from 1000 to 1999 have the hogs' origin.
 
 use gmp_core::tuning::{HOG_MEMORY, LONGEST_BACKLOG_WAIT};
-use gmp_core::{Next, ProcWait, Sysmon};
+use gmp_core::{Arrival, Next, ProcWait, Sysmon, WithoutProc};
 
 use crate::MS;
 use crate::host::{Backend, task};
@@ -11,7 +11,7 @@ on_backends! {
     all: [
         gs_of_other_origins_pass_the_hogs_in_order, the_backlog_alternates_between_its_ends,
         the_backlog_has_half_the_time_of_a_busy_p, an_origin_is_forgotten_once_it_has_no_hogs,
-        the_last_thread_is_kept_from_the_hogs, shutdown_finds_the_backlog, a_turn_that_nobody_waited_for_is_not_made_up_for,
+        the_last_thread_is_kept_from_the_hogs, shutdown_finds_the_backlog, a_g_that_runs_long_on_the_last_thread_and_ends_is_not_held_against_its_like, a_turn_that_nobody_waited_for_is_not_made_up_for,
     ]
     queued: [the_end_of_a_burst_that_a_g_spawns_is_not_buried]
 }
@@ -131,6 +131,18 @@ fn a_turn_that_nobody_waited_for_is_not_made_up_for<Q: Backend>() {
     rig.queue(&worker, 2);
     rig.advance(LONGEST_BACKLOG_WAIT);
     assert!(rig.pick(&mut worker) >= 1000);
+}
+
+fn a_g_that_runs_long_on_the_last_thread_and_ends_is_not_held_against_its_like<Q: Backend>() {
+    let (rig, mut worker) = with_backlog::<Q>();
+    rig.host().at_thread_limit.raise();
+    rig.queue(&worker, 1);
+    assert_eq!(rig.pick(&mut worker), 1);
+    assert_eq!(rig.suspend(worker.id, worker.proc), ProcWait::Waiting);
+    assert_eq!(rig.check_wait(worker.id, true), ProcWait::Released);
+    assert_eq!(rig.idle(&mut worker, Arrival::Empty), WithoutProc::Resume(0));
+    rig.queue(&worker, 2);
+    assert_eq!(rig.pick(&mut worker), 2);
 }
 
 fn shutdown_finds_the_backlog<Q: Backend>() {
