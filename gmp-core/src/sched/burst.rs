@@ -28,7 +28,8 @@ pub(super) struct Burst {
     /// The M of the first hog that the P has been taken from since its last pick.
     lost_hog: Option<MachineId>,
     lost_at: Nanos,
-    last_run: Option<Origin>,
+    /// The G that was picked last, and the M that ran it. The P may have passed to a pinned M since.
+    last_run: Option<(Origin, MachineId)>,
     /// The origins whose Gs are set aside.
     expected: Vec<LastHog>,
     /// Whether the G that is being picked comes from the backlog.
@@ -88,7 +89,7 @@ impl Burst {
         }
         if let Some(machine) = self.lost_hog.take() {
             self.lost_at = now;
-            if let Some(origin) = last_run {
+            if let Some((origin, _)) = last_run.filter(|&(_, runner)| runner == machine) {
                 self.expect(scheduler, local, LastHog { origin, machine, found_at: now });
             }
         }
@@ -160,7 +161,7 @@ impl Burst {
             scheduler.announce_work();
             return None;
         }
-        self.last_run = g.origin();
+        self.last_run = g.origin().zip(scheduler.proc(proc).holder());
         Some(g)
     }
 

@@ -62,7 +62,8 @@ fn a_new_closure_passes_hogs_that_wait_for_threads() {
 fn assert_new_g_passes(rt: &Handle, burst: Burst) {
     let hogs = burst.start_hogs(rt);
     let before = rt.block_on(burst.start(rt, false)).unwrap();
-    assert!(before < HOGS / 2, "it waited for {before} hogs");
+    // At worst a batch from the global queue lies on top of it, and the other end has as many turns.
+    assert!(before < HOGS * 3 / 4, "it waited for {before} hogs");
     burst.finish(rt, hogs);
 }
 
