@@ -43,7 +43,8 @@ pub(super) struct Burst {
 #[derive(Clone, Copy)]
 struct LastHog {
     origin: Origin,
-    machine: MachineId,
+    /// `None` once that M has come back to this P for another G.
+    machine: Option<MachineId>,
     found_at: Nanos,
 }
 
@@ -90,7 +91,11 @@ impl Burst {
         if let Some(machine) = self.lost_hog.take() {
             self.lost_at = now;
             if let Some((origin, _)) = last_run.filter(|&(_, runner)| runner == machine) {
-                self.expect(scheduler, local, LastHog { origin, machine, found_at: now });
+                self.expect(
+                    scheduler,
+                    local,
+                    LastHog { origin, machine: Some(machine), found_at: now },
+                );
             }
         }
         if local.take_overflowed() {
@@ -112,14 +117,15 @@ impl Burst {
     }
 
     fn forget_origins<H: Host>(&mut self, scheduler: &Scheduler<H>, proc: ProcId, now: Nanos) {
+        let picker = scheduler.proc(proc).holder();
+        self.expected.iter_mut().for_each(|hog| _ = hog.machine.take_if(|it| Some(*it) == picker));
         if !scheduler.is_short_of_threads() {
             return self.expected.retain(|hog| now - hog.found_at < HOG_MEMORY);
         }
         // Whatever is set aside now may wait for ever. So an origin counts for as long as its hog keeps a
         // thread, and one whose G only ran a little long does not.
-        let picker = scheduler.proc(proc).holder();
         scheduler.with_idle(|lists| {
-            self.expected.retain(|hog| Some(hog.machine) != picker && !lists.is_free(hog.machine));
+            self.expected.retain(|hog| hog.machine.is_some_and(|it| !lists.is_free(it)));
         });
     }
 
