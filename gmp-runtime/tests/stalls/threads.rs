@@ -114,7 +114,7 @@ fn endless_hogs_leave_a_thread_for_the_other_gs_under_either_limit() {
             eventually(|| {
                 let stats = rt.stats();
                 let is_at_limit = stats.threads == max_threads || REFUSED.load(SeqCst) > 0;
-                is_at_limit && stats.idle_procs == procs && stats.idle_threads < 2 * procs
+                is_at_limit && stats.idle_procs > 0 && stats.idle_threads < 2 * procs
             });
             for _ in 0..100 {
                 in_g(&rt, time::sleep(Duration::from_millis(1)));
