@@ -136,7 +136,8 @@ impl Burst {
         self.expected.push(hog);
         self.forget_origins(scheduler, local.id(), hog.found_at);
         // The newest G of a burst is last in this queue if a G spawned it, and otherwise last in the
-        // global queue. So the first of those is put at the backlog's front. The other will be at its back.
+        // global queue. So this queue goes in backwards, with its newest at the front. The global
+        // queue's newest will come to be at the back.
         let id = local.id();
         local.sift(
             &scheduler.global,
