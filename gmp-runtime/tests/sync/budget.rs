@@ -63,10 +63,14 @@ fn a_forced_yield_comes_before_the_lock_is_taken() {
     unpreempted(|| async {
         let mutex = Mutex::new(());
         poll_fn(|cx| {
-            while pin!(mutex.lock()).poll(cx).is_ready() {}
-            let mut refused = pin!(mutex.lock());
-            assert!(refused.as_mut().poll(cx).is_pending() && mutex.try_lock().is_some());
-            Poll::Ready(())
+            // Only the first refusal is certain, since a spent budget is renewed after a while.
+            loop {
+                let mut lock = pin!(mutex.lock());
+                if lock.as_mut().poll(cx).is_pending() {
+                    assert!(mutex.try_lock().is_some());
+                    return Poll::Ready(());
+                }
+            }
         })
         .await;
     });
