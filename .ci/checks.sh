@@ -47,7 +47,7 @@ check_oldest_crates() {
     locked rustup timeout 300 rustup target add --toolchain nightly $musl ||
         cannot_run "rustup could not supply the target $musl"
     rm -rf $copy && mkdir -p $copy
-    cp --archive Cargo.toml gmp-core gmp-queues gmp-runtime $copy
+    cp --archive Cargo.toml gmp-core gmp-macros gmp-queues gmp-runtime $copy
     cd $copy
     sed --in-place 's/^members = .*/members = ["gmp-*"]/' Cargo.toml
     sed --in-place '/dev-dependencies\]$/,/^$/d' gmp-*/Cargo.toml

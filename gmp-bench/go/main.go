@@ -77,6 +77,7 @@ var workloads = map[string]workload{
 	"pingpong_closure":    inGoroutine(pingpong),
 	"idle":                inGoroutine(idle),
 	"sysmon":              inGoroutine(sysmon),
+	"schedules":           nil,
 	"trace":               nil,
 }
 

@@ -44,6 +44,7 @@ mod manual {
         Goroutines: "docs/goroutines.md",
         Networking: "docs/networking.md",
         Sync: "docs/sync.md",
+        Testing: "docs/testing.md",
         Timers: "docs/timers.md",
         Tracing: "docs/tracing.md",
     }

@@ -5,6 +5,7 @@
     feature = "may",
     feature = "queues",
     feature = "queue-peers",
+    feature = "shuttle",
     feature = "smol",
     feature = "threads",
     feature = "tokio"
@@ -58,7 +59,7 @@ fn may_lack_figures(program: &str, row: &str, mark: &str) -> bool {
 /// Whether the matrix expects figures for `row` from the peer `program`.
 fn is_asked_of(program: &str, row: &str) -> bool {
     let is_named = |peers: &toml::Value| peers.as_array().unwrap().contains(&program.into());
-    entry_of(row).get("peers").map_or(program != "threads", is_named)
+    entry_of(row).get("peers").map_or(!["shuttle", "threads"].contains(&program), is_named)
 }
 
 fn entry_of(row: &str) -> &'static toml::Value {
@@ -138,6 +139,7 @@ test_programs! {
     may: "may",
     queues: "queues",
     queue_peers: "queue-peers",
+    shuttle: "shuttle",
     smol: "smol",
     threads: "threads",
     tokio: "tokio",

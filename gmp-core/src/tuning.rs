@@ -64,6 +64,8 @@ pub const BUDGET: u32 = 128;
 /// A run that goes on for this long on a spent budget gets a new one. So a G that does mean to yield
 /// can first poll ten thousand futures, at 100 ns each.
 pub const SPENT_BUDGET_LIMIT: Nanos = MS;
+/// The same in a deterministic runtime, as a count of refusals. So it does not go by the real time.
+pub const SPENT_BUDGET_REFUSALS: i32 = 10_000;
 /// How often a thread in `.wait()` yields for its budget. So the two thread switches cost about 1%.
 pub const WAIT_YIELD_INTERVAL: Nanos = MS;
 
@@ -225,9 +227,11 @@ pub const POOL_KEPT_BYTES: usize = 8 * CHUNK_BYTES;
 pub const CELL_BATCH_BYTES: usize = 16 << 10;
 /// The fewest and the most cells in such a batch. Judged.
 pub const CELL_BATCH_LIMITS: [usize; 2] = [4, 128];
-/// The sizes of cells. So one wastes at most a quarter of itself, past the first two.
-pub const CELL_SIZES: [usize; 27] = [
-    64, 96, 128, 160, 192, 224, 256, 320, 384, 448, 512, 640, 768, 896, 1024, 1280, 1536, 1792,
+/// The ids that a thread takes at once. So a spawn seldom writes the counter that all threads share.
+pub const ID_BATCH: u64 = 256;
+/// The sizes of cells. So one wastes at most a quarter of itself, past the first.
+pub const CELL_SIZES: [usize; 28] = [
+    64, 80, 96, 128, 160, 192, 224, 256, 320, 384, 448, 512, 640, 768, 896, 1024, 1280, 1536, 1792,
     2048, 2560, 3072, 3584, 4096, 5120, 6144, 7168, 8192,
 ];
 /// In a debug build, a larger future is boxed before it is spawned. From tokio.
@@ -330,6 +334,38 @@ pub const READ_BURST: u64 = 512 << 10;
 pub const READING_TIME_PER_BYTE: Nanos = 31_250;
 /// The longest that this adds up to. So it covers 8 MB, more than Linux buffers by default.
 pub const LONGEST_READING_TIME: Nanos = 8_000_000 * READING_TIME_PER_BYTE;
+
+// Tests and deterministic runtimes
+
+/// One run in this many has the full budget. So a G that polls many futures in turn gets to the last.
+pub const FULL_BUDGET_ODDS: u32 = 8;
+/// A seed picks one of these. Before each operation of another run, one chance in it is of a yield.
+/// Judged.
+pub const YIELD_ODDS: [u32; 3] = [2, 4, 16];
+/// After this many yields in a row with no G woken, the Gs are taken to poll for something, and the
+/// clock moves. Judged.
+pub const POLLING_YIELDS: u32 = 100_000;
+/// How often the watcher looks at the thread that has the P. Judged.
+pub const WATCH_INTERVAL: Nanos = 10 * MS;
+/// How long that thread may sleep and keep the P. So it is no round time, for which a test might sleep.
+pub const KEEP_PROC_ASLEEP: Nanos = 165 * MS;
+/// How long another thread is given to wake a G, before a deadlock is reported. Judged.
+pub const OUTSIDE_WAKE_LIMIT: Nanos = SECOND;
+/// The same, if a descriptor is waited on, or a G has blocked without saying so. Judged.
+pub const OUTSIDE_EVENT_LIMIT: Nanos = 5 * SECOND;
+/// How long `block_on`'s future may go without a new run before that is pointed out. Judged.
+pub const LONG_WAIT_NOTICE: Nanos = 10 * SECOND;
+/// How often in a row the clock stops for the timers of locks and channels alone, on its way to a
+/// timer of the program's. So a turn that nobody uses has been taken back by then.
+pub const UPKEEP_STOPS: u32 = 100;
+/// The same, when the program has no timer and the alternative is a deadlock. Judged.
+pub const UPKEEP_STOPS_BEFORE_DEADLOCK: u32 = 20_000;
+/// How often closures may go on after a wait, once shutdown has begun. Judged.
+pub const SHUTDOWN_RESUMES: u32 = 10_000;
+/// How often a test that has ended looks whether its Gs have come to their waits. Judged.
+pub const SETTLE_LOOKS: u32 = 500;
+/// The real time between those looks. So a G that never waits adds about 100 ms to a test.
+pub const SETTLE_PAUSE: Duration = Duration::from_micros(150);
 
 // Diagnostics
 

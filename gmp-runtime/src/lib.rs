@@ -24,6 +24,7 @@
 //!
 //! | feature | gives |
 //! |---|---|
+//! | `macros` | the attributes `#[gmp_runtime::main]` and `#[gmp_runtime::test]` |
 //! | `futures-io`, `tokio-io` | that crate's `AsyncRead` and `AsyncWrite` on [sockets](net), and `Stream` on receivers, tickers and listeners |
 //! | `hyper` | the `http` module: a server for axum and other tower services, and hyper's adapters |
 //! | `tokio` | `Builder::enable_tokio`, for crates that need tokio's reactor, such as reqwest |
@@ -36,6 +37,8 @@ cfg_if::cfg_if! { if #[cfg(gmp_drop_in)] {
 // This crate depends on tokio, so the drop-in for tokio cannot depend on it. That compiles these same
 // sources instead, and here they are only named, so that a program has one runtime.
 pub use tokio::gmp::*;
+#[cfg(feature = "macros")]
+pub use gmp_macros::{main, test};
 #[cfg(feature = "hyper")]
 compile_error!("gmp's tokio runs hyper and axum as they are: remove gmp-runtime's `hyper` feature");
 } else {
@@ -43,10 +46,14 @@ compile_error!("gmp's tokio runs hyper and axum as they are: remove gmp-runtime'
 #[cfg(feature = "tokio")]
 #[doc(hidden)]
 pub mod drop_in;
+mod attributes;
 
 #[cfg(feature = "hyper")]
 pub mod http;
 mod runtime;
+pub mod process;
+
+pub mod signal;
 
 pub mod net;
 pub mod prelude;
@@ -89,14 +96,60 @@ pub use ctx::{CancelCause, Cancelled, Ctx, Done, Until, WithCtx};
 pub use diagnostics::stats::Stats;
 pub use diagnostics::trace::{Trace, TraceSummary};
 pub use events::{Latency, ProcStats};
-pub use g::{AbortHandle, JoinError, JoinHandle};
+pub use g::{AbortHandle, Id, JoinError, JoinHandle};
 pub use gmp_core::Preemption;
 pub use runtime::{Builder, Handle, Runtime};
 pub use sched::{ShutdownReport, blocking};
 pub use spawn::{
-    Named, Scope, ScopedJoinHandle, block_on, go, go_stackful, named, run, scope, spawn,
+    JoinSet, Named, Scope, ScopedJoinHandle, block_on, go, go_stackful, named, run, scope, spawn,
     spawn_blocking, yield_now,
 };
+
+/// Runs the marked function on a runtime of its own, and drops that when the function returns.
+///
+/// ```
+/// #[gmp_runtime::main(procs = 2)]
+/// async fn main() {
+///     assert_eq!(gmp_runtime::spawn(async { 6 * 7 }).await.unwrap(), 42);
+///     assert_eq!(gmp_runtime::Handle::current().procs(), 2);
+/// }
+/// ```
+///
+/// The function may be a plain `fn`, for blocking style. The settings are those of the [`Builder`]:
+/// `procs`, `max_threads`, `preemption`, `time_slice`, `thread_keep_alive`, `thread_name`,
+/// `thread_stack_size` and `stack_size` take a value, `queue` takes a type, and `enable_tokio` takes
+/// nothing.
+///
+#[cfg(feature = "macros")]
+pub use gmp_macros::main;
+
+/// Makes the marked function a test, with a runtime of its own. It takes the settings of [`main`].
+///
+/// What its Gs print appears with that test. A panic in a G that nobody joins fails it.
+///
+/// With `seeds = N`, it runs on a [deterministic](Builder::deterministic) runtime once for each seed
+/// below `N`. A failure prints the seed, and the command that replays it. `GMP_SEED=n` in the
+/// environment runs that one seed alone.
+///
+/// ```
+/// use gmp_runtime::{chan, prelude::*};
+/// use std::time::Duration;
+///
+/// #[gmp_runtime::test(seeds = 100)]
+/// async fn a_silent_peer_times_out() {
+///     let (_peer, replies) = chan::bounded::<u32>(1);
+///     assert!(replies.recv().timeout(Duration::from_secs(3600)).await.is_err());
+/// }
+/// ```
+///
+#[cfg(feature = "macros")]
+pub use gmp_macros::test;
+
+/// What the attributes expand to. It is not public API.
+#[doc(hidden)]
+pub mod __attributes {
+    pub use crate::attributes::{Test, main};
+}
 
 /// What [`select!`] expands to. It is not public API.
 #[doc(hidden)]

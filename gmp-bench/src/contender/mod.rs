@@ -136,6 +136,11 @@ pub trait AsyncRuntime: Runtime<Channel: Select> {
         Ok(Some(Outcome::Unsupported))
     }
 
+    /// Runs a small test under that many random schedules, if the runtime can.
+    fn explore_schedules(_count: u64) -> Outcome {
+        Outcome::Unsupported
+    }
+
     /// Times bursts of that many yields with and without a trace, if the runtime can record one.
     fn cost_of_tracing(&self, _yields: u64) -> Result<Outcome> {
         Ok(Outcome::Unsupported)

@@ -18,7 +18,7 @@ use crate::contender::primitives::{
 use crate::contender::{AsyncRuntime, Drivers, Runtime, Style};
 use crate::measure::{Metrics, Outcome};
 use crate::sample::unknown;
-use crate::workloads::{run_in_any_style, tracing};
+use crate::workloads::{run_in_any_style, schedules, tracing};
 
 /// The names that [`Gmp::start`] accepts.
 pub const BACKENDS: [&str; 4] = ["fifo-ring", "lifo", "chase-lev", "global-only"];
@@ -106,6 +106,10 @@ impl AsyncRuntime for Gmp {
             Style::Stackful => run_in_any_style(&Waiting::<Stackful>::on(self), row, procs, size),
             Style::Closure => run_in_any_style(&Waiting::<Closure>::on(self), row, procs, size),
         }
+    }
+
+    fn explore_schedules(count: u64) -> Outcome {
+        Outcome::Measured(schedules::on_gmp(count))
     }
 
     fn cost_of_tracing(&self, yields: u64) -> Result<Outcome> {

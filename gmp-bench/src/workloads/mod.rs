@@ -13,6 +13,8 @@ mod mutex;
 mod overload;
 mod parked;
 mod scale;
+#[cfg(any(feature = "gmp", feature = "shuttle"))]
+pub mod schedules;
 mod skynet;
 mod spawn;
 mod stall;
@@ -75,6 +77,7 @@ pub fn run<R: AsyncRuntime>(runtime: &R, row: &str, procs: usize, size: u64) -> 
         "scale" => runtime.run_as_g(scale::run::<R>(size, parameter == "timers")),
         "idle" => background::idle(runtime, size)?,
         "sysmon" => return background::sysmon(runtime, procs, size),
+        "schedules" => return Ok(R::explore_schedules(size)),
         "trace" => return runtime.cost_of_tracing(size),
         _ => {
             let outcome = match row.rsplit_once('_') {

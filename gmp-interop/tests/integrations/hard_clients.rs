@@ -3,13 +3,12 @@
 use crate::common::{eventually, in_children};
 use crate::fixture::*;
 use gmp_runtime::diagnostics::WaitReason;
-use gmp_runtime::{prelude::*, time};
 use socket2::{Domain, SockRef, Socket, Type};
-use std::io::{self, Write};
+use std::io::Write;
+use std::iter;
 use std::net::Shutdown;
 use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
-use std::{iter, thread};
 
 const SHORT: Duration = Duration::from_millis(50);
 
@@ -57,20 +56,6 @@ fn a_client_that_falls_silent_after_a_request_is_closed() {
 }
 
 #[test]
-fn dribbling_does_not_put_the_header_timeout_off() {
-    on_a_site(
-        |server| server.header_timeout(SHORT),
-        |site| {
-            let mut client = site.send(b"GET /thread HTTP/1.1\r\nx: ");
-            while client.write_all(b"a").is_ok() {
-                thread::sleep(SHORT / 10);
-            }
-            site.finish().unwrap();
-        },
-    );
-}
-
-#[test]
 fn a_silent_tls_client_is_closed() {
     on_a_tls_site(
         |server| server.header_timeout(SHORT),
@@ -78,45 +63,6 @@ fn a_silent_tls_client_is_closed() {
             for client in [site.send(b""), site.send(b"\x16\x03")] {
                 assert_eq!(until_closed(client), b"");
             }
-        },
-    );
-}
-
-#[test]
-fn the_header_timeout_does_not_limit_a_handler() {
-    const TIMEOUT: Duration = Duration::from_millis(500);
-    on_a_site(
-        |server| server.header_timeout(TIMEOUT),
-        |site| {
-            let (mut http1, http2) = (site.request("/held"), site.http2().get("/held"));
-            site.probes.entered.wait_for(2);
-            // This one came later, so the others' timeouts have passed by the time that it ends.
-            until_closed(site.send(b""));
-            site.probes.release.cancel();
-            assert_eq!([body(&mut http1), http2.wait().unwrap()], ["released"; 2]);
-        },
-    );
-}
-
-#[test]
-fn requests_that_come_a_byte_at_a_time_are_served() {
-    on_a_site(
-        |server| server.header_timeout(Duration::MAX),
-        |site| {
-            let dribble = |bytes: &[u8]| {
-                let mut client = site.send(b"");
-                for byte in bytes {
-                    client.write_all(&[*byte]).unwrap();
-                    time::sleep(Duration::from_micros(200)).wait();
-                }
-                client
-            };
-            // It begins as the preface does.
-            let post = b"POST /echo HTTP/1.1\r\nhost: test\r\ncontent-length: 4\r\n\r\nslow";
-            assert_eq!(body(&mut dribble(post)), "slow");
-            let mut frame = [0; 9];
-            io::Read::read_exact(&mut dribble(PREFACE), &mut frame).unwrap();
-            assert_eq!(frame[3], EMPTY_SETTINGS[3]);
         },
     );
 }

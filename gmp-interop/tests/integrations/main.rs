@@ -12,5 +12,6 @@ mod progress;
 mod server;
 mod showcase;
 mod shutdown;
+mod slow_clients;
 mod streams;
 mod tokio_context;

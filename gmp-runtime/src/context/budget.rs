@@ -7,7 +7,7 @@
 use super::ThreadContext;
 use crate::sys;
 use gmp_core::Nanos;
-use gmp_core::tuning::{BUDGET, SPENT_BUDGET_LIMIT};
+use gmp_core::tuning::{BUDGET, SPENT_BUDGET_LIMIT, SPENT_BUDGET_REFUSALS};
 use std::cell::Cell;
 use std::task::{Context, Poll, Waker};
 
@@ -21,25 +21,37 @@ pub(super) struct Budget {
     /// The data of the waker that the budget applies to. Under any other, such as that of an
     /// executor nested in a G, a forced `Pending` would not reach the scheduler.
     owner: Cell<*const ()>,
-    /// Negative once an operation has been refused.
+    /// Below zero, it counts the operations that have been refused.
     left: Cell<i32>,
     first_refusal: Cell<Nanos>,
+    /// Whether a spent budget is renewed by that count, and not by the time.
+    goes_by_count: Cell<bool>,
 }
 
 impl Budget {
     pub(super) const fn new() -> Self {
         let owner = Cell::new((&raw const NOBODY).cast());
-        Self { owner, left: Cell::new(0), first_refusal: Cell::new(0) }
+        Self {
+            owner,
+            left: Cell::new(0),
+            first_refusal: Cell::new(0),
+            goes_by_count: Cell::new(false),
+        }
     }
 
     /// For an operation that finds nothing left. Returns whether it may go ahead after all.
     #[cold]
     #[inline(never)]
     fn renew_or_requeue(&self, cx: &Context<'_>) -> bool {
-        let now = sys::now();
-        if self.left.replace(-1) == 0 {
+        let (now, refusals) = (sys::now(), -self.left.replace(self.left.get() - 1));
+        if refusals == 0 {
             self.first_refusal.set(now);
-        } else if now - self.first_refusal.get() >= SPENT_BUDGET_LIMIT {
+        }
+        let is_due = match self.goes_by_count.get() {
+            true => refusals >= SPENT_BUDGET_REFUSALS,
+            false => now - self.first_refusal.get() >= SPENT_BUDGET_LIMIT,
+        };
+        if is_due {
             self.left.set(FULL - 1);
             return true;
         }
@@ -48,11 +60,32 @@ impl Budget {
     }
 }
 
-/// Gives a full budget to the G that is about to be polled with `waker`.
+/// Gives a budget to the G that is about to be polled with `waker`.
 #[inline]
-pub(crate) fn begin_run(context: &ThreadContext, waker: &Waker) {
+pub(crate) fn begin_run(context: &ThreadContext, waker: &Waker, operations: u32) {
     context.budget.owner.set(waker.data());
-    context.budget.left.set(FULL);
+    context.budget.left.set(operations.cast_signed());
+}
+
+/// Changes what is left of the budget.
+pub(crate) fn set(context: &ThreadContext, operations: u32) {
+    context.budget.left.set(operations.cast_signed());
+}
+
+/// What is left of it.
+pub(crate) fn left(context: &ThreadContext) -> u32 {
+    context.budget.left.get().max(0).cast_unsigned()
+}
+
+/// Keeps the real time from affecting the budget, until the result is dropped.
+pub(crate) fn go_by_count(context: &ThreadContext) -> impl Sized {
+    let flag = &context.budget.goes_by_count;
+    scopeguard::guard(flag.replace(true), |before| flag.set(before))
+}
+
+/// Whether the budget has made some operation of this run pending.
+pub(crate) fn has_refused() -> bool {
+    ThreadContext::with(|context| context.budget.left.get() < 0)
 }
 
 /// Charges one operation to the running G. If nothing is left, this wakes the G and is pending, and

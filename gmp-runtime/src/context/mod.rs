@@ -9,7 +9,7 @@ mod guards;
 mod random;
 
 pub(crate) use guards::{NoPreemptGuard, NoSwitchGuard};
-pub(crate) use random::random_below;
+pub(crate) use random::{random_below, seed_random};
 
 use budget::Budget;
 use gmp_core::Nanos;
@@ -26,6 +26,7 @@ thread_local! {
             activity: ContextSlot::empty(),
             fiber_exit: ContextSlot::empty(),
             fiber_bounds: ContextSlot::empty(),
+            cancels_fibers: Cell::new(false),
             innermost_wrapper: ContextSlot::empty(),
             cancelling: ContextSlot::empty(),
             draining: ContextSlot::empty(),
@@ -50,6 +51,8 @@ pub(crate) struct ThreadContext {
     pub fiber_exit: ContextSlot,
     /// For `stack::fiber`: the running fiber's stack.
     pub fiber_bounds: ContextSlot,
+    /// For `stack::fiber`: this M's deterministic runtime is shutting down, so waits are to unwind.
+    pub cancels_fibers: Cell<bool>,
     /// For `claim`: the timeout or select that is polling.
     pub innermost_wrapper: ContextSlot,
     /// For `sched::after_stop`: the Gs that are being dropped, and the runtime being emptied.

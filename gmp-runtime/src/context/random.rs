@@ -19,6 +19,11 @@ pub(crate) fn random_below(bound: usize) -> usize {
     })
 }
 
+/// Makes this thread's next random numbers follow from `seed`.
+pub(crate) fn seed_random(context: &ThreadContext, seed: u64) {
+    context.random.set(seed | 1);
+}
+
 /// Never inlined, since it reads a thread-local of `std`'s.
 #[cold]
 #[inline(never)]

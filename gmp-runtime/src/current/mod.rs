@@ -10,7 +10,7 @@ use tokio_tasks::owner_of_task;
 
 use crate::driver::Clock;
 use crate::sched::{Settings, Shared, Worker};
-use crate::startup;
+use crate::{startup, sys};
 use std::borrow::Cow;
 use std::io;
 use std::sync::{Arc, LazyLock};
@@ -32,8 +32,13 @@ pub(crate) fn without_worker() -> Cow<'static, Arc<Shared>> {
 
 /// It starts on first use, and lasts as long as the process.
 pub(crate) fn default_runtime() -> &'static Arc<Shared> {
-    static DEFAULT: LazyLock<io::Result<Arc<Shared>>> =
-        LazyLock::new(|| startup::start(startup::resolve_procs(None)?, Settings::default(), None));
+    static DEFAULT: LazyLock<io::Result<Arc<Shared>>> = LazyLock::new(|| {
+        let procs = startup::resolve_procs(None)?;
+        // Or its Gs would print to the buffer of the first test that used it, where nobody looks.
+        sys::on_bare_thread(|| startup::start(procs, Settings::default(), None)).map_err(
+            |error| io::Error::new(error.kind(), format!("cannot start a thread: {error}")),
+        )?
+    });
     match &*DEFAULT {
         Ok(runtime) => runtime,
         Err(error) => panic!("gmp cannot start its default runtime: {error}"),

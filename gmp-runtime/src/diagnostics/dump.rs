@@ -1,7 +1,7 @@
 //! The list of a runtime's live Gs. Go: the goroutine dump.
 
 use super::text::Quoted;
-use crate::g::{BlockReason, GId, GKind, GSnapshot, RunState, Site, WaitReason, Waits};
+use crate::g::{BlockReason, GAddress, GKind, GSnapshot, Id, RunState, Site, WaitReason, Waits};
 use crate::sched::{MachineRecord, Shared};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -9,8 +9,8 @@ use std::fmt;
 use std::panic::Location;
 use std::sync::Arc;
 
-/// How many different names a group lists.
-const NAMES: usize = 8;
+/// How many ids, and how many different names, a group lists.
+const LISTED: usize = 8;
 
 /// A runtime's live Gs, in groups. They are read one by one as it runs.
 ///
@@ -58,6 +58,8 @@ pub struct Group {
     pub kind: GKind,
     /// Where they were started.
     pub site: &'static Location<'static>,
+    /// The lowest eight of their ids, in order.
+    pub ids: Vec<Id>,
     /// The first eight of their names in sorted order, and how many Gs have each.
     pub names: Vec<(Arc<str>, usize)>,
     /// How many of them have a name, listed or not.
@@ -105,8 +107,9 @@ pub(crate) fn dump(runtime: &Shared) -> Dump {
             let key = key(&run[0], &on_threads);
             let group = groups.entry(key).or_insert_with(|| Group::new(key));
             group.count += run.len();
+            run.iter().for_each(|g| group.add_id(g.id));
             let named = run.iter().filter(|g| g.label.is_named());
-            named.filter_map(|g| gs.name_of(g.id)).for_each(|name| group.add_name(name));
+            named.filter_map(|g| gs.name_of(g.address)).for_each(|name| group.add_name(name));
         }
     });
     let mut groups: Vec<_> = groups.into_values().collect();
@@ -133,28 +136,42 @@ fn state_on(machine: &MachineRecord) -> GState {
 
 type Key = (GState, Waits, GKind, Site);
 
-fn key(g: &GSnapshot, on_threads: &BTreeMap<GId, GState>) -> Key {
+fn key(g: &GSnapshot, on_threads: &BTreeMap<GAddress, GState>) -> Key {
     let is_closure = g.label.kind() == GKind::Closure || g.label.is_blocking_job();
     let state = match g.run_state {
         RunState::Runnable => GState::Runnable,
         RunState::Waiting => GState::Waiting,
         // It may yet find that it has to wait for a thread.
         RunState::Running if is_closure && !g.label.has_started() => GState::Runnable,
-        RunState::Running => on_threads.get(&g.id).copied().unwrap_or(GState::Running),
+        RunState::Running => on_threads.get(&g.address).copied().unwrap_or(GState::Running),
     };
     let waits = if state.is_waiting() { g.label.waits() } else { Waits::default() };
     (state, waits, g.label.kind(), g.label.site())
 }
 
 impl GState {
-    pub(super) fn is_waiting(self) -> bool {
+    pub(crate) fn is_waiting(self) -> bool {
         matches!(self, Self::Waiting | Self::WaitingOnThread)
     }
 }
 
 impl Group {
     fn new((state, waits, kind, site): Key) -> Self {
-        Self { count: 0, state, waits_on: waits.reasons(), kind, site, names: Vec::new(), named: 0 }
+        Self {
+            count: 0,
+            state,
+            waits_on: waits.reasons(),
+            kind,
+            site,
+            ids: Vec::new(),
+            names: Vec::new(),
+            named: 0,
+        }
+    }
+
+    fn add_id(&mut self, id: Id) {
+        self.ids.insert(self.ids.partition_point(|&listed| listed < id), id);
+        self.ids.truncate(LISTED);
     }
 
     /// A name that drops off the list can never come back, so the counts that stay are exact.
@@ -164,7 +181,7 @@ impl Group {
             Ok(at) => self.names[at].1 += 1,
             Err(at) => self.names.insert(at, (name, 1)),
         }
-        self.names.truncate(NAMES);
+        self.names.truncate(LISTED);
     }
 }
 
@@ -194,6 +211,9 @@ impl fmt::Display for Group {
             write!(f, " [{}]", Reasons(&self.waits_on))?;
         }
         write!(f, ": {}, spawned at {}", self.kind, self.site)?;
+        let ids: Vec<_> = self.ids.iter().map(Id::to_string).collect();
+        let more = if self.count > ids.len() { ", ..." } else { "" };
+        write!(f, " ({} {}{more})", if self.count == 1 { "id" } else { "ids" }, ids.join(", "))?;
         let mut separator = "\n         named ";
         for (name, count) in &self.names {
             write!(f, "{separator}{}", Quoted(name))?;

@@ -1,6 +1,7 @@
 //! What a stall report says.
 
 use super::text::Quoted;
+use crate::g::Id;
 use std::fmt;
 use std::panic::Location;
 use std::sync::Arc;
@@ -23,6 +24,8 @@ use std::time::Duration;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Stall {
+    /// Its id.
+    pub id: Id,
     /// Its name, exactly as it was given.
     pub name: Option<Arc<str>>,
     /// Where it was spawned.

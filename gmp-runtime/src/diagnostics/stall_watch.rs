@@ -2,7 +2,7 @@
 //! whether or not it still has a P.
 
 use super::{Stall, StallHook, StallKind};
-use crate::g::{ActivitySnapshot, BlockReason, GId};
+use crate::g::{ActivitySnapshot, BlockReason, GAddress};
 use crate::sched::{MachineRecord, MonitorThread, Shared};
 use crate::sys::{self, OsThread};
 use crate::util::unwind;
@@ -43,7 +43,7 @@ pub(super) fn run(monitor: &MonitorThread, hook: &StallHook) {
 
 /// One stretch of a G's own code.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Stretch(GId, u64);
+struct Stretch(GAddress, u64);
 
 impl Stretch {
     fn of(snapshot: ActivitySnapshot) -> Option<Self> {
@@ -134,8 +134,10 @@ impl Finding<'_> {
     /// `None` if the G has moved on, since its cell may then be another's.
     fn describe(&self, runtime: &Shared) -> Option<Stall> {
         let (gs, g) = (&runtime.gs, self.stretch.0);
+        let found = gs.find(g)?;
         let stall = Stall {
-            site: gs.find(g)?.label.site(),
+            id: found.id,
+            site: found.label.site(),
             name: gs.name_of(g),
             kind: self.kind,
             duration: Duration::from_nanos(self.duration),
@@ -179,7 +181,7 @@ mod tests {
     #[test]
     fn ten_reports_pass_in_a_second_and_the_rest_are_counted() {
         let (site, kind, duration) = (Location::caller(), StallKind::Blocked, Duration::ZERO);
-        let stall = Stall { name: None, site, kind, duration, left_out: 0 };
+        let stall = Stall { id: crate::Id(1), name: None, site, kind, duration, left_out: 0 };
         let mut limit = RateLimit::default();
         let mut admit = |now, due| -> Vec<u64> {
             let admitted = limit.admit(now, iter::repeat_n(stall.clone(), due), due);

@@ -13,43 +13,45 @@ use std::time::{Duration, Instant};
 /// Clones share one time. The default is the system's clock.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Clock {
-    /// How far it has been moved ahead of the system's, if it can be.
-    skipped: Option<Arc<AtomicU64>>,
+    /// The time of a virtual clock.
+    stands_at: Option<Arc<AtomicU64>>,
 }
 
 impl Clock {
     #[inline]
     pub fn system() -> &'static Self {
-        const { &Self { skipped: None } }
+        const { &Self { stands_at: None } }
+    }
+
+    /// A clock that starts at the system's time, and moves only when it is advanced.
+    pub fn new_virtual() -> Self {
+        Self { stands_at: Some(Arc::new(AtomicU64::new(sys::now()))) }
+    }
+
+    #[inline]
+    pub fn is_virtual(&self) -> bool {
+        self.stands_at.is_some()
+    }
+
+    /// Moves a virtual clock on to `time`, unless it is past that.
+    pub fn advance_to(&self, time: Nanos) {
+        self.stands_at.as_ref().expect("the clock is virtual").fetch_max(time, Relaxed);
     }
 
     /// The time, on the same scale as `sys::now`.
     #[inline]
     pub fn now(&self) -> Nanos {
-        sys::now() + self.skipped.as_ref().map_or(0, |skipped| skipped.load(Relaxed))
+        self.stands_at.as_ref().map_or_else(sys::now, |time| time.load(Relaxed))
     }
 
     /// The time, as a program sees it.
     #[inline]
     pub fn instant(&self) -> Instant {
-        let ahead = |by: &Arc<AtomicU64>| Instant::now() + Duration::from_nanos(by.load(Relaxed));
-        self.skipped.as_ref().map_or_else(Instant::now, ahead)
+        self.stands_at.as_ref().map_or_else(Instant::now, |it| sys::to_instant(it.load(Relaxed)))
     }
 
     /// How long to sleep for `deadline`, or `None` for [`NEVER`].
     pub fn time_until(&self, deadline: Nanos) -> Option<Duration> {
         (deadline != NEVER).then(|| Duration::from_nanos(deadline.saturating_sub(self.now())))
-    }
-}
-
-#[cfg(test)]
-impl Clock {
-    pub fn skippable() -> Self {
-        Self { skipped: Some(Arc::default()) }
-    }
-
-    /// The caller must then alert the poller, whose sleep was worked out from the earlier time.
-    pub fn skip(&self, time: Duration) {
-        self.skipped.as_ref().expect("it is skippable").fetch_add(sys::to_nanos(time), Relaxed);
     }
 }

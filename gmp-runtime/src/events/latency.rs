@@ -4,7 +4,7 @@
 //! how many Gs it stands for, so a busy spell counts in full.
 
 use crate::context::{Sampling, ThreadContext, random_below};
-use crate::g::{GId, Runnable};
+use crate::g::{GAddress, Runnable};
 use crate::sys;
 use gmp_core::Nanos;
 use gmp_core::tuning::{LATENCY_MAX_WEIGHT_LOG, LATENCY_SAMPLE_INTERVAL, LATENCY_STAMPS};
@@ -88,7 +88,7 @@ impl Latencies {
         let now = sys::now().max(1);
         let stamp = now << WEIGHT_BITS | u64::from(weight_log);
         // The sample that is there stays, or long waits would be the likeliest to be lost.
-        if self.stamp(g.id()).compare_exchange(0, stamp, Relaxed, Relaxed).is_ok() {
+        if self.stamp(g.address()).compare_exchange(0, stamp, Relaxed, Relaxed).is_ok() {
             g.note_timing();
         }
         let per_interval =
@@ -102,7 +102,7 @@ impl Latencies {
 
     /// Ends the sample of a G that is being timed.
     #[cold]
-    pub fn on_run(&self, g: GId) {
+    pub fn on_run(&self, g: GAddress) {
         let stamp = self.stamp(g).swap(0, Relaxed);
         if stamp != 0 {
             let waited = sys::now().saturating_sub(stamp >> WEIGHT_BITS);
@@ -111,7 +111,7 @@ impl Latencies {
         }
     }
 
-    fn stamp(&self, g: GId) -> &AtomicU64 {
+    fn stamp(&self, g: GAddress) -> &AtomicU64 {
         &self.stamps[g.spread(LATENCY_STAMPS)]
     }
 

@@ -4,7 +4,7 @@
 //! It has two halves, each behind a lock. The collector points recorders at the other half before
 //! it locks one, so a recorder that finds its half locked has only to look again.
 
-use crate::g::{GId, Label};
+use crate::g::{Id, Label};
 use crate::sys::{self, Ticks};
 use crate::util::lock::{Guard, Lock};
 use gmp_core::{Event, MachineId};
@@ -27,7 +27,7 @@ pub(crate) struct Record {
 #[derive(Debug)]
 pub(crate) enum RecordKind {
     Run {
-        g: GId,
+        g: Id,
         label: Label,
         name: Option<Arc<str>>,
         machine: u32,
@@ -37,11 +37,11 @@ pub(crate) enum RecordKind {
     /// A thread got a P in the middle of a G, or of a waker if there is none. The G's name is left
     /// out, since a signal handler cannot look it up.
     Resume {
-        g: Option<(GId, Label)>,
+        g: Option<(Id, Label)>,
         machine: MachineId,
     },
     /// A G was spawned or woken.
-    Wake(GId),
+    Wake(Id),
     Proc(Event),
     /// The buffer was full from here to the next [`RecordKind::Recovered`].
     Dropped(u64),
@@ -169,8 +169,8 @@ mod tests {
     impl Audit {
         fn receive(&mut self, record: Record) {
             match record.what {
-                RecordKind::Wake(GId(number)) => {
-                    assert_eq!(number, self.next);
+                RecordKind::Wake(Id(number)) => {
+                    assert_eq!(number, self.next as u64);
                     self.next += 1;
                 }
                 RecordKind::Dropped(count) => {
@@ -183,7 +183,7 @@ mod tests {
     }
 
     fn record(track: &Track, numbers: std::ops::Range<usize>) {
-        numbers.for_each(|number| track.record(|| RecordKind::Wake(GId(number))));
+        numbers.for_each(|number| track.record(|| RecordKind::Wake(Id(number as u64))));
     }
 
     #[test]

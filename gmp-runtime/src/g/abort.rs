@@ -1,5 +1,6 @@
 //! A way to cancel a G, apart from the handle that receives its output.
 
+use super::Id;
 use super::cell::RawG;
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
@@ -12,8 +13,8 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 /// abort.abort();
 /// assert!(g.wait().unwrap_err().is_cancelled() && abort.is_finished());
 /// ```
-// It holds the cell as a waker does. It has none if the output had been taken when it was made.
-pub struct AbortHandle(Option<RawG>);
+// It holds the cell as a waker does.
+pub struct AbortHandle(RawG);
 
 // SAFETY: it touches only the state word, and frees the cell only as a waker would.
 unsafe impl Send for AbortHandle {}
@@ -25,21 +26,28 @@ impl RefUnwindSafe for AbortHandle {}
 impl AbortHandle {
     /// # Safety
     /// The caller has a hold on `g`.
-    pub(super) unsafe fn new(g: Option<RawG>) -> Self {
+    pub(super) unsafe fn new(g: RawG) -> Self {
         // SAFETY: as the caller promises.
-        Self(g.inspect(|g| unsafe { g.state() }.add_waker()))
+        unsafe { g.state() }.add_waker();
+        Self(g)
     }
 
     /// As [`JoinHandle::abort`](crate::JoinHandle::abort).
     pub fn abort(&self) {
         // SAFETY: this holds the cell, which keeps its scheduler allocated.
-        self.0.inspect(|g| unsafe { g.follow(g.state().abort()) });
+        unsafe { self.0.follow(self.0.state().abort()) }
     }
 
     /// Whether the G has ended.
     pub fn is_finished(&self) -> bool {
         // SAFETY: this holds the cell.
-        self.0.is_none_or(|g| unsafe { g.state() }.run_state().is_none())
+        unsafe { self.0.state() }.run_state().is_none()
+    }
+
+    /// The G's id.
+    pub fn id(&self) -> Id {
+        // SAFETY: this holds the cell.
+        unsafe { self.0.header() }.prefix.id()
     }
 }
 
@@ -53,12 +61,15 @@ impl Clone for AbortHandle {
 impl Drop for AbortHandle {
     fn drop(&mut self) {
         // SAFETY: this gives up its own hold.
-        self.0.inspect(|g| unsafe { g.follow(g.state().release_waker()) });
+        unsafe { self.0.follow(self.0.state().release_waker()) }
     }
 }
 
 impl fmt::Debug for AbortHandle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("AbortHandle").field("finished", &self.is_finished()).finish()
+        f.debug_struct("AbortHandle")
+            .field("id", &self.id())
+            .field("finished", &self.is_finished())
+            .finish()
     }
 }

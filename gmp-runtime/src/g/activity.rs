@@ -4,7 +4,7 @@
 
 use super::cell::{Header, RawG};
 use super::label::Waits;
-use super::{GId, Label, WaitReason, waker};
+use super::{GAddress, Id, Label, WaitReason, waker};
 use crate::context::{SlotGuard, ThreadContext};
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -35,7 +35,7 @@ pub(crate) struct ThreadActivity {
 /// A [`ThreadActivity`] at about one moment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct ActivitySnapshot {
-    pub g: Option<GId>,
+    pub g: Option<GAddress>,
     pub stretch: u64,
     pub waits: Waits,
     blocked: u8,
@@ -96,7 +96,7 @@ impl ThreadActivity {
     }
 
     pub fn snapshot(&self) -> ActivitySnapshot {
-        let g = NonNull::new(self.g.load(Acquire)).map(GId::of);
+        let g = NonNull::new(self.g.load(Acquire)).map(GAddress::of);
         let blocked = self.blocked.load(Acquire);
         ActivitySnapshot {
             g,
@@ -141,10 +141,11 @@ pub(crate) fn forget_waits(waker: &Waker) {
 }
 
 /// The G that this thread is in the middle of. A signal handler can ask.
-pub(crate) fn running_here() -> Option<(GId, Label)> {
+pub(crate) fn running_here() -> Option<(Id, Label)> {
     let g = NonNull::new(ThreadActivity::with_own(|own| own.g.load(Relaxed))?)?;
     // SAFETY: this thread runs that G, and `Runnable::run` withdraws it before letting it go.
-    Some((GId::of(g), unsafe { RawG(g).header() }.prefix.label.get()))
+    let prefix = &unsafe { RawG(g).header() }.prefix;
+    Some((prefix.id(), prefix.label.get()))
 }
 
 /// [`forget_waits`] if `limit`, such as a timeout, has ended the wait for a pending future.

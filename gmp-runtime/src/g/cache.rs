@@ -4,8 +4,9 @@
 //! needs no entry to the scheduler. A cell that is freed on another thread finds its way back
 //! through the pool, a batch at a time.
 
+use super::id::IdCache;
 use super::memory::{CLASSES, CellPtr, Class};
-use super::{GPool, Schedule};
+use super::{GPool, Id, Schedule};
 use crate::context::{SlotGuard, ThreadContext};
 use std::cell::Cell;
 use std::ptr::NonNull;
@@ -15,12 +16,14 @@ pub(crate) struct CellCache {
     pool: NonNull<GPool>,
     /// A list is taken out while it is used, so an allocator that spawns finds it merely empty.
     lists: [Cell<Vec<CellPtr>>; CLASSES],
+    ids: IdCache,
     scheduler: Arc<dyn Schedule>,
 }
 
 impl CellCache {
     pub fn new(scheduler: Arc<dyn Schedule>) -> Self {
-        Self { pool: scheduler.pool().address(), lists: Default::default(), scheduler }
+        let (pool, ids) = (scheduler.pool().address(), IdCache::default());
+        Self { pool, lists: Default::default(), ids, scheduler }
     }
 
     /// Makes this the thread's cache until the guard is dropped.
@@ -46,6 +49,12 @@ impl CellCache {
     #[inline]
     pub(super) fn serves(&self, pool: NonNull<GPool>) -> bool {
         self.pool == pool
+    }
+
+    /// `pool` is the one that this serves.
+    #[inline]
+    pub(super) fn take_id(&self, pool: &GPool) -> Id {
+        self.ids.take(&pool.ids)
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 use super::label::{GKind, Label, LabelWord};
 use super::memory::{LARGEST_CELL, Shape};
 use super::state::{NextAction, StateWord};
-use super::{CellCache, GPool, JoinError, JoinHandle, Runnable, Site};
+use super::{CellCache, GPool, Id, JoinError, JoinHandle, Runnable, Site};
 use crate::context::ThreadContext;
 use crate::util::unwind;
 use gmp_core::Cause;
@@ -14,6 +14,8 @@ use std::mem::{self, ManuallyDrop};
 use std::panic::{self, AssertUnwindSafe};
 use std::pin::Pin;
 use std::ptr::NonNull;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, Waker};
 
 /// The size of the largest future that fits a pooled cell.
@@ -24,6 +26,7 @@ pub(crate) const LARGEST_POOLED: usize = LARGEST_CELL - size_of::<Header>();
 pub(super) struct Prefix {
     pub state: StateWord,
     pub label: LabelWord,
+    id: AtomicU64,
 }
 
 #[repr(C)]
@@ -114,15 +117,20 @@ pub(super) struct RawG(pub NonNull<Header>);
 
 impl Prefix {
     pub fn vacant() -> Self {
-        Self { state: StateWord::vacant(), label: LabelWord::default() }
+        Self { state: StateWord::vacant(), label: LabelWord::default(), id: AtomicU64::new(0) }
+    }
+
+    #[inline]
+    pub fn id(&self) -> Id {
+        Id(self.id.load(Relaxed))
     }
 }
 
 /// The address of a G's cell. It tells live Gs apart, and is used again once the G is gone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct GId(pub usize);
+pub(crate) struct GAddress(pub usize);
 
-impl GId {
+impl GAddress {
     #[inline]
     pub(super) fn of<T>(cell: NonNull<T>) -> Self {
         Self(cell.addr().get())
@@ -263,6 +271,7 @@ where
             shape: Shape::of(Layout::new::<GCell<F>>()),
         }
     };
+    let id = cache.map_or_else(|| pool.ids.take_one(), |cache| cache.take_id(pool));
     let (memory, pool) = match (cache, vtable.shape) {
         (Some(cache), Shape::Pooled(class)) => (cache.take(class), cache.pool()),
         (_, shape) => (pool.take_one(shape), pool.address()),
@@ -278,6 +287,7 @@ where
         (&raw mut (*cell).payload).cast::<F>().write(future);
         let prefix = &(*cell).header.prefix;
         prefix.label.set(Label::new(site, K::KIND, K::IS_BLOCKING_JOB));
+        prefix.id.store(id.0, Relaxed);
         prefix.state.spawn();
         let g = RawG(memory.cast());
         (Runnable::new(g), JoinHandle::new(g))
@@ -294,16 +304,18 @@ unsafe fn advance<F: Future>(g: RawG, cx: Option<&mut Context<'_>>) -> Progress 
         let future = unsafe { Pin::new_unchecked(&mut *payload.cast::<F>()) };
         panic::catch_unwind(AssertUnwindSafe(|| future.poll(cx)))
     });
+    // SAFETY: whoever has the future holds the cell.
+    let id = || unsafe { g.header() }.prefix.id();
     let mut output = match polled {
         Some(Ok(Poll::Pending)) => return Progress::Future,
         Some(Ok(Poll::Ready(value))) => Ok(value),
-        Some(Err(payload)) => Err(JoinError::panicked(payload)),
-        None => Err(JoinError::cancelled()),
+        Some(Err(payload)) => Err(JoinError::panicked(id(), payload)),
+        None => Err(JoinError::cancelled(id())),
     };
     // SAFETY: the future is ours, and is never used again.
     let drop_future = AssertUnwindSafe(|| unsafe { payload.cast::<F>().drop_in_place() });
     if let Err(payload) = panic::catch_unwind(drop_future) {
-        let mut loser = Err(JoinError::panicked(payload));
+        let mut loser = Err(JoinError::panicked(id(), payload));
         // The joiner hears of the first panic.
         if !output.as_ref().is_err_and(JoinError::is_panic) {
             mem::swap(&mut output, &mut loser);
@@ -329,7 +341,19 @@ unsafe fn drop_output<F: Future>(g: RawG) {
     // SAFETY: as the caller promises.
     unsafe {
         let output = g.payload::<Result<F::Output, JoinError>>(mem::offset_of!(GCell<F>, payload));
+        if let Err(error) = &*output {
+            note_unjoined(g.header(), error);
+        }
         unwind::contain(|| output.drop_in_place());
+    }
+}
+
+#[cold]
+fn note_unjoined(header: &Header, error: &JoinError) {
+    if error.is_panic() {
+        // SAFETY: a cell keeps its pool allocated (rule 7).
+        let scheduler = unsafe { header.pool.as_ref() }.scheduler();
+        scheduler.note_unjoined_panic(error, header.prefix.label.get().site());
     }
 }
 
@@ -338,8 +362,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_future_of_two_words_fits_one_cache_line() {
-        assert_eq!(size_of::<Header>(), 48);
-        assert_eq!(size_of::<GCell<std::future::Ready<u64>>>(), 64);
+    fn a_future_of_one_word_fits_one_cache_line() {
+        assert_eq!(size_of::<Header>(), 56);
+        assert_eq!(size_of::<GCell<std::future::Ready<()>>>(), 64);
     }
 }

@@ -1,4 +1,4 @@
-//! The G: one cell behind one thin pointer, holding a state word, a label, a future and then
+//! The G: one cell behind one thin pointer, holding a state word, a label, an id, a future and then
 //! its output.
 //!
 //! # Who may touch what
@@ -13,7 +13,7 @@
 //!    handle; if there is none, it is dropped before `LIVE` is cleared.
 //! 5. The joiner's waker belongs to the handle while `JOINING` is clear. While that is set, the
 //!    handle may take it back only if the G is `LIVE`, and otherwise the finishing thread takes it.
-//! 6. The state word and the label are only ever accessed atomically, even in a free cell, so
+//! 6. The state word, the label and the id are only ever accessed atomically, even in a free cell, so
 //!    that the [`GPool`] can list its live Gs by reading its own memory. No G is registered anywhere.
 //! 7. An allocated cell keeps its [`GPool`], and so its runtime, allocated.
 //! 8. A handle may set `TAKEN` while no thread runs the G. The future and the output then belong to
@@ -24,6 +24,7 @@ mod activity;
 mod cache;
 mod cell;
 mod error;
+mod id;
 mod join;
 mod label;
 mod memory;
@@ -39,8 +40,11 @@ pub(crate) use activity::{
     note_wait, noted, running_here,
 };
 pub(crate) use cache::CellCache;
-pub(crate) use cell::{BlockingJob, GId, Kind, LARGEST_POOLED, Plain, create};
+pub(crate) use cell::{BlockingJob, GAddress, Kind, LARGEST_POOLED, Plain, create};
+pub(crate) use error::Cancellation;
 pub use error::JoinError;
+pub use id::Id;
+pub(crate) use id::IdSource;
 pub use join::JoinHandle;
 pub use label::{GKind, WaitReason};
 pub(crate) use label::{Label, Waits};

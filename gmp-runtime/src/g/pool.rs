@@ -5,17 +5,18 @@ use super::cell::{Prefix, RawG};
 use super::memory::{CellMemory, CellPtr, Class, Cursor, Shape, VISIT};
 use super::names::Names;
 use super::state::{NextAction, RunState};
-use super::{GId, Label, Runnable};
+use super::{GAddress, Id, IdSource, JoinError, Label, Runnable, Site};
 use crate::context::ThreadContext;
 use crate::util::lock::Lock;
 use gmp_core::Cause;
+use std::any::Any;
 use std::mem;
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::{Arc, Weak};
 
 /// The runtime, as its Gs see it.
-pub(crate) trait Schedule: Send + Sync {
+pub(crate) trait Schedule: Any + Send + Sync {
     /// The pool, which is a field of the runtime.
     fn pool(&self) -> &GPool;
 
@@ -24,6 +25,9 @@ pub(crate) trait Schedule: Send + Sync {
 
     /// Asks for free cells and stacks to be trimmed at intervals, for as long as that is wanted.
     fn request_trim(&self);
+
+    /// Says that a G's panic is about to be dropped, and that nobody has joined it.
+    fn note_unjoined_panic(&self, _error: &JoinError, _site: Site) {}
 }
 
 pub(crate) struct GPool {
@@ -31,6 +35,7 @@ pub(crate) struct GPool {
     scheduler_ptr: SchedulerPtr,
     cells: Lock<Cells>,
     pub(super) names: Names,
+    pub(super) ids: IdSource,
 }
 
 /// Where `scheduler` points, which would take each wake ten instructions to work out.
@@ -52,7 +57,8 @@ struct Cells {
 /// What was found in one live G.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct GSnapshot {
-    pub id: GId,
+    pub address: GAddress,
+    pub id: Id,
     pub label: Label,
     pub run_state: RunState,
 }
@@ -60,14 +66,15 @@ pub(crate) struct GSnapshot {
 impl GSnapshot {
     fn of(prefix: &Prefix) -> Option<Self> {
         let run_state = prefix.state.run_state()?;
-        Some(Self { id: GId::of(NonNull::from(prefix)), label: prefix.label.get(), run_state })
+        let address = GAddress::of(NonNull::from(prefix));
+        Some(Self { address, id: prefix.id(), label: prefix.label.get(), run_state })
     }
 }
 
 impl GPool {
-    pub fn new(scheduler: Weak<dyn Schedule>) -> Self {
+    pub fn new(scheduler: Weak<dyn Schedule>, ids: IdSource) -> Self {
         let scheduler_ptr = SchedulerPtr(scheduler.as_ptr());
-        Self { scheduler, scheduler_ptr, cells: Lock::default(), names: Names::default() }
+        Self { scheduler, scheduler_ptr, cells: Lock::default(), names: Names::default(), ids }
     }
 
     /// The pointer that cells keep.
@@ -156,7 +163,7 @@ impl GPool {
     }
 
     /// The name of a live G. It takes a lock, so ask the G's label first whether it has one.
-    pub fn name_of(&self, g: GId) -> Option<Arc<str>> {
+    pub fn name_of(&self, g: GAddress) -> Option<Arc<str>> {
         self.names.get(g)
     }
 
@@ -182,7 +189,7 @@ impl GPool {
     }
 
     /// Whichever G is live at that address now.
-    pub fn find(&self, g: GId) -> Option<GSnapshot> {
+    pub fn find(&self, g: GAddress) -> Option<GSnapshot> {
         let cells = self.cells.lock();
         // SAFETY: as in `sweep`.
         GSnapshot::of(unsafe { cells.memory.find(g.0)?.as_ref() })

@@ -2,7 +2,7 @@
 
 use super::cell::{Header, Progress, RawG};
 use super::state::{Finish, NextAction};
-use super::{GId, Label, ThreadActivity, waker};
+use super::{GAddress, Id, Label, ThreadActivity, waker};
 use crate::context::{NoSwitchGuard, ThreadContext, budget};
 use gmp_core::{MachineId, Origin};
 use gmp_queues::ThinPtr;
@@ -49,8 +49,14 @@ impl Runnable {
     }
 
     #[inline]
-    pub(crate) fn id(&self) -> GId {
-        GId::of(self.0)
+    pub(crate) fn address(&self) -> GAddress {
+        GAddress::of(self.0)
+    }
+
+    /// A pinned G's stand-in has zero, which is no G's.
+    #[inline]
+    pub(crate) fn id(&self) -> Id {
+        self.header().map_or(Id(0), |header| header.prefix.id())
     }
 
     /// Its spawn site, kind and notes. A pinned G's stand-in has none.
@@ -71,7 +77,7 @@ impl Runnable {
     pub(crate) fn set_name(&mut self, name: Arc<str>) {
         if let Some(header) = self.header() {
             // SAFETY: a cell keeps its pool allocated (rule 7).
-            unsafe { header.pool.as_ref() }.names.insert(self.id(), name);
+            unsafe { header.pool.as_ref() }.names.insert(self.address(), name);
             header.prefix.label.note_name();
         }
     }
@@ -87,7 +93,7 @@ impl Runnable {
     }
 
     /// Polls the G, or drops it if it was aborted. It comes back if it was woken as it ran. No
-    /// panic escapes.
+    /// panic escapes. It has to yield after `budget` operations.
     ///
     /// An aborted G that cannot be dropped runs on, unless its scheduler `is_stopped`.
     #[inline(always)]
@@ -95,9 +101,10 @@ impl Runnable {
         self,
         context: &ThreadContext,
         activity: &ThreadActivity,
+        budget: u32,
         is_stopped: impl Fn() -> bool,
     ) -> Option<Self> {
-        ManuallyDrop::new(self).run_borrowed(context, activity, is_stopped)
+        ManuallyDrop::new(self).run_borrowed(context, activity, budget, is_stopped)
     }
 
     /// The caller must not use or drop `self` afterwards.
@@ -107,6 +114,7 @@ impl Runnable {
         &mut self,
         context: &ThreadContext,
         activity: &ThreadActivity,
+        budget: u32,
         is_stopped: impl Fn() -> bool,
     ) -> Option<Self> {
         if self.pinned_to().is_some() {
@@ -131,7 +139,7 @@ impl Runnable {
                 return None;
             } else {
                 let waker = waker::borrow(g);
-                budget::begin_run(context, &waker);
+                budget::begin_run(context, &waker, budget);
                 (vtable.advance)(g, Some(&mut Context::from_waker(&waker)))
             };
             activity.end();
@@ -139,7 +147,7 @@ impl Runnable {
                 return (state.pause() == NextAction::Schedule).then(|| Self::new(g));
             }
             if label.is_named() {
-                g.header().pool.as_ref().names.remove(GId::of(g.0));
+                g.header().pool.as_ref().names.remove(GAddress::of(g.0));
             }
             match state.finish() {
                 Finish::Handed => {}
@@ -169,7 +177,7 @@ impl Drop for Runnable {
         let _no_switch = NoSwitchGuard::new();
         self.abort();
         ThreadContext::with(|context| {
-            self.run_borrowed(context, &ThreadActivity::default(), || true)
+            self.run_borrowed(context, &ThreadActivity::default(), 0, || true)
         });
     }
 }

@@ -53,6 +53,10 @@ impl Timer {
 }
 
 impl hyper::rt::Timer for Timer {
+    fn now(&self) -> Instant {
+        time::now()
+    }
+
     fn sleep(&self, duration: Duration) -> Pin<Box<dyn hyper::rt::Sleep>> {
         self.sleep_until(time::sleep(duration).deadline())
     }

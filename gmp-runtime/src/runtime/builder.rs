@@ -1,9 +1,9 @@
 //! A runtime's settings.
 
 use super::Runtime;
-use crate::diagnostics::{Stall, StallHook};
+use crate::diagnostics::{self, Stall, StallHook};
 use crate::queues::{RunQueue, Runnable};
-use crate::sched::{self, Settings};
+use crate::sched::{self, Seed, Settings};
 use crate::{startup, sys};
 use gmp_core::Preemption;
 use std::sync::Arc;
@@ -191,6 +191,33 @@ impl Builder {
         self
     }
 
+    /// Makes a runtime for tests, in which `seed` makes every choice and time is virtual.
+    ///
+    /// One G runs at a time, on one P, while a thread is in [`block_on`](crate::Handle::block_on) or
+    /// [joins](crate::JoinHandle::wait) a G. The seed decides which is next, where it is interrupted and
+    /// which ready arm a select takes. So the same seed gives the same run on any machine. When every G
+    /// waits, the [clock](crate::time::now) jumps to the next timer. If there is none, `block_on` panics
+    /// with the seed and the dump.
+    ///
+    /// The settings for procs, queues and preemption have no effect. `docs/testing.md` says what the
+    /// runtime cannot control.
+    ///
+    /// ```
+    /// use gmp_runtime::{JoinSet, Runtime};
+    ///
+    /// let order = |seed| {
+    ///     let rt = Runtime::builder().deterministic(seed).build().unwrap();
+    ///     rt.block_on(JoinSet::from_iter((0..9).map(|n| rt.spawn(async move { n }))).join_all())
+    /// };
+    /// assert_eq!(order(1), order(1));
+    /// assert_ne!(order(1), order(2));
+    /// ```
+    pub fn deterministic(mut self, seed: u64) -> Self {
+        let dump = |runtime: &_| diagnostics::dump(runtime).to_string();
+        self.settings.seed = Some(Seed { number: seed, dump });
+        self
+    }
+
     /// Starts the runtime.
     ///
     /// ```
@@ -217,6 +244,7 @@ impl Builder {
         } else if thread_name.contains('\0') {
             format!("thread_name({thread_name:?}) contains a NUL byte")
         } else {
+            let procs = if self.settings.seed.is_some() { 1 } else { procs };
             return self.launch(procs);
         };
         Err(io::Error::new(io::ErrorKind::InvalidInput, problem))

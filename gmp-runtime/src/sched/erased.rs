@@ -3,8 +3,8 @@
 //! So only the scheduler is compiled for each backend. A spawn or a wake pays an indirect call for
 //! that, and an M's loop pays nothing.
 
-use super::Worker;
 use super::host::OsHost;
+use super::{Deterministic, Worker};
 use crate::events::ProcStats;
 use crate::g::Runnable;
 use crate::util::unwind::abort_on_panic;
@@ -16,6 +16,11 @@ use gmp_core::{
 /// Each method is the one of that name in [`Scheduler`] or [`Sysmon`]. A `worker` must work for this
 /// scheduler's runtime. Those that user code calls abort if the scheduler or its backend panics.
 pub(crate) trait AnyScheduler: Send + Sync {
+    /// Itself, if it is that other implementation.
+    fn deterministic(&self) -> Option<&Deterministic> {
+        None
+    }
+
     fn queue_name(&self) -> &'static str;
     fn counts(&self) -> Counts;
     fn proc_stats(&self, proc: ProcId) -> ProcStats;

@@ -2,12 +2,14 @@
 //! parent that waits.
 
 use super::wait::is_inside_runtime;
-use super::{Wait, Worker};
+use super::{Shared, Wait, Worker, block_on};
 use crate::context::{NoSwitchGuard, ThreadContext, budget};
 use crate::g::{JoinError, JoinHandle};
 use gmp_core::Preemption;
 use gmp_core::tuning::IN_PLACE_STACK;
+use std::any::Any;
 use std::future::poll_fn;
+use std::sync::Arc;
 use std::thread;
 
 impl<T> JoinHandle<T> {
@@ -40,7 +42,16 @@ impl<T> JoinHandle<T> {
             let _no_switch = NoSwitchGuard::new();
             Worker::with_current(|worker| self.run_on(worker?))
         };
-        output.unwrap_or_else(|| Wait::wait(self))
+        output.unwrap_or_else(|| match self.deterministic_runtime() {
+            // Its Gs run only while some thread is inside `block_on`.
+            Some(runtime) => block_on(&runtime, &mut Some(self)),
+            None => Wait::wait(self),
+        })
+    }
+
+    fn deterministic_runtime(&self) -> Option<Arc<Shared>> {
+        let runtime = (self.runtime() as &dyn Any).downcast_ref::<Shared>()?;
+        Some(runtime.deterministic()?.runtime())
     }
 
     /// `None` if the G is to be waited for.

@@ -6,6 +6,7 @@
 //! | `settings.rs`, `flags.rs` | what it was built with, and the states that slow its Gs down |
 //! | `host.rs`, `m/` | `gmp-core`'s traits: the host and its Ps, and the Ms and Gs |
 //! | `erased.rs` | the scheduler with its backend's type hidden |
+//! | `deterministic/` | the scheduler for tests, which takes the place of `gmp-core`'s |
 //! | `threads/` | starting and counting threads |
 //! | `blocking.rs`, `wait.rs` | a thread that gives its P up |
 //! | `preempt.rs` | a thread that is suspended by a signal |
@@ -14,6 +15,7 @@
 
 mod after_stop;
 mod blocking;
+mod deterministic;
 mod erased;
 mod flags;
 mod host;
@@ -30,6 +32,7 @@ mod threads;
 mod wait;
 
 pub use blocking::blocking;
+pub(crate) use deterministic::{Deterministic, Seed, offer_proc};
 pub(crate) use host::new_scheduler;
 pub(crate) use m::{MachineRecord, Worker};
 pub(crate) use settings::Settings;

@@ -1,10 +1,11 @@
 //! What the builder chose.
 
 use super::erased::AnyScheduler;
-use super::new_scheduler;
 use super::threads::Threads;
+use super::{Seed, new_scheduler};
 use crate::driver::{Clock, Driver, Drivers};
 use crate::events::Events;
+use crate::g::{JoinError, Site};
 use crate::queues::DefaultQueue;
 use crate::sys;
 use crate::util::DebugOptions;
@@ -16,6 +17,9 @@ pub(crate) type Hook = Arc<dyn Fn() + Send + Sync>;
 
 /// It must call its argument exactly once.
 pub(crate) type Around = Arc<dyn Fn(&mut dyn FnMut()) + Send + Sync>;
+
+/// It is given the error of a G that panicked, and its spawn site.
+pub(crate) type PanicHook = Arc<dyn Fn(&JoinError, Site) + Send + Sync>;
 
 /// [`new_scheduler`] for some backend.
 type NewScheduler = fn(&Settings, &Arc<Threads>, &Arc<Drivers>, &Events) -> Box<dyn AnyScheduler>;
@@ -44,6 +48,9 @@ pub(crate) struct Settings {
     /// Encloses all that an M or a guest does for the runtime, its hooks included.
     pub around_work: Option<Around>,
     pub deadlock_report: bool,
+    /// Makes the runtime deterministic.
+    pub seed: Option<Seed>,
+    pub on_unjoined_panic: Option<PanicHook>,
 }
 
 impl Default for Settings {
@@ -68,6 +75,8 @@ impl Default for Settings {
             around_park: [None, None],
             around_work: None,
             deadlock_report: DebugOptions::of_process().deadlock,
+            seed: None,
+            on_unjoined_panic: None,
         }
     }
 }

@@ -4,11 +4,11 @@ use super::erased::AnyScheduler;
 use super::flags::Flags;
 use super::idle_hint::IdleHint;
 use super::threads::{ClosureLimit, Threads};
-use super::{Settings, Worker, after_stop};
+use super::{Deterministic, Settings, Worker, after_stop};
 use crate::context::{NoPreemptGuard, ThreadContext};
 use crate::driver::{Alert, Drivers, Netpoll};
 use crate::events::{Events, ProcStats, RecordKind};
-use crate::g::{GPool, Runnable, Schedule};
+use crate::g::{GPool, IdSource, JoinError, Runnable, Schedule, Site};
 use crate::stack::StackPool;
 use gmp_core::{Cause, Counts, Nanos, ProcId};
 use std::fmt;
@@ -36,16 +36,21 @@ impl RefUnwindSafe for Shared {}
 
 impl Shared {
     /// It has no threads yet.
-    pub(super) fn new(procs: usize, settings: Settings) -> Arc<Self> {
+    pub(super) fn new(procs: usize, mut settings: Settings) -> Arc<Self> {
         Arc::new_cyclic(|this: &Weak<Self>| {
+            let deterministic = settings.seed.map(|it| Deterministic::new(it, this, &mut settings));
+            let ids = settings.seed.map_or_else(IdSource::default, |_| IdSource::deterministic());
             let (clock, alert): (_, Weak<dyn Alert>) = (settings.clock.clone(), this.clone());
             let io = settings.driver.clone().unwrap_or_else(|| Arc::new(Netpoll::default()));
             let drivers = Arc::new(Drivers::new(procs, clock, io, &alert));
             let (threads, events) = (Arc::default(), Events::new(procs));
             Self {
-                scheduler: (settings.new_scheduler)(&settings, &threads, &drivers, &events),
+                scheduler: match deterministic {
+                    Some(scheduler) => Box::new(scheduler),
+                    None => (settings.new_scheduler)(&settings, &threads, &drivers, &events),
+                },
                 flags: Flags::default(),
-                gs: GPool::new(this.clone()),
+                gs: GPool::new(this.clone(), ids),
                 stacks: StackPool::new(settings.stack_size),
                 closures: ClosureLimit::new(Arc::clone(&threads), settings.max_threads, procs),
                 idle_hint: IdleHint::default(),
@@ -55,6 +60,11 @@ impl Shared {
                 threads,
             }
         })
+    }
+
+    #[inline]
+    pub fn deterministic(&self) -> Option<&Deterministic> {
+        self.settings.seed.as_ref().and_then(|_| self.scheduler.deterministic())
     }
 
     pub fn procs(&self) -> usize {
@@ -114,6 +124,10 @@ impl Schedule for Shared {
 
     fn request_trim(&self) {
         self.threads.wake_spawner();
+    }
+
+    fn note_unjoined_panic(&self, error: &JoinError, site: Site) {
+        self.settings.on_unjoined_panic.iter().for_each(|hook| hook(error, site));
     }
 }
 

@@ -59,6 +59,8 @@ pub(crate) fn shut_down(
     jobs: Jobs,
     after_gs: impl FnOnce(),
 ) -> ShutdownReport {
+    let (timeout, jobs) =
+        shared.deterministic().map_or((timeout, jobs), |it| it.wind_down(timeout, jobs));
     let deadline = sys::now().saturating_add(sys::to_nanos(timeout));
     // A G that shuts down its own runtime cannot wait for itself.
     let own = Worker::with_own(shared, |worker| {
@@ -129,12 +131,12 @@ fn await_gs(
 fn let_jobs_start(shared: &Shared, patience: Duration) {
     let is_queued = |g: &GSnapshot| g.label.is_blocking_job() && !g.label.has_started();
     let (gs, mut queued) = (&shared.gs, Vec::new());
-    gs.scan(|batch| queued.extend(batch.iter().filter(|g| is_queued(g)).map(|g| g.id)));
+    gs.scan(|batch| queued.extend(batch.iter().filter(|g| is_queued(g)).map(|g| g.address)));
     let mut progress_at = sys::now();
     while !queued.is_empty() && sys::now() - progress_at < sys::to_nanos(patience) {
         thread::sleep(Duration::from_nanos(SHUTDOWN_PAUSES[0]));
         let before = queued.len();
-        queued.retain(|&id| gs.find(id).is_some_and(|g| is_queued(&g)));
+        queued.retain(|&address| gs.find(address).is_some_and(|g| is_queued(&g)));
         if queued.len() < before {
             progress_at = sys::now();
         }
@@ -171,7 +173,7 @@ fn abort_all(shared: &Shared) -> Vec<GSnapshot> {
     live
 }
 
-fn wake_all(collect: impl FnOnce(&mut Vec<Waker>)) {
+pub(super) fn wake_all(collect: impl FnOnce(&mut Vec<Waker>)) {
     let mut waiters = Vec::new();
     collect(&mut waiters);
     waiters.into_iter().for_each(|waker| unwind::contain(|| waker.wake()));

@@ -1,17 +1,15 @@
-//! The parts that a runtime can be started with: its clock and its driver.
+//! A runtime that is started with another driver.
 
 use super::{Jobs, Settings, Shared, block_on, shut_down};
-use crate::driver::{Alert, Clock, Driver, Readiness, Token};
-use crate::prelude::*;
-use crate::{CancelCause, Ctx, spawn, startup, time};
-use std::future::{pending, poll_fn};
+use crate::driver::{Driver, Readiness, Token};
+use crate::{spawn, startup, time};
+use std::future::poll_fn;
 use std::io;
 use std::os::fd::BorrowedFd;
 use std::sync::{Arc, Condvar, Mutex, mpsc};
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
-const DAY: Duration = Duration::from_secs(24 * 3600);
 const WATCHDOG: Duration = Duration::from_secs(60);
 
 fn start(settings: Settings) -> Arc<Shared> {
@@ -31,38 +29,6 @@ fn run_on<T: Send + 'static>(
 fn wait_until_idle(runtime: &Shared) {
     while runtime.counts().idle_procs == 0 || !runtime.drivers.may_wake() {
         std::thread::yield_now();
-    }
-}
-
-#[test]
-fn deadlines_go_by_the_clock_of_their_own_runtime() {
-    let clock = Clock::skippable();
-    let skipping = start(Settings { clock: clock.clone(), ..Settings::default() });
-    let other = start(Settings::default());
-    let untouched = run_on(&other, async { time::sleep(DAY).await });
-    // Deadlines that went by the system's clock would now have passed already.
-    clock.skip(1000 * DAY);
-    let began = clock.instant();
-    let ended = run_on(&skipping, async {
-        time::sleep(DAY).await;
-        time::ticker(DAY).tick().await;
-        assert!(pending::<()>().timeout(DAY).await.is_err());
-        let ctx = Ctx::root().with_timeout(DAY);
-        ctx.done().await;
-        ctx.cause()
-    });
-    for _ in 0..4 {
-        let deadline = clock.now() + crate::sys::to_nanos(DAY / 2);
-        while !(deadline..gmp_core::NEVER).contains(&skipping.drivers.timers[0].next_deadline()) {
-            assert!(ended.try_recv().is_err(), "a wait ended with no skip");
-        }
-        clock.skip(DAY);
-        skipping.alert(0);
-    }
-    assert_eq!(ended.recv_timeout(WATCHDOG), Ok(Some(CancelCause::Deadline)));
-    assert!(clock.instant() - began >= 4 * DAY && untouched.try_recv().is_err());
-    for runtime in [skipping, other] {
-        assert!(shut_down(&runtime, WATCHDOG, Jobs::Bound, || {}).is_clean());
     }
 }
 

@@ -75,7 +75,11 @@ pub(crate) fn block_on<F: IntoFuture>(runtime: &Arc<Shared>, slot: &mut Option<F
     if Worker::with_own(runtime, |worker| worker.is_some()) {
         return wait();
     }
-    blocking(|| Worker::work_for(runtime, Status::GUEST, |_| wait()))
+    let as_guest = |worker: &Worker<'_>| match runtime.deterministic() {
+        Some(scheduler) => scheduler.as_guest(worker, wait),
+        None => wait(),
+    };
+    blocking(|| Worker::work_for(runtime, Status::GUEST, as_guest))
 }
 
 /// What a wait does if it would put the last of `max_threads` to sleep.
@@ -94,6 +98,11 @@ pub(crate) fn park_until<R>(
 ) -> R {
     ThreadWaker::with(|parker, waker| {
         Worker::with_current(|worker| {
+            if let Some(worker) = worker
+                && let Some(scheduler) = worker.deterministic()
+            {
+                return scheduler.wait(worker, last, &mut poll);
+            }
             let _budget = worker.filter(|it| !it.record().is_guest()).map(|_| budget::lend(waker));
             loop {
                 g::forget_waits(waker);

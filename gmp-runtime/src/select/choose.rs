@@ -1,6 +1,6 @@
 //! Choosing one arm (Go's `selectgo`).
 //!
-//! A select polls its arms in random order, and the first that is ready is chosen. The others are
+//! A select polls its arms in random order, unless it is biased. The first that is ready is chosen, and the others are
 //! dropped, which for a channel operation undoes everything. Its [`Claim`] sees to it that no peer
 //! completes a rendezvous in one arm while another is chosen.
 //!
@@ -23,7 +23,7 @@ use std::{array, mem};
 /// The future of a select over `N` arms. If it is dropped, each arm leaves its own queue.
 #[derive(Debug)]
 #[must_use]
-pub struct Select<A, const N: usize> {
+pub struct Select<A, const N: usize, const BIASED: bool = false> {
     arms: A,
     has_default: bool,
     has_begun: bool,
@@ -42,6 +42,15 @@ impl<A: Arms, const N: usize> Select<A, N> {
         Self { arms, has_default, has_begun: false, claim: Claim::default(), pause: None }
     }
 
+    /// Makes it try its arms in their order.
+    #[inline]
+    pub fn biased(self) -> Select<A, N, true> {
+        let Self { arms, has_default, has_begun, claim, pause } = self;
+        Select { arms, has_default, has_begun, claim, pause }
+    }
+}
+
+impl<A: Arms, const N: usize, const BIASED: bool> Select<A, N, BIASED> {
     /// A short way for the usual select, whose arms are all on buffered channels and of which one is
     /// ready. It tries one arm, and changes nothing if that fails.
     #[inline(always)]
@@ -61,7 +70,7 @@ impl<A: Arms, const N: usize> Select<A, N> {
                 _ => return None,
             }
         }
-        let arm = (count > 0).then(|| draw(&mut likely[..count]))?;
+        let arm = (count > 0).then(|| draw::<BIASED>(&mut likely[..count]))?;
         self.arms.step(arm, Step::UseBuffer(no_preempt), cx)
     }
 
@@ -70,10 +79,11 @@ impl<A: Arms, const N: usize> Select<A, N> {
         // The likely arms fill it from the front, and the others from the back.
         let (mut order, mut likely) = ([0; N], 0);
         for arm in 0..N {
-            let is_likely = !matches!(
-                self.arms.status(arm),
-                ArmStatus::Disabled | ArmStatus::Channel { looks_idle: true, .. }
-            );
+            let is_likely = BIASED
+                || !matches!(
+                    self.arms.status(arm),
+                    ArmStatus::Disabled | ArmStatus::Channel { looks_idle: true, .. }
+                );
             order[if is_likely { likely } else { N - 1 - (arm - likely) }] = arm;
             likely += usize::from(is_likely);
         }
@@ -81,7 +91,7 @@ impl<A: Arms, const N: usize> Select<A, N> {
         let mut may_pause = N > 1;
         for visited in 0..N {
             let group = if visited < likely { visited..likely } else { visited..N };
-            let arm = draw(&mut order[group]);
+            let arm = draw::<BIASED>(&mut order[group]);
             if let Err(completed) = self.claim.admit_only(arm, cx.waker()) {
                 (self.pause, may_pause) = (None, false);
                 match self.poll_again(completed, cx) {
@@ -143,7 +153,7 @@ impl<A: Arms, const N: usize> Select<A, N> {
     fn look(&mut self, cx: &mut Context<'_>, with_futures: bool) -> Result<A::Output, u64> {
         let (mut order, mut versions) = (array::from_fn::<_, N, _>(|arm| arm), 0);
         for visited in 0..N {
-            let arm = draw(&mut order[visited..]);
+            let arm = draw::<BIASED>(&mut order[visited..]);
             let step = match self.arms.status(arm) {
                 ArmStatus::Future if with_futures => {
                     let admitted = self.claim.admit_only(arm, cx.waker());
@@ -203,7 +213,7 @@ impl<A: Arms, const N: usize> Select<A, N> {
     }
 }
 
-impl<A: Arms + Unpin, const N: usize> Future for Select<A, N> {
+impl<A: Arms + Unpin, const N: usize, const BIASED: bool> Future for Select<A, N, BIASED> {
     type Output = A::Output;
 
     #[inline]
@@ -223,10 +233,10 @@ impl<A: Arms + Unpin, const N: usize> Future for Select<A, N> {
 }
 
 /// Picks one of `arms` at random, and leaves the others after the first place. Merely starting from a
-/// random arm would favour those that follow idle ones.
+/// random arm would favour those that follow idle ones. A biased select picks the first.
 #[inline(always)]
-fn draw(arms: &mut [usize]) -> usize {
-    let pick = if arms.len() == 1 { 0 } else { random_below(arms.len()) };
+fn draw<const BIASED: bool>(arms: &mut [usize]) -> usize {
+    let pick = if BIASED || arms.len() == 1 { 0 } else { random_below(arms.len()) };
     let arm = arms[pick];
     arms[pick] = arms[0];
     arm

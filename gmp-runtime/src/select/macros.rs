@@ -25,6 +25,8 @@
 /// - The guards are evaluated first, then the futures of the arms that they enable.
 /// - Each ready arm is equally likely to be chosen. An operation on a closed channel is ready. If no
 ///   arm is ready, `default` runs, or without one the select waits.
+/// - With `biased;` before the arms, the first ready one in written order is chosen. An arm that is
+///   always ready then starves those after it.
 /// - An arm that is a `recv`, `send` or `send_from`, or that only waits for one however deep inside,
 ///   has an effect only if it is chosen. An arm of several steps is dropped with those it has taken.
 /// - All the futures are dropped before the body runs. It can use what they borrowed, and `.await`,
@@ -51,7 +53,8 @@
 /// ```
 #[macro_export]
 macro_rules! select {
-    ($($arms:tt)*) => { $crate::__select_arms!(@parse async [] [] $($arms)*) };
+    (biased; $($arms:tt)*) => { $crate::__select_arms!(@parse (async biased) [] [] $($arms)*) };
+    ($($arms:tt)*) => { $crate::__select_arms!(@parse (async) [] [] $($arms)*) };
 }
 
 /// [`select!`](crate::select) for blocking-style code: it waits as `.wait()` does.
@@ -68,7 +71,8 @@ macro_rules! select {
 /// ```
 #[macro_export]
 macro_rules! select_wait {
-    ($($arms:tt)*) => { $crate::__select_arms!(@parse blocking [] [] $($arms)*) };
+    (biased; $($arms:tt)*) => { $crate::__select_arms!(@parse (blocking biased) [] [] $($arms)*) };
+    ($($arms:tt)*) => { $crate::__select_arms!(@parse (blocking) [] [] $($arms)*) };
 }
 
 /// Parses one arm a step. The state is the style, the `default` body, and for each arm so far the
@@ -126,7 +130,7 @@ macro_rules! __select_arms {
         $crate::__select_arms!(@parse $style $default $arms else)
     };
     (@parse $style:tt $default:tt $arms:tt biased; $($rest:tt)*) => {
-        ::core::compile_error!("a select is always fair: for priority, nest another in `default`")
+        ::core::compile_error!("`biased;` goes once, before the first arm of a select")
     };
 
     // As in a `match`, the comma after a block may be left out.
@@ -158,8 +162,10 @@ macro_rules! __select_arms {
         )
     };
 
-    (@run async $select:expr) => { $select.await };
-    (@run blocking $select:expr) => { $crate::__select::Wait::wait($select) };
+    (@run (async $($order:ident)?) $select:expr) => { $select$(.$order())?.await };
+    (@run (blocking $($order:ident)?) $select:expr) => {
+        $crate::__select::Wait::wait($select$(.$order())?)
+    };
     (@is_given) => { false };
     (@is_given $default:tt) => { true };
     (@first $first:expr $(, $other:expr)?) => { $first };

@@ -1,6 +1,7 @@
 //! The ways to start a G, and to run a future from outside one.
 
 mod closure;
+mod join_set;
 mod large;
 mod named;
 mod scope;
@@ -9,6 +10,7 @@ mod start;
 
 pub use closure::go;
 pub(crate) use closure::{start_blocking_job, start_closure};
+pub use join_set::JoinSet;
 pub(crate) use large::{boxed_if_large, is_large};
 pub use named::{Named, named};
 pub use scope::{Scope, ScopedJoinHandle, scope};

@@ -7,8 +7,8 @@ use super::start::Current;
 use super::start_closure;
 use crate::context::NoSwitchGuard;
 use crate::current;
-use crate::g::{self, JoinError, WaitReason};
-use crate::sched::{LastThread, Shared, park_until};
+use crate::g::{self, Id, JoinError, WaitReason};
+use crate::sched::{LastThread, Shared, offer_proc, park_until};
 use crate::util::lock::Lock;
 use crate::util::unwind;
 use std::any::Any;
@@ -98,24 +98,31 @@ impl<'scope> Scope<'scope, '_> {
         children.update(|list| list.unstarted.insert(id, job));
         let children = Arc::clone(&self.children);
         let start = move || children.run(|jobs| jobs.remove(&id));
-        drop(match &self.runtime {
+        let g = match &self.runtime {
             Some(runtime) => start_closure(&**runtime, start, Location::caller()),
             None => start_closure(Current, start, Location::caller()),
-        });
-        ScopedJoinHandle { outcome }
+        };
+        ScopedJoinHandle { outcome, g: g.id() }
     }
 }
 
 /// A way to get the output of a [`Scope`]'s child. Dropping it leaves the child running.
 pub struct ScopedJoinHandle<'scope, T> {
     outcome: Arc<ChildResult<'scope, T>>,
+    g: Id,
 }
 
 impl<T> ScopedJoinHandle<'_, T> {
+    /// The child's id.
+    pub fn id(&self) -> Id {
+        self.g
+    }
+
     /// Waits for the child, or runs it here if it has not started. A panic that this returns is not
     /// raised by the scope.
     pub fn join(self) -> Result<T, JoinError> {
         let _no_switch = NoSwitchGuard::new();
+        offer_proc();
         self.outcome.children.run(|jobs| jobs.remove(&self.outcome.id));
         let result = park_until(LastThread::MaySleep, |cx| {
             let mut state = self.outcome.state.lock();
@@ -129,7 +136,7 @@ impl<T> ScopedJoinHandle<'_, T> {
         result.map_err(|Panicked| {
             let panics = &mut self.outcome.children.0.lock().panics;
             let own = panics.iter().position(|&(id, _)| id == self.outcome.id);
-            JoinError::panicked(panics.remove(own.expect("only the handle takes it")).1)
+            JoinError::panicked(self.g, panics.remove(own.expect("only the handle takes it")).1)
         })
     }
 }

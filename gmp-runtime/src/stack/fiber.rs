@@ -5,7 +5,7 @@
 
 use super::Stack;
 use crate::context::{NoSwitchGuard, ThreadContext};
-use crate::g::{Site, forget_waits};
+use crate::g::{Cancellation, Site, forget_waits};
 use crate::sys;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 use gmp_core::tuning::STACK_RESERVE;
@@ -19,8 +19,15 @@ use std::thread;
 
 type Outcome<T> = Result<T, Box<dyn Any + Send>>;
 
-/// A closure that has a stack. Each switch to it passes the waker of that run.
-pub(crate) struct Fiber<T>(Coroutine<NonNull<Waker>, (), Outcome<T>, Stack>, Bounds);
+/// What each switch to a fiber passes.
+struct Resume {
+    /// That of this run.
+    waker: NonNull<Waker>,
+    must_unwind: bool,
+}
+
+/// A closure that has a stack.
+pub(crate) struct Fiber<T>(Coroutine<Resume, (), Outcome<T>, Stack>, Bounds);
 
 /// What the fault handler needs to know about the stack that is running.
 #[derive(Clone, Copy, Debug)]
@@ -32,14 +39,14 @@ struct Bounds {
 
 /// The way out of the running fiber. It lives at the top of that fiber's stack.
 struct Exit {
-    yielder: NonNull<Yielder<NonNull<Waker>, ()>>,
+    yielder: NonNull<Yielder<Resume, ()>>,
     waker: Cell<NonNull<Waker>>,
 }
 
 impl<T: 'static> Fiber<T> {
     pub fn new(stack: Stack, site: Site, f: impl FnOnce() -> T + 'static) -> Self {
         let bounds = Bounds { low: stack.addresses().start, high: stack.addresses().end, site };
-        let coroutine = Coroutine::with_stack(stack, move |yielder, waker| {
+        let coroutine = Coroutine::with_stack(stack, move |yielder, Resume { waker, .. }| {
             let exit = Exit { yielder: NonNull::from(yielder), waker: Cell::new(waker) };
             ThreadContext::with(|context| context.fiber_exit.replace((&raw const exit).cast()));
             let outcome = panic::catch_unwind(AssertUnwindSafe(f));
@@ -54,7 +61,8 @@ impl<T: 'static> Fiber<T> {
     pub fn resume(&mut self, context: &ThreadContext, waker: &Waker) -> Poll<Outcome<T>> {
         // This side of the switch is on the thread's own stack, and stays on this thread.
         let _entered = context.fiber_bounds.enter(&self.1);
-        match self.0.resume(NonNull::from(waker)) {
+        let must_unwind = context.cancels_fibers.get();
+        match self.0.resume(Resume { waker: NonNull::from(waker), must_unwind }) {
             CoroutineResult::Yield(()) => Poll::Pending,
             CoroutineResult::Return(outcome) => Poll::Ready(outcome),
         }
@@ -86,7 +94,11 @@ pub(crate) fn switch_until<F: Future>(guard: &NoSwitchGuard, mut future: Pin<&mu
             return output;
         }
         // SAFETY: the yielder is this fiber's, and lasts as long as it.
-        exit.waker.set(unsafe { exit.yielder.as_ref() }.suspend(()));
+        let Resume { waker, must_unwind } = unsafe { exit.yielder.as_ref() }.suspend(());
+        exit.waker.set(waker);
+        if must_unwind {
+            Cancellation::raise();
+        }
     }
 }
 

@@ -32,6 +32,12 @@ pub(crate) fn from_instant(instant: Instant) -> Nanos {
     to_nanos(instant.saturating_duration_since(*EPOCH))
 }
 
+/// The reverse of [`from_instant`].
+#[inline]
+pub(crate) fn to_instant(time: Nanos) -> Instant {
+    *EPOCH + Duration::from_nanos(time)
+}
+
 /// `duration` after `instant`, or else an instant that never comes.
 #[inline]
 pub(crate) fn saturating_add(instant: Instant, duration: Duration) -> Instant {

@@ -20,8 +20,8 @@ use portable as platform;
 
 pub(crate) use clock::*;
 pub(crate) use platform::{
-    CpuAlarm, PollEvents, Selector, WakeTimer, allowed_cpus, choose_ticks, find_locking_code,
-    futex, note_timer_slack, shorten_slice, ticks, usable_cpus,
+    CpuAlarm, PollEvents, Selector, WakeTimer, allowed_cpus, choose_ticks, exit_descriptor,
+    find_locking_code, futex, note_timer_slack, shorten_slice, ticks, usable_cpus,
 };
 pub(crate) use posix::*;
 pub(crate) use registers::stack_pointer;

@@ -25,6 +25,31 @@ mod stream;
 mod ticker;
 mod timeout;
 
+use crate::current;
+use crate::driver::Clock;
+use std::time::Instant;
+
 pub use sleep::{Sleep, sleep, sleep_until};
 pub use ticker::{Ticker, ticker};
 pub use timeout::{TimedOut, Timeout, WithTimeout};
+
+/// The time on the current runtime's clock, which all its deadlines go by.
+///
+/// That is [`Instant::now`], except in a [deterministic](crate::Builder::deterministic) runtime. Code that
+/// is to be tested on one should call this, and subtract in place of calling [`Instant::elapsed`].
+///
+/// ```
+/// use gmp_runtime::{Runtime, time};
+/// use std::time::Duration;
+///
+/// Runtime::builder().deterministic(0).build()?.block_on(async {
+///     let (began, day) = (time::now(), Duration::from_secs(24 * 3600));
+///     time::sleep(day).await;
+///     assert_eq!(time::now() - began, day);
+/// });
+/// # std::io::Result::Ok(())
+/// ```
+#[inline]
+pub fn now() -> Instant {
+    current::clock(Clock::instant)
+}

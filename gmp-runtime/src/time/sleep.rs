@@ -1,9 +1,7 @@
 //! Waiting for a time.
 
 use crate::context::budget;
-use crate::driver::Clock;
 use crate::timer::Timer;
-use crate::{current, sys};
 use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
@@ -22,7 +20,7 @@ use std::time::{Duration, Instant};
 /// ```
 #[inline]
 pub fn sleep(duration: Duration) -> Sleep {
-    sleep_until(sys::saturating_add(current::clock(Clock::instant), duration))
+    Sleep { chosen: None, timer: Timer::after(duration) }
 }
 
 /// Waits until `deadline`. If that has passed, the first poll is ready.
@@ -36,7 +34,7 @@ pub fn sleep(duration: Duration) -> Sleep {
 /// ```
 #[inline]
 pub fn sleep_until(deadline: Instant) -> Sleep {
-    Sleep { deadline, timer: Timer::at(deadline) }
+    Sleep { chosen: Some(deadline), timer: Timer::at(deadline) }
 }
 
 /// The future of [`sleep`] and [`sleep_until`]. Dropping it cancels the timer.
@@ -44,14 +42,15 @@ pub fn sleep_until(deadline: Instant) -> Sleep {
 /// It is `Unpin`, so `&mut sleep` can be awaited, and it stays ready until it is reset.
 #[must_use = "a sleep does nothing unless it is awaited"]
 pub struct Sleep {
-    deadline: Instant,
+    /// The deadline, if the program gave it. The timer cannot hold every `Instant`.
+    chosen: Option<Instant>,
     timer: Timer,
 }
 
 impl Sleep {
     /// When it ends. For a duration too long to count, this is centuries away.
     pub fn deadline(&self) -> Instant {
-        self.deadline
+        self.chosen.unwrap_or_else(|| self.timer.deadline())
     }
 
     /// Moves the deadline, earlier or later, whether or not the old one has passed. A task that is
@@ -66,7 +65,7 @@ impl Sleep {
     /// assert!(Instant::now() >= idle.deadline());
     /// ```
     pub fn reset(&mut self, deadline: Instant) {
-        self.deadline = deadline;
+        self.chosen = Some(deadline);
         self.timer.reset(deadline);
     }
 
@@ -88,6 +87,6 @@ impl Future for Sleep {
 
 impl fmt::Debug for Sleep {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Sleep").field("deadline", &self.deadline).finish_non_exhaustive()
+        f.debug_struct("Sleep").field("deadline", &self.deadline()).finish_non_exhaustive()
     }
 }

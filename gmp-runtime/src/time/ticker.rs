@@ -1,8 +1,7 @@
 //! Waiting at regular intervals.
 
-use super::{Sleep, sleep};
-use crate::driver::Clock;
-use crate::{current, sys};
+use super::{Sleep, now, sleep};
+use crate::sys;
 use std::future::poll_fn;
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
@@ -60,7 +59,7 @@ impl Ticker {
     /// ```
     pub fn reset(&mut self, period: Duration) {
         self.period = period;
-        self.next.reset(sys::saturating_add(current::clock(Clock::instant), period));
+        self.next.reset(sys::saturating_add(now(), period));
     }
 
     /// The time between ticks.

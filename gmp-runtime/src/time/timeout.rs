@@ -1,6 +1,7 @@
 //! Giving up on a future.
 
 use crate::claim::Claim;
+use crate::context::budget;
 use crate::g::giving_up;
 use crate::timer::Timer;
 use pin_project_lite::pin_project;
@@ -74,6 +75,13 @@ impl<F: Future> Future for WithTimeout<F> {
             return Poll::Ready(Ok(output));
         }
         ready!(this.timer.poll_elapsed(cx));
+        // A future that was ready may have been refused by the budget.
+        let poll_again = || this.claim.polling(0, || this.future.as_mut().poll(cx));
+        if budget::has_refused()
+            && let Poll::Ready(output) = budget::with_own_budget(poll_again)
+        {
+            return Poll::Ready(Ok(output));
+        }
         giving_up(this.claim.give_up(this.future, cx).map(|it| it.ok_or(TimedOut)), cx.waker())
     }
 }

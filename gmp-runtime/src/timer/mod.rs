@@ -10,17 +10,19 @@ use crate::sched::{Shared, Worker};
 use crate::util::WakerId;
 use crate::{current, sys};
 use gmp_core::Nanos;
+use std::fmt;
+use std::num::NonZero;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
-use std::{fmt, mem};
 
 /// Only the clock says that a timer has elapsed, so no wake can make it early. It spends no budget.
 pub(crate) struct Timer {
     deadline: Nanos,
-    /// Whether the deadline was ahead when it was set, and has not been polled since. The first
-    /// poll then reads no clock: if it has passed after all, the scheduler fires it at once.
-    fresh: bool,
+    /// If the deadline was set by a duration on the system's clock, and has not been polled since: that
+    /// duration, plus one. The first poll then need not read the clock, since the scheduler fires
+    /// a timer that has passed at once. And if it finds a virtual clock, it starts again on that.
+    fresh: Option<NonZero<Nanos>>,
     /// Where it was last armed, which also says what runtime it belongs to.
     timers: Option<Arc<Timers>>,
     armed: Option<Armed>,
@@ -35,18 +37,44 @@ struct Armed {
 impl Timer {
     #[inline(always)]
     pub fn after(duration: Duration) -> Self {
-        let deadline = current::clock(Clock::now).saturating_add(sys::to_nanos(duration));
-        Self { deadline, fresh: !duration.is_zero(), timers: None, armed: None }
+        let duration = sys::to_nanos(duration);
+        current::clock(|clock| {
+            let fresh =
+                (!clock.is_virtual()).then(|| NonZero::<Nanos>::MIN.saturating_add(duration));
+            Self {
+                deadline: clock.now().saturating_add(duration),
+                fresh,
+                timers: None,
+                armed: None,
+            }
+        })
     }
 
     #[inline]
     pub fn at(deadline: Instant) -> Self {
-        Self { deadline: sys::from_instant(deadline), fresh: false, timers: None, armed: None }
+        Self { deadline: sys::from_instant(deadline), fresh: None, timers: None, armed: None }
+    }
+
+    /// For a duration too long to count, this is centuries away.
+    pub fn deadline(&self) -> Instant {
+        sys::to_instant(self.deadline)
+    }
+
+    /// Returns whether the deadline was ahead when it was set, on the clock that it still goes by.
+    #[inline]
+    fn take_fresh(&mut self) -> bool {
+        let Some(duration) = self.fresh.take().map(|it| it.get() - 1) else { return false };
+        current::clock(|clock| {
+            if clock.is_virtual() {
+                self.deadline = clock.now().saturating_add(duration);
+            }
+            duration > 0 && !clock.is_virtual()
+        })
     }
 
     #[inline]
     pub fn poll_elapsed(&mut self, cx: &Context<'_>) -> Poll<()> {
-        if mem::take(&mut self.fresh) {
+        if self.take_fresh() {
             note_wait(cx.waker(), WaitReason::Timer);
             self.arm(cx.waker().clone());
             return Poll::Pending;
@@ -56,6 +84,7 @@ impl Timer {
 
     /// Always reads the clock. Ready with how long ago the deadline passed.
     pub fn poll_lateness(&mut self, cx: &Context<'_>) -> Poll<Nanos> {
+        self.take_fresh();
         let now =
             self.timers.as_ref().map_or_else(|| current::clock(Clock::now), |it| it.clock().now());
         if now >= self.deadline {
@@ -87,7 +116,7 @@ impl Timer {
 
     /// Whoever waits is woken at the new deadline, without another poll.
     pub fn reset(&mut self, deadline: Instant) {
-        (self.deadline, self.fresh) = (sys::from_instant(deadline), false);
+        (self.deadline, self.fresh) = (sys::from_instant(deadline), None);
         if let (Some(timers), Some(armed)) = (&self.timers, &self.armed)
             && !timers.reschedule(armed.key, self.deadline)
         {
@@ -137,8 +166,15 @@ impl Timer {
 /// Calls `waker` after `duration`, or sooner if the runtime shuts down. It cannot be cancelled.
 fn wake_after(duration: Duration, waker: Waker) {
     let mut timer = Timer::after(duration);
-    timer.arm(waker);
-    timer.armed = None;
+    let arm_as_upkeep =
+        |worker: Option<&Worker<'_>>| match worker.and_then(|it| it.shared().deterministic()) {
+            Some(scheduler) => scheduler.upkeep.arm(timer.deadline, waker).map(drop),
+            None => Err(waker),
+        };
+    if let Err(waker) = Worker::with_current(arm_as_upkeep) {
+        timer.arm(waker);
+        timer.armed = None;
+    }
 }
 
 /// Those of the worker's P. Threads with no P share the first P's.

@@ -5,9 +5,7 @@
 use gmp_runtime::prelude::*;
 use gmp_runtime::{chan, select, select_wait};
 use std::future::{pending, ready};
-use std::process::Command;
 use std::rc::Rc;
-use std::{env, fs};
 
 #[test]
 fn bodies_can_leave_the_loop_and_the_function() {
@@ -90,23 +88,37 @@ fn sixty_four_arms_are_all_reachable_and_send() {
     checks.wait().unwrap();
 }
 
-/// Compares only our own messages and their order, so any version of the compiler will do.
 #[test]
 fn misuse_is_explained() {
-    let cases = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/ui/select_misuse.rs");
-    let scratch = tempfile::tempdir().unwrap();
-    let compiled = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()))
-        .args(["--edition=2024", "--emit=metadata", "--error-format=short", cases, "--out-dir"])
-        .arg(scratch.path())
-        .output()
-        .unwrap();
-    let stderr = String::from_utf8_lossy(&compiled.stderr);
-    let source = fs::read_to_string(cases).unwrap();
-    let expected: Vec<_> =
-        source.lines().filter_map(|line| line.split_once("// error: ")).collect();
-    let errors: Vec<_> = stderr.lines().filter(|line| line.contains(": error")).collect();
-    assert!(!errors.is_empty() && errors.len() == expected.len(), "{stderr}");
-    for (error, (case, message)) in errors.into_iter().zip(expected) {
-        assert!(error.contains(message), "{case} gave {error}");
-    }
+    crate::common::assert_refused("select_misuse.rs", &[]);
+}
+
+#[test]
+fn a_biased_select_takes_the_first_ready_arm_of_any_kind() {
+    let ((first, firsts), (second, seconds)) = (chan::unbounded(), chan::unbounded());
+    // Enough to spend a budget several times.
+    let checks = gmp_runtime::spawn(async move {
+        for _ in 0..500 {
+            (first.try_send(1).and(second.try_send(2))).unwrap();
+            assert_eq!(
+                select! { biased; n = firsts.recv() => n, n = seconds.recv() => n },
+                Some(1)
+            );
+            assert_eq!(select! { biased; () = ready(()) => None, n = seconds.recv() => n }, None);
+            let chosen = select! { biased; n = firsts.recv() => n, n = seconds.recv() => n, () = ready(()) => None };
+            assert_eq!(chosen, Some(2));
+            let chosen = select_wait! { biased; default => 0, n = ready(1), if false => n, n = ready(2) => n, n = ready(3) => n };
+            assert_eq!(chosen, 2);
+        }
+    });
+    checks.wait().unwrap();
+}
+
+#[test]
+fn a_biased_select_that_has_waited_still_takes_the_first() {
+    crate::common::on_seeds(|| async {
+        let ((first, firsts), (second, seconds)) = (chan::bounded(1), chan::bounded(1));
+        gmp_runtime::spawn(async move { second.try_send(2).and(first.try_send(1)) });
+        assert_eq!(select! { biased; n = firsts.recv() => n, n = seconds.recv() => n }, Some(1));
+    });
 }

@@ -59,6 +59,14 @@ pub fn on_every_runtime(procs: &[usize], mut test: impl FnMut(Runtime)) {
     }
 }
 
+/// Runs `test` on the virtual clock, with a few seeds, under the watchdog.
+pub fn on_seeds<F: Future<Output = ()>>(test: impl Fn() -> F) {
+    for seed in 0..fewer(20) as u64 {
+        let builder = Runtime::builder().deterministic(seed);
+        watched(&format!("seed {seed}"), || builder.build().unwrap().block_on(test()));
+    }
+}
+
 /// Runs `test`, and ends the process if it hangs.
 pub fn watched<R>(label: &str, test: impl FnOnce() -> R) -> R {
     println!("on {label}");
@@ -163,6 +171,28 @@ pub fn shut_down_cleanly(rt: Runtime) {
 pub fn eventually(mut reached: impl FnMut() -> bool) {
     while !reached() {
         thread::sleep(Duration::from_micros(200));
+    }
+}
+
+/// Compiles a file of `tests/ui`, and checks that each line with an `// error:` comment gets that. It
+/// compares only our own messages and their order, so any version of the compiler will do.
+pub fn assert_refused(file: &str, flags: &[&str]) {
+    let cases = format!("{}/tests/ui/{file}", env!("CARGO_MANIFEST_DIR"));
+    let scratch = tempfile::tempdir().unwrap();
+    let compiled = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()))
+        .args(flags)
+        .args(["--edition=2024", "--emit=metadata", "--error-format=short", &cases, "--out-dir"])
+        .arg(scratch.path())
+        .output()
+        .unwrap();
+    let stderr = String::from_utf8_lossy(&compiled.stderr);
+    let source = std::fs::read_to_string(cases).unwrap();
+    let expected: Vec<_> =
+        source.lines().filter_map(|line| line.split_once("// error: ")).collect();
+    let errors: Vec<_> = stderr.lines().filter(|line| line.contains(": error")).collect();
+    assert!(!errors.is_empty() && errors.len() == expected.len(), "{stderr}");
+    for (error, (case, message)) in errors.into_iter().zip(expected) {
+        assert!(error.contains(message), "{case} gave {error}");
     }
 }
 

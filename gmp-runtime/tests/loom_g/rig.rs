@@ -30,7 +30,9 @@ impl Schedule for RunsAtOnce {
 }
 
 fn poll_once(g: Runnable) -> Option<Runnable> {
-    ThreadContext::with(|context| g.run(context, &ThreadActivity::default(), || false))
+    ThreadContext::with(|context| {
+        g.run(context, &ThreadActivity::default(), gmp_core::tuning::BUDGET, || false)
+    })
 }
 
 fn run(mut g: Runnable) {
@@ -73,8 +75,9 @@ pub struct G {
 impl G {
     /// A queued G with a handle, which waits for that many `events` and has that many `wakers`.
     pub fn spawn(events: usize, wakers: usize) -> Self {
-        let scheduler =
-            Arc::new_cyclic(|this: &Weak<RunsAtOnce>| RunsAtOnce(GPool::new(this.clone())));
+        let scheduler = Arc::new_cyclic(|this: &Weak<RunsAtOnce>| {
+            RunsAtOnce(GPool::new(this.clone(), Default::default()))
+        });
         let events = [0, 1].map(|event| AtomicBool::new(event >= events));
         let probe = Arc::new(Probe { events, wakers: Mutex::default(), woken: AtomicU8::new(0) });
         let (theirs, mut is_first) = (Arc::clone(&probe), true);

@@ -50,7 +50,7 @@ mod current {
 
 mod g {
     #[derive(Debug)]
-    pub struct GId(pub usize);
+    pub struct Id(pub usize);
 
     pub type Label = ();
 }

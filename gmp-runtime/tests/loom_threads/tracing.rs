@@ -4,7 +4,7 @@
 #[path = "../../src/events/track.rs"]
 mod track;
 
-use crate::g::GId;
+use crate::g::Id;
 use crate::harness::bounded;
 use crate::race;
 use std::rc::Rc;
@@ -16,11 +16,11 @@ fn records_keep_their_order_across_collections() {
     bounded(3, || {
         let (track, mut numbers) = (Rc::new(Track::default()), Vec::new());
         let mut receive = |record: Record| match record.what {
-            RecordKind::Wake(GId(number)) => numbers.push(number),
+            RecordKind::Wake(Id(number)) => numbers.push(number),
             other => panic!("a track with room gave {other:?}"),
         };
         track.open(2);
-        let record = |track: &Track| (0..2).for_each(|n| track.record(|| RecordKind::Wake(GId(n))));
+        let record = |track: &Track| (0..2).for_each(|n| track.record(|| RecordKind::Wake(Id(n))));
         race(&track, &[record], |track| {
             (0..2).for_each(|_| track.collect(&mut Vec::with_capacity(2), &mut receive));
         });

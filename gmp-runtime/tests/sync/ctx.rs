@@ -1,8 +1,8 @@
-use crate::common::{eventually, fewer, on_every_runtime, watched};
+use crate::common::{fewer, on_every_runtime, on_seeds, watched};
 use crate::support::{Manual, join_all, start_mixed};
 use gmp_runtime::prelude::*;
 use gmp_runtime::sync::WaitGroup;
-use gmp_runtime::{CancelCause, Cancelled, Ctx};
+use gmp_runtime::{CancelCause, Cancelled, Ctx, time};
 use std::future::pending;
 use std::sync::Barrier;
 use std::time::{Duration, Instant};
@@ -63,9 +63,13 @@ fn a_deadline_wakes_every_kind_of_waiter_and_never_early() {
 
 #[test]
 fn a_deadline_passes_with_nobody_waiting() {
-    let timed = Ctx::root().with_timeout(Duration::from_millis(1));
-    watched("one thread", || eventually(|| timed.is_cancelled()));
-    assert!(Instant::now() >= timed.deadline().unwrap());
+    on_seeds(|| async {
+        let (timed, instant) = (Ctx::root().with_timeout(HOUR), Duration::from_nanos(1));
+        time::sleep(HOUR - instant).await;
+        assert!(!timed.is_cancelled());
+        time::sleep(instant).await;
+        assert!(timed.is_cancelled());
+    });
 }
 
 #[test]
@@ -89,16 +93,14 @@ fn a_child_can_only_shorten_the_deadline() {
 
 #[test]
 fn extreme_timeouts_are_fine() {
-    on_every_runtime(&[1], |rt| {
-        rt.block_on(async {
-            let root = Ctx::root();
-            root.with_timeout(Duration::ZERO).done().await;
-            for endless in [Duration::MAX, Duration::from_secs(1 << 62), 10_000_000 * HOUR] {
-                let ctx = root.with_timeout(endless);
-                assert!(ctx.done().timeout(Duration::from_millis(1)).await.is_err());
-                assert!(!ctx.is_cancelled());
-            }
-        });
+    on_seeds(|| async {
+        let root = Ctx::root();
+        root.with_timeout(Duration::ZERO).done().await;
+        for endless in [Duration::MAX, Duration::from_secs(1 << 62), 10_000_000 * HOUR] {
+            let ctx = root.with_timeout(endless);
+            assert!(ctx.done().timeout(1000 * HOUR).await.is_err());
+            assert!(!ctx.is_cancelled());
+        }
     });
 }
 

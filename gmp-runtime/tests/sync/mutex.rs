@@ -1,5 +1,5 @@
 use crate::common::on_every_runtime;
-use crate::common::waiters::with_timers_stopped;
+use crate::common::on_seeds;
 use crate::support::{KINDS, Kind, Manual, join_all, panic_message, start_mixed};
 use gmp_runtime::prelude::*;
 use gmp_runtime::sync::Mutex;
@@ -57,13 +57,13 @@ fn a_holder_that_relocks_at_once_starves_nobody() {
 
 #[test]
 fn newcomers_barge_until_a_waiter_has_lost_for_a_millisecond() {
-    with_timers_stopped(|| {
+    on_seeds(|| async {
         let mutex = Mutex::new(());
         let holder = mutex.try_lock().unwrap();
         let mut waiter = Manual::waiting(mutex.lock());
         drop(holder);
         let barger = mutex.try_lock().expect("a free mutex goes to a newcomer");
-        thread::sleep(Duration::from_millis(2));
+        gmp_runtime::time::sleep(Duration::from_millis(2)).await;
         assert!(waiter.is_woken() && waiter.poll().is_pending());
         drop(barger);
         assert!(mutex.try_lock().is_none());
@@ -76,11 +76,11 @@ fn newcomers_barge_until_a_waiter_has_lost_for_a_millisecond() {
 
 #[test]
 fn a_starving_waiter_that_is_dropped_frees_its_reservation() {
-    with_timers_stopped(|| {
+    on_seeds(|| async {
         let mutex = Mutex::new(());
         let holder = mutex.try_lock().unwrap();
         let mut waiter = Manual::waiting(mutex.lock());
-        thread::sleep(Duration::from_millis(2));
+        gmp_runtime::time::sleep(Duration::from_millis(2)).await;
         assert!(waiter.poll().is_pending());
         drop(holder);
         assert!(mutex.try_lock().is_none());
@@ -91,7 +91,7 @@ fn a_starving_waiter_that_is_dropped_frees_its_reservation() {
 
 #[test]
 fn waiters_are_woken_one_at_a_time_in_order() {
-    with_timers_stopped(|| {
+    on_seeds(|| async {
         let mutex = Mutex::new(());
         let mut holder = mutex.try_lock().unwrap();
         let mut waiters: Vec<_> = (0..100).map(|_| Manual::waiting(mutex.lock())).collect();

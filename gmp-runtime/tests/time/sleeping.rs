@@ -1,9 +1,9 @@
 //! When sleeps end, in what order, and whom they wake.
 
-use crate::common::{fewer, on_every_backend, on_every_runtime};
+use crate::common::{fewer, on_every_runtime, on_seeds};
 use crate::support::{HOUR, MS, poll_with, start, waker_fn};
 use gmp_runtime::prelude::*;
-use gmp_runtime::{Preemption, spawn, time};
+use gmp_runtime::{spawn, time};
 use std::sync::mpsc::{self, TryRecvError};
 use std::sync::{Arc, Mutex};
 use std::task::Waker;
@@ -28,26 +28,20 @@ fn no_sleep_ends_early() {
 
 #[test]
 fn waiters_wake_in_deadline_order_and_ties_in_arming_order() {
-    const STEPS: [u32; 13] = [4, 7, 1, 4, 9, 0, 2, 7, 3, 4, 8, 1, 5];
-    on_every_backend(|builder| {
-        // With one P that is never taken, nothing fires until the G has set every deadline.
-        let rt = builder.procs(1).preemption(Preemption::Off).build().unwrap();
+    on_seeds(|| async {
+        const STEPS: [u32; 13] = [4, 7, 1, 4, 9, 0, 2, 7, 3, 4, 8, 1, 5];
         let (report, woken) = mpsc::channel();
-        let arm_all = rt.spawn(async move {
-            let mut sleeps = STEPS.map(|_| time::sleep(HOUR));
-            for (index, sleep) in sleeps.iter_mut().enumerate() {
-                let report = report.clone();
-                let waker = waker_fn(move || report.send(index).unwrap());
-                assert!(poll_with(sleep, &waker).is_pending());
-            }
-            let began = Instant::now();
-            sleeps.iter_mut().zip(STEPS).for_each(|(sleep, n)| sleep.reset(began + 20 * MS * n));
-            sleeps
-        });
-        let _sleeps = rt.block_on(arm_all).unwrap();
+        let mut sleeps = STEPS.map(|_| time::sleep(HOUR));
+        for (index, sleep) in sleeps.iter_mut().enumerate() {
+            let report = report.clone();
+            let waker = waker_fn(move || report.send(index).unwrap());
+            assert!(poll_with(sleep, &waker).is_pending());
+        }
+        sleeps.iter_mut().zip(STEPS).for_each(|(sleep, n)| sleep.reset(time::now() + MS * n));
+        time::sleep(HOUR).await;
         let mut expected: Vec<_> = (0..STEPS.len()).collect();
         expected.sort_by_key(|&index| STEPS[index]);
-        assert_eq!(woken.iter().collect::<Vec<_>>(), expected);
+        assert_eq!(woken.try_iter().collect::<Vec<_>>(), expected);
     });
 }
 
@@ -79,29 +73,25 @@ fn a_reset_into_the_past_always_wakes_the_waiter() {
 
 #[test]
 fn a_reset_to_later_does_not_fire_at_the_old_deadline() {
-    on_every_runtime(&[1, 2], |rt| {
-        let mut sleep = time::sleep(HOUR);
-        let wakes = rt.block_on(async { start(&mut sleep) });
-        let (old, new) = (Instant::now() + 20 * MS, Instant::now() + 40 * MS);
-        sleep.reset(old);
-        sleep.reset(new);
-        // If this thread was held up between the resets, the old deadline was right to fire.
-        let floor = if Instant::now() < old { new } else { old };
-        assert!(wakes.recv().unwrap() >= floor);
-        rt.block_on(&mut sleep);
-        assert!(Instant::now() >= new);
+    on_seeds(|| async {
+        let (mut sleep, began) = (time::sleep(HOUR), time::now());
+        let wakes = start(&mut sleep);
+        sleep.reset(began + 20 * MS);
+        sleep.reset(began + 40 * MS);
+        time::sleep(HOUR).await;
+        assert_eq!(wakes.try_iter().collect::<Vec<_>>(), [began + 40 * MS]);
     });
 }
 
 #[test]
 fn an_elapsed_sleep_can_be_reset_and_used_again() {
-    on_every_runtime(&[1, 2], |rt| {
+    on_seeds(|| async {
         let mut sleep = time::sleep(Duration::ZERO);
         for _ in 0..20 {
-            let deadline = Instant::now() + MS / 5;
+            let deadline = time::now() + HOUR;
             sleep.reset(deadline);
-            rt.block_on(&mut sleep);
-            assert!(Instant::now() >= deadline);
+            (&mut sleep).await;
+            assert_eq!(time::now(), deadline);
         }
     });
 }

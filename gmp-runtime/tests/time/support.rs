@@ -23,7 +23,7 @@ pub fn waker_fn(on_wake: impl Fn() + Send + Sync + 'static) -> Waker {
 /// A waker that sends the time of each wake. The channel closes when its last clone is gone.
 pub fn reporting_waker() -> (Waker, mpsc::Receiver<Instant>) {
     let (report, wakes) = mpsc::channel();
-    (waker_fn(move || _ = report.send(Instant::now())), wakes)
+    (waker_fn(move || _ = report.send(gmp_runtime::time::now())), wakes)
 }
 
 pub fn poll_with<F: Future + Unpin>(future: &mut F, waker: &Waker) -> Poll<F::Output> {

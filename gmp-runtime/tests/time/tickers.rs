@@ -1,10 +1,9 @@
 //! Phase, skipping and reset.
 
-use crate::common::on_every_runtime;
+use crate::common::{on_every_runtime, on_seeds};
 use crate::support::{HOUR, MS, poll_with, start};
 use gmp_runtime::time;
 use std::task::Waker;
-use std::thread;
 use std::time::Instant;
 
 #[test]
@@ -29,30 +28,25 @@ fn ticks_keep_their_phase_and_are_never_early() {
 
 #[test]
 fn a_slow_caller_gets_one_late_tick_and_skips_the_rest() {
-    on_every_runtime(&[1], |rt| {
-        let mut ticker = time::ticker(MS);
-        thread::sleep(10 * MS);
-        let before = Instant::now();
-        let late = rt.block_on(ticker.tick());
-        let after = Instant::now();
-        let next = rt.block_on(ticker.tick());
-        assert!(late + 9 * MS <= before);
-        assert!(before < next && next <= after + MS);
-        assert_eq!((next - late).as_nanos() % MS.as_nanos(), 0);
+    on_seeds(|| async {
+        let (mut ticker, began) = (time::ticker(2 * MS), time::now());
+        time::sleep(21 * MS).await;
+        assert_eq!((ticker.tick().await - began, time::now() - began), (2 * MS, 21 * MS));
+        assert_eq!((ticker.tick().await - began, time::now() - began), (22 * MS, 22 * MS));
     });
 }
 
 #[test]
 fn a_reset_drops_the_due_tick_and_wakes_the_waiter_at_the_new_period() {
-    on_every_runtime(&[1], |rt| {
+    on_seeds(|| async {
         let mut ticker = time::ticker(MS);
-        thread::sleep(2 * MS);
+        time::sleep(2 * MS).await;
         ticker.reset(HOUR);
-        let wakes = rt.block_on(async { start(&mut ticker.tick()) });
-        let began = Instant::now();
+        let (wakes, began) = (start(&mut ticker.tick()), time::now());
         ticker.reset(2 * MS);
         assert_eq!(ticker.period(), 2 * MS);
-        assert!(wakes.recv().unwrap() >= began + 2 * MS);
+        time::sleep(3 * MS).await;
+        assert_eq!(wakes.try_recv(), Ok(began + 2 * MS));
         assert!(poll_with(&mut ticker.tick(), Waker::noop()).is_ready());
     });
 }

@@ -1,6 +1,6 @@
 //! Which of a future and its time limit wins.
 
-use crate::common::on_every_runtime;
+use crate::common::{on_every_runtime, on_seeds};
 use crate::support::{HOUR, MS, poll_with, start};
 use gmp_runtime::prelude::*;
 use gmp_runtime::time::{self, TimedOut};
@@ -13,17 +13,14 @@ use std::time::{Duration, Instant};
 
 #[test]
 fn the_earlier_of_future_and_limit_wins() {
-    on_every_runtime(&[1, 2], |rt| {
-        let racing = rt.spawn(async {
-            assert_eq!(time::sleep(MS).timeout(HOUR).await, Ok(()));
-            let began = Instant::now();
-            assert_eq!(time::sleep(HOUR).timeout(MS).await, Err(TimedOut));
-            assert!(began.elapsed() >= MS);
-            assert_eq!(pending::<()>().timeout_at(began + 5 * MS).await, Err(TimedOut));
-            assert!(began.elapsed() >= 5 * MS);
-            assert_eq!(pending::<()>().timeout(MS).timeout(HOUR).await, Ok(Err(TimedOut)));
-        });
-        rt.block_on(racing).unwrap();
+    on_seeds(|| async {
+        let began = time::now();
+        assert_eq!(time::sleep(MS).timeout(HOUR).await, Ok(()));
+        assert_eq!(time::sleep(HOUR).timeout(MS).await, Err(TimedOut));
+        assert_eq!(time::now() - began, 2 * MS);
+        assert_eq!(pending::<()>().timeout_at(began + 5 * MS).await, Err(TimedOut));
+        assert_eq!(pending::<()>().timeout(MS).timeout(HOUR).await, Ok(Err(TimedOut)));
+        assert_eq!(time::now() - began, 6 * MS);
     });
 }
 

@@ -8,7 +8,7 @@ async fn misuse() {
     select! { default => 1, default => 2 } // error: only one `default`
     select! { v = rx.recv() => v, else => 2 } // error: no `else` arm
     select! { v = rx.recv() => { v } else => 2 } // error: no `else` arm
-    select! { biased; v = rx.recv() => v } // error: always fair
+    select! { v = rx.recv() => v, biased; } // error: before the first arm
     select! { rx.recv() => 1 } // error: `pattern = future => body,`
     select! { v = rx.recv() if on => v } // error: `pattern = future, if guard => body,`
     select! { v = a.recv() => v v = b.recv() => v } // error: `pattern = future => body,`

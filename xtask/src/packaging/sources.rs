@@ -8,6 +8,9 @@ use xshell::{Shell, cmd};
 
 use crate::LIBRARIES;
 
+/// The libraries, and the crate of their attributes.
+const PACKAGES: [&str; 4] = ["gmp-macros", LIBRARIES[0], LIBRARIES[1], LIBRARIES[2]];
+
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The project has no public address to give.
@@ -16,7 +19,7 @@ const ACCEPTED_WARNING: &str = "manifest has no documentation, homepage or repos
 /// Packages the libraries in `target`, and unpacks them into `directory`.
 pub fn packages(sh: &Shell, target: &Path, directory: &Path) -> Result<String> {
     // The project's builds verify the packages, so Cargo need not build them too.
-    let chosen = LIBRARIES.map(|library| format!("--package={library}"));
+    let chosen = PACKAGES.map(|library| format!("--package={library}"));
     let package = cmd!(
         sh,
         "cargo package --locked --allow-dirty --no-verify --color never --target-dir {target}
@@ -30,7 +33,7 @@ pub fn packages(sh: &Shell, target: &Path, directory: &Path) -> Result<String> {
 
     sh.create_dir(directory)?;
     let mut tables = format!("dependencies.gmp-runtime = '={VERSION}'\n[patch.crates-io]\n");
-    for library in LIBRARIES {
+    for library in PACKAGES {
         let archive = target.join(format!("package/{library}-{VERSION}.crate"));
         cmd!(sh, "tar -xzf {archive} -C {directory}").quiet().run()?;
         let unpacked = directory.join(format!("{library}-{VERSION}"));

@@ -3,7 +3,7 @@
 use super::TraceSummary;
 use super::json::Json;
 use crate::events::RecordKind;
-use crate::g::{GId, Label};
+use crate::g::{Id, Label};
 use gmp_core::tuning::TRACE_COUNTER_STEP;
 use gmp_core::{Event, MachineId, Nanos, ProcActivity};
 use rustc_hash::FxHashMap;
@@ -16,9 +16,9 @@ pub(super) struct Timeline {
     /// One for each P, and then one for threads with no P, whose counter is the global queue's.
     tracks: Box<[TrackState]>,
     /// The track and time of each wake whose G has yet to run.
-    wakes: FxHashMap<GId, (usize, Nanos)>,
+    wakes: FxHashMap<Id, (usize, Nanos)>,
     /// The G that each M last ran, if it has a name.
-    names: FxHashMap<MachineId, (GId, Arc<str>)>,
+    names: FxHashMap<MachineId, (Id, Arc<str>)>,
     sites: Sites,
     /// How many tracks are dropping events. No arrow can be trusted meanwhile.
     dropping: usize,
@@ -35,7 +35,7 @@ struct TrackState {
 
 enum Slice {
     G {
-        g: GId,
+        g: Id,
         label: Label,
         name: Option<Arc<str>>,
         machine: MachineId,
@@ -192,7 +192,7 @@ impl Timeline {
         Json(&mut self.text).event("i", track, time).titled("sched", name).raw(r#","s":"t""#)
     }
 
-    fn wake(&mut self, track: usize, time: Nanos, g: GId) {
+    fn wake(&mut self, track: usize, time: Nanos, g: Id) {
         if self.tracks[track].open.is_none() {
             // A viewer draws an arrow only from a slice.
             Json(&mut self.text).slice(track, time, time + 2).titled("sched", "wake").raw("}");
@@ -203,7 +203,7 @@ impl Timeline {
     }
 
     /// The head is just inside the slice that has begun, since viewers differ about its very edge.
-    fn arrow_to(&mut self, g: GId, track: usize, time: Nanos) {
+    fn arrow_to(&mut self, g: Id, track: usize, time: Nanos) {
         let Some(tail) = self.wakes.remove(&g) else { return };
         self.arrows += 1;
         for (phase, (track, time), close) in
@@ -241,7 +241,7 @@ impl Slice {
                     None => json.raw(site),
                 };
                 let json = json.raw(r#","args":{"site":"#).raw(site);
-                json.field("g", g.0 as u64).field("m", *machine as u64).raw("}}")
+                json.field("g", g.number()).field("m", *machine as u64).raw("}}")
             }
             Self::Waker => json.titled("sched", "waker").raw("}"),
             Self::Activity(activity) => {

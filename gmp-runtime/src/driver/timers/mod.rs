@@ -61,7 +61,12 @@ impl Timers {
 
     /// Whether a timer is armed that has a deadline. Unlike `next_deadline`, it is exact.
     pub fn will_fire(&self) -> bool {
-        self.next_deadline() != NEVER && self.heap.lock().earliest() != NEVER
+        self.next_deadline() != NEVER && self.earliest() != NEVER
+    }
+
+    /// The deadline of the earliest timer, or `NEVER`.
+    pub fn earliest(&self) -> Nanos {
+        self.heap.lock().earliest()
     }
 
     #[inline]

@@ -7,6 +7,7 @@ use crate::sched::host::OsHost;
 use crate::sched::settings::Hook;
 use crate::sched::{idle_hint, preempt};
 use crate::util::unwind;
+use gmp_core::tuning::BUDGET;
 use gmp_core::{
     Cause, Goroutine, Machine, MachineId, MachineLocal, Nanos, Origin, ProcId, RunQueue, StatusWord,
 };
@@ -18,7 +19,9 @@ use std::task::Waker;
 impl<Q: RunQueue<Runnable>> Goroutine<OsHost<Q>> for Runnable {
     #[inline(always)]
     fn run(self, worker: &Worker<'_>) -> Option<Self> {
-        self.run(worker.context, &worker.record.activity, || worker.shared().flags.is_stopped())
+        self.run(worker.context, &worker.record.activity, BUDGET, || {
+            worker.shared().flags.is_stopped()
+        })
     }
 
     fn pinned(machine: MachineId) -> Self {
@@ -36,6 +39,24 @@ impl<Q: RunQueue<Runnable>> Goroutine<OsHost<Q>> for Runnable {
 }
 
 impl Worker<'_> {
+    /// `queued` gives the lengths of the P's queue and the global one.
+    pub(in crate::sched) fn trace_run(
+        &self,
+        proc: ProcId,
+        g: &Runnable,
+        queued: impl FnOnce() -> [usize; 2],
+    ) {
+        let Some(label) = g.label() else { return };
+        let narrow = |number| u32::try_from(number).unwrap_or(u32::MAX);
+        self.shared.events.proc_tracks[proc].record(|| RecordKind::Run {
+            g: g.id(),
+            label,
+            name: label.is_named().then(|| self.shared.gs.name_of(g.address())).flatten(),
+            machine: narrow(self.local.id()),
+            queued: queued().map(narrow),
+        });
+    }
+
     fn sleep(&self, until: Nanos, network: Option<&mut Vec<Waker>>) {
         let (parker, drivers) = (&self.record.parker, &self.shared.drivers);
         idle_hint::before_sleep(self.shared);
@@ -145,17 +166,10 @@ impl<Q: RunQueue<Runnable>> Machine<OsHost<Q>> for Worker<'_> {
     }
 
     fn on_run(&self, proc: ProcId, g: &mut Runnable) {
-        let (shared, id, Some(label)) = (self.shared, g.id(), g.label()) else { return };
-        let narrow = |number| u32::try_from(number).unwrap_or(u32::MAX);
-        shared.events.proc_tracks[proc].record(|| RecordKind::Run {
-            g: id,
-            label,
-            name: label.is_named().then(|| shared.gs.name_of(id)).flatten(),
-            machine: narrow(self.local.id()),
-            queued: shared.scheduler.queued(proc).map(narrow),
-        });
+        let (shared, Some(label)) = (self.shared, g.label()) else { return };
+        self.trace_run(proc, g, || shared.scheduler.queued(proc));
         if label.is_timed() {
-            shared.events.latencies.on_run(id);
+            shared.events.latencies.on_run(g.address());
         }
         // Shutdown's scan may not have seen this G yet.
         if shared.flags.is_closing() {

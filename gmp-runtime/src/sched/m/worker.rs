@@ -120,6 +120,10 @@ impl<'a> Worker<'a> {
         self.record
     }
 
+    pub(in crate::sched) fn context(&self) -> &'a ThreadContext {
+        self.context
+    }
+
     pub(in crate::sched) fn local(&self) -> &MachineLocal {
         &self.local
     }

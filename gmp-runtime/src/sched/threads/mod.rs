@@ -16,6 +16,7 @@ pub(crate) use monitor::MonitorThread;
 pub(super) use sleepers::ThreadWaker;
 pub(crate) use sleepers::sleepers;
 pub(crate) use start::start;
+pub(super) use start::start_machine;
 
 use super::Settings;
 use super::m::MachineTable;

@@ -26,10 +26,15 @@ pub(crate) fn start(
     settings.config.cpus = sys::allowed_cpus();
     let shared = Shared::new(procs, settings);
     let machines = if shared.settings.starts_all_machines { procs } else { 1 };
-    let started = (0..machines)
-        .try_for_each(|_| start_machine(&shared))
-        .and_then(|()| start_service(&shared, "gmp-sysmon", run_sysmon))
-        .and_then(|()| start_service(&shared, "gmp-spawner", |it| spawner::run(it, when_idle)));
+    let started = (0..machines).try_for_each(|_| start_machine(&shared)).and_then(|()| {
+        if shared.deterministic().is_some() {
+            // It starts an M whenever it needs one, so closures need not wait for those.
+            shared.closures.set_threads(shared.settings.max_threads, shared.settings.max_threads);
+            return start_service(&shared, "gmp-watcher", run_watcher);
+        }
+        start_service(&shared, "gmp-sysmon", run_sysmon)?;
+        start_service(&shared, "gmp-spawner", |it| spawner::run(it, when_idle))
+    });
     idle_hint::list_runtime(&shared);
     if let Err(error) = started.and_then(|()| start_more(&shared)) {
         shut_down(&shared, Duration::ZERO, Jobs::Bound, || {});
@@ -50,7 +55,7 @@ fn start_service(
     })
 }
 
-pub(super) fn start_machine(shared: &Arc<Shared>) -> io::Result<()> {
+pub(in crate::sched) fn start_machine(shared: &Arc<Shared>) -> io::Result<()> {
     let (threads, theirs) = (&shared.threads, Arc::clone(shared));
     let mut name = shared.settings.thread_name.clone();
     if let Some(name_thread) = &shared.settings.name_thread {
@@ -85,6 +90,12 @@ fn run_machine(shared: &Arc<Shared>) {
         });
     });
     shared.threads.machine_ended(!shared.flags.is_stopped());
+}
+
+fn run_watcher(shared: &Arc<Shared>) {
+    // There is no spawner, and shutdown wakes whoever sleeps on its parker.
+    let sleep = |until| _ = shared.threads.spawner.park_until(until);
+    shared.deterministic().inspect(|scheduler| scheduler.watch(shared, sleep));
 }
 
 fn run_sysmon(shared: &Arc<Shared>) {

@@ -108,12 +108,20 @@ fn our_mark() -> *mut c_void {
     HANDLED.as_ptr().cast_mut().cast()
 }
 
+/// Whether a signal comes from a [`CpuAlarm`].
+///
+/// # Safety
+/// `info` is what the kernel gave to a handler.
+pub(in crate::sys) unsafe fn is_alarm(info: *mut libc::siginfo_t) -> bool {
+    // SAFETY: as the caller promises. It holds a value if it is from a timer.
+    unsafe { (*info).si_code == libc::SI_TIMER && (*info).si_value().sival_ptr == our_mark() }
+}
+
 extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     let Some(chained) = HANDLED[signal as usize].get() else { return };
-    // SAFETY: these are the kernel's arguments for this signal, and `info` holds a value if it is
-    // from a timer.
+    // SAFETY: these are the kernel's arguments for this signal.
     unsafe {
-        if (*info).si_code == libc::SI_TIMER && (*info).si_value().sival_ptr == our_mark() {
+        if is_alarm(info) {
             keeping_errno(|| (chained.ours)(is_safe_point(context)));
         } else {
             chained.forward(signal, info, context);

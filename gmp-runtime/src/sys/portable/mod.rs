@@ -93,3 +93,16 @@ impl Mapping {
 
     pub fn forbid_huge_pages(&self) {}
 }
+
+/// A child's end is then learnt from `SIGCHLD`.
+pub(crate) fn exit_descriptor(_: &std::process::Child) -> Option<std::os::fd::OwnedFd> {
+    None
+}
+
+/// There are no alarms here.
+///
+/// # Safety
+/// It is unsafe only to match the other platform.
+pub(super) unsafe fn is_alarm(_: *mut libc::siginfo_t) -> bool {
+    false
+}

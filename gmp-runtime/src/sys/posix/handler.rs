@@ -84,6 +84,10 @@ pub(in crate::sys) fn install_chained<T>(
         action.sa_sigaction = handler as usize;
         action.sa_flags &= if is_alone { 0 } else { libc::SA_ONSTACK | libc::SA_RESTART };
         action.sa_flags |= libc::SA_SIGINFO | if is_alone { libc::SA_RESTART } else { 0 };
+        if signal == libc::SIGCHLD && chained.previous.sa_sigaction == libc::SIG_IGN {
+            // Ignoring it had the kernel reap the children.
+            action.sa_flags |= libc::SA_NOCLDWAIT;
+        }
         if stack == HandlerStack::Own || (stack == HandlerStack::OwnIfAlone && is_alone) {
             action.sa_flags |= libc::SA_ONSTACK;
         }
@@ -94,6 +98,11 @@ pub(in crate::sys) fn install_chained<T>(
 impl<T> Chained<T> {
     fn has_previous(&self) -> bool {
         !matches!(self.previous.sa_sigaction, libc::SIG_DFL | libc::SIG_IGN)
+    }
+
+    /// Whether the signal was neither handled nor ignored.
+    pub fn was_default(&self) -> bool {
+        self.previous.sa_sigaction == libc::SIG_DFL
     }
 
     /// Calls the handler that was replaced, and returns whether there was one.

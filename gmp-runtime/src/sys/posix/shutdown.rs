@@ -75,7 +75,7 @@ extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_
 }
 
 /// Ends the process so that its parent sees which signal did it.
-fn die_of(signal: c_int) -> ! {
+pub(super) fn die_of(signal: c_int) -> ! {
     // SAFETY: these calls take only numbers, and are all allowed in a signal handler.
     unsafe {
         libc::signal(signal, libc::SIG_DFL);

@@ -37,6 +37,18 @@ pub(crate) fn keep_alive(socket: &impl AsFd) {
     }
 }
 
+/// Sends the acknowledgement that a TCP socket has put off, if there is one. Only Linux can.
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+pub(crate) fn acknowledge_now(socket: std::os::fd::RawFd) {
+    #[cfg(target_os = "linux")]
+    {
+        let on: libc::c_int = 1;
+        let (value, size) = ((&raw const on).cast(), size_of_val(&on) as libc::socklen_t);
+        // SAFETY: `on` outlives the call, which fails or is harmless for any other descriptor.
+        unsafe { libc::setsockopt(socket, libc::IPPROTO_TCP, libc::TCP_QUICKACK, value, size) };
+    }
+}
+
 /// Turns an error from `accept` that concerns one connection into `Interrupted`, so that it is retried.
 /// Linux reports there what the network did to a connection that was waiting.
 pub(crate) fn skip_failed_connection(error: io::Error) -> io::Error {
