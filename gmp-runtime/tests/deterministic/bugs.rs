@@ -111,7 +111,7 @@ fn missed_cancellation() {
         let their_jobs = Arc::clone(&jobs);
         let shut_down = async move {
             stop.cancel();
-            their_jobs.lock().await.iter().for_each(|job| _ = job.cancel());
+            their_jobs.lock().await.iter().for_each(Ctx::cancel);
         };
         both(submit, shut_down).await;
         assert!(

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::thread;
+use std::time::Duration;
 
 #[test]
 fn every_kind_of_deadline_passes_at_once_and_only_on_its_own_runtime() {
@@ -74,7 +75,7 @@ fn a_ready_future_beats_its_limit_whatever_the_budget() {
         with_seed(seed, async {
             let lock = RwLock::new(());
             for _ in 0..10 {
-                assert!(lock.read().timeout(0 * MS).await.is_ok());
+                assert!(lock.read().timeout(Duration::ZERO).await.is_ok());
             }
         });
     }

@@ -105,7 +105,11 @@ fn shutdown_ends_every_closure_and_leaves_no_thread() {
                 [|| pending().wait(), || time::sleep(MS).wait(), || yield_now().wait()];
             let gs = endless.map(|step| {
                 let held = Arc::clone(&held);
-                rt.go(move || std::iter::repeat(&held).for_each(|_| step()))
+                rt.go(move || {
+                    while Arc::strong_count(&held) > 0 {
+                        step()
+                    }
+                })
             });
             rt.block_on(async { (0..20).for_each(|_| yield_now().wait()) });
             let handle = rt.handle().clone();

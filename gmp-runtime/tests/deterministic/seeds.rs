@@ -11,6 +11,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::task::Poll;
 use std::thread;
+use std::time::Duration;
 
 /// Each kind of G takes a lock, sleeps and selects, and writes down what it sees.
 async fn every_kind() -> Vec<String> {
@@ -113,7 +114,7 @@ fn children_that_are_joined_in_order_can_run_in_any() {
 
 #[test]
 fn the_real_time_that_a_g_takes_changes_nothing() {
-    let run = |seed, pause: std::time::Duration| {
+    let run = |seed, pause: Duration| {
         let g = move |n| async move {
             let (mutex, mut seen) = (Mutex::new(()), Vec::new());
             poll_fn(|cx| {
@@ -129,7 +130,7 @@ fn the_real_time_that_a_g_takes_changes_nothing() {
         };
         with_seed(seed, async { JoinSet::from_iter((0..3).map(|n| spawn(g(n)))).join_all().await })
     };
-    (0..6).for_each(|seed| assert_eq!(run(seed, 2 * MS), run(seed, 0 * MS)));
+    (0..6).for_each(|seed| assert_eq!(run(seed, 2 * MS), run(seed, Duration::ZERO)));
 }
 
 #[test]

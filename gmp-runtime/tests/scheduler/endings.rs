@@ -243,7 +243,7 @@ fn a_panic_is_printed_whether_or_not_it_is_joined() {
     let printed = isolated(|builder| {
         let (rt, unwound) = (builder.build().unwrap(), Count::default());
         let error = rt.block_on(rt.spawn(async { panic!("joined {}", 1) })).unwrap_err();
-        assert_eq!(error.to_string(), "the G panicked: joined 1");
+        assert_eq!(error.to_string(), format!("the G panicked: joined 1 (id {})", error.id()));
         let guard = unwound.on_drop();
         drop(rt.spawn(async move {
             let _guard = guard;
