@@ -229,7 +229,8 @@ impl Builder {
     /// [`InvalidInput`](io::ErrorKind::InvalidInput), naming the setting, if one is out of range;
     /// or the OS's error if it refuses the first threads.
     pub fn build(self) -> io::Result<Runtime> {
-        let procs = startup::resolve_procs(self.procs)?;
+        let is_deterministic = self.settings.seed.is_some();
+        let procs = startup::resolve_procs(self.procs.or(is_deterministic.then_some(1)))?;
         let Settings { max_threads, signal, thread_name, stack_size, .. } = &self.settings;
         let problem = if *max_threads == 0 {
             "max_threads(0) leaves no thread to run anything".to_owned()
@@ -244,8 +245,7 @@ impl Builder {
         } else if thread_name.contains('\0') {
             format!("thread_name({thread_name:?}) contains a NUL byte")
         } else {
-            let procs = if self.settings.seed.is_some() { 1 } else { procs };
-            return self.launch(procs);
+            return self.launch(if is_deterministic { 1 } else { procs });
         };
         Err(io::Error::new(io::ErrorKind::InvalidInput, problem))
     }

@@ -19,14 +19,19 @@ use std::time::{Duration, Instant};
 /// Only the clock says that a timer has elapsed, so no wake can make it early. It spends no budget.
 pub(crate) struct Timer {
     deadline: Nanos,
-    /// If the deadline was set by a duration on the system's clock, and has not been polled since: that
-    /// duration, plus one. The first poll then need not read the clock, since the scheduler fires
-    /// a timer that has passed at once. And if it finds a virtual clock, it starts again on that.
-    fresh: Option<NonZero<Nanos>>,
+    fresh: Option<Fresh>,
     /// Where it was last armed, which also says what runtime it belongs to.
     timers: Option<Arc<Timers>>,
     armed: Option<Armed>,
 }
+
+/// The duration of a timer that was set on the system's clock, and has not been polled. It is stored plus
+/// one, so that the `Option` takes no room.
+///
+/// The first poll need not read the clock, since the scheduler fires a timer that has passed at once. If
+/// that poll is on a virtual clock, the duration starts again there.
+#[derive(Clone, Copy)]
+struct Fresh(NonZero<Nanos>);
 
 struct Armed {
     key: TimerKey,
@@ -39,8 +44,8 @@ impl Timer {
     pub fn after(duration: Duration) -> Self {
         let duration = sys::to_nanos(duration);
         current::clock(|clock| {
-            let fresh =
-                (!clock.is_virtual()).then(|| NonZero::<Nanos>::MIN.saturating_add(duration));
+            let fresh = (!clock.is_virtual())
+                .then(|| Fresh(NonZero::<Nanos>::MIN.saturating_add(duration)));
             Self {
                 deadline: clock.now().saturating_add(duration),
                 fresh,
@@ -60,21 +65,19 @@ impl Timer {
         sys::to_instant(self.deadline)
     }
 
-    /// Returns whether the deadline was ahead when it was set, on the clock that it still goes by.
+    /// For the first poll, which shows what clock the timer is to go by.
     #[inline]
-    fn take_fresh(&mut self) -> bool {
-        let Some(duration) = self.fresh.take().map(|it| it.get() - 1) else { return false };
-        current::clock(|clock| {
-            if clock.is_virtual() {
-                self.deadline = clock.now().saturating_add(duration);
-            }
-            duration > 0 && !clock.is_virtual()
-        })
+    fn begin_on(&mut self, clock: &Clock) {
+        if let Some(Fresh(duration)) = self.fresh.take()
+            && clock.is_virtual()
+        {
+            self.deadline = clock.now().saturating_add(duration.get() - 1);
+        }
     }
 
     #[inline]
     pub fn poll_elapsed(&mut self, cx: &Context<'_>) -> Poll<()> {
-        if self.take_fresh() {
+        if self.fresh.is_some_and(|Fresh(duration)| duration.get() > 1) {
             note_wait(cx.waker(), WaitReason::Timer);
             self.arm(cx.waker().clone());
             return Poll::Pending;
@@ -84,9 +87,13 @@ impl Timer {
 
     /// Always reads the clock. Ready with how long ago the deadline passed.
     pub fn poll_lateness(&mut self, cx: &Context<'_>) -> Poll<Nanos> {
-        self.take_fresh();
-        let now =
-            self.timers.as_ref().map_or_else(|| current::clock(Clock::now), |it| it.clock().now());
+        let now = match &self.timers {
+            Some(timers) => timers.clock().now(),
+            None => current::clock(|clock| {
+                self.begin_on(clock);
+                clock.now()
+            }),
+        };
         if now >= self.deadline {
             self.disarm();
             return Poll::Ready(now - self.deadline);
@@ -150,6 +157,7 @@ impl Timer {
                 (_, Some(near)) => Arc::clone(near),
                 (old, None) => old.unwrap_or_else(|| first_timers(&current::without_worker())),
             });
+        self.begin_on(timers.clock());
         let key = loop {
             match timers.arm(self.deadline, waker) {
                 Ok(key) => break key,
