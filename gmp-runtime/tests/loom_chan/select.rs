@@ -2,6 +2,7 @@
 
 #[path = "../../src/select/arms.rs"]
 mod arms;
+#[allow(dead_code, reason = "the models fix the order of the arms by themselves")]
 #[path = "../../src/select/choose.rs"]
 mod choose;
 #[path = "../../src/select/macros.rs"]

@@ -50,7 +50,7 @@ mod current {
 
 mod g {
     #[derive(Debug)]
-    pub struct Id(pub usize);
+    pub struct Id(pub u64);
 
     pub type Label = ();
 }

@@ -112,3 +112,7 @@ impl PollEvents {
         std::iter::empty()
     }
 }
+
+pub(crate) fn to_instant(_: gmp_core::Nanos) -> std::time::Instant {
+    unreachable!("no model has a virtual clock")
+}
