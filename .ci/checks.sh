@@ -7,6 +7,14 @@ check_xtask() {
     cargo xtask ci
 }
 
+check_prometheus() {
+    need_promtool
+    # These are the settings of `cargo xtask ci`, so that its build is used again.
+    CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=false \
+        cargo test --locked --workspace --all-features --test integrations -- --ignored --exact \
+        metrics::promtool_accepts_the_page
+}
+
 # The drop-in, with a PostgreSQL server of its own on loopback.
 check_tokio() {
     compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || need_debian initdb postgresql

@@ -54,6 +54,10 @@ need_actionlint() {
     command -v actionlint >/dev/null || need_conda actionlint actionlint
 }
 
+need_promtool() {
+    command -v promtool >/dev/null || need_conda prometheus prometheus
+}
+
 need_cross_rust() {
     need_conda rust-cross {rust,rust-std-aarch64-{unknown-linux-gnu,apple-darwin}}=1.94.0 \
         rust-std-{x86_64-pc-windows-msvc,wasm32-unknown-unknown}=1.94.0

@@ -40,6 +40,7 @@ var workloads = map[string]workload{
 	"hog_burst:500":       inGoroutine(hogBurst),
 	"hog_cpu":             inGoroutine(hogCPU),
 	"block_short:500":     inGoroutine(shortBlocks),
+	"priority":            inGoroutine(urgentProbes),
 	"block_flood":         nil, // Go has no jobs apart from goroutines.
 	"light_load:ticks":    nil,
 	"light_load:requests": nil,

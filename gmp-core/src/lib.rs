@@ -44,6 +44,6 @@ pub use status::{Status, StatusWord};
 pub use sysmon::Sysmon;
 pub use traits::{
     Cause, Discipline, Event, GlobalQueue, Goroutine, Host, Machine, MachineHandle, MachineLocal,
-    NextSlot, Origin, Owner, ProcActivity, Processor, RunQueue, Steal, Stealer,
+    NextSlot, Origin, Owner, Priority, ProcActivity, Processor, RunQueue, Steal, Stealer,
 };
 pub use units::{MachineId, NEVER, Nanos, ProcId};

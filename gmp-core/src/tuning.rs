@@ -59,6 +59,12 @@ pub const SLOW_CHECKS_PER_TICK: u32 = 32;
 pub const TICKS_PER_RESUME: u32 = 10;
 /// The most Gs taken from the global queue at once: half of a ring. From Go.
 pub const GLOBAL_BATCH: usize = RING_SLOTS / 2;
+/// How long a P may run High Gs alone while others wait. So those keep about a tenth of its time.
+pub const NORMAL_WAIT: Nanos = 9 * MS;
+/// How long it may pass over Low Gs for Normal ones. So they keep about a twentieth.
+pub const LOW_WAIT: Nanos = 19 * MS;
+/// How long Gs that were passed over then go first. Judged.
+pub const PRIORITY_TURN: Nanos = MS;
 /// Operations in one run of a G before it has to yield. From tokio.
 pub const BUDGET: u32 = 128;
 /// A run that goes on for this long on a spent budget gets a new one. So a G that does mean to yield
@@ -381,6 +387,14 @@ pub const STALL_REPORTS_PER_SECOND: usize = 10;
 pub const STALL_SAMPLES_PER_REPORT: u64 = 4;
 /// The pause before each look for a deadlock. So a thread that ends unannounced is seen to be gone.
 pub const DEADLOCK_PAUSES: [Nanos; 4] = [50 * MS, 200 * MS, 800 * MS, 3_200 * MS];
+/// The fewest events that a flight recorder keeps for each track. Judged.
+pub const FEWEST_RECORDED_EVENTS: usize = 64;
+/// The most memory that it may be given. So a slip of units is refused, and not allocated.
+pub const MOST_RECORDED_BYTES: usize = 1 << 30;
+/// The least time between its saves for stalls. So a stall that goes on does not keep the disk busy.
+pub const STALL_SAVE_INTERVAL: Nanos = 10 * SECOND;
+/// The most points that one period adds to the published histogram. So a p99.9 still has several.
+pub const PUBLISHED_LATENCY_POINTS: u64 = 5_000;
 /// The most records that one track of a trace holds. Judged.
 pub const TRACK_CAPACITY: usize = 1 << 16;
 /// The most that all tracks hold together. So memory stops growing at 15 Ps.

@@ -25,6 +25,7 @@
 //! | feature | gives |
 //! |---|---|
 //! | `macros` | the attributes `#[gmp_runtime::main]` and `#[gmp_runtime::test]` |
+//! | `metrics` | `Handle::publish_metrics`, for Prometheus and the like |
 //! | `futures-io`, `tokio-io` | that crate's `AsyncRead` and `AsyncWrite` on [sockets](net), and `Stream` on receivers, tickers and listeners |
 //! | `hyper` | the `http` module: a server for axum and other tower services, and hyper's adapters |
 //! | `tokio` | `Builder::enable_tokio`, for crates that need tokio's reactor, such as reqwest |
@@ -39,6 +40,8 @@ cfg_if::cfg_if! { if #[cfg(gmp_drop_in)] {
 pub use tokio::gmp::*;
 #[cfg(feature = "macros")]
 pub use gmp_macros::{main, test};
+#[cfg(feature = "metrics")]
+compile_error!("gmp's tokio is built without gmp-runtime's `metrics` feature: publish `Handle::stats` instead");
 #[cfg(feature = "hyper")]
 compile_error!("gmp's tokio runs hyper and axum as they are: remove gmp-runtime's `hyper` feature");
 } else {
@@ -94,14 +97,14 @@ mod sys;
 
 pub use ctx::{CancelCause, Cancelled, Ctx, Done, Until, WithCtx};
 pub use diagnostics::stats::Stats;
-pub use diagnostics::trace::{Trace, TraceSummary};
-pub use events::{Latency, ProcStats};
+pub use diagnostics::trace::{FlightRecorder, Trace, TraceSummary};
+pub use events::{Latency, LatencyBuckets, ProcStats};
 pub use g::{AbortHandle, Id, JoinError, JoinHandle};
-pub use gmp_core::Preemption;
+pub use gmp_core::{Preemption, Priority};
 pub use runtime::{Builder, Handle, Runtime};
 pub use sched::{ShutdownReport, blocking};
 pub use spawn::{
-    JoinSet, Named, Scope, ScopedJoinHandle, block_on, go, go_stackful, named, run, scope, spawn,
+    JoinSet, Named, Scope, ScopedJoinHandle, block_on, go, go_stackful, named, priority, run, scope, spawn,
     spawn_blocking, yield_now,
 };
 

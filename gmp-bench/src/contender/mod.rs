@@ -136,6 +136,11 @@ pub trait AsyncRuntime: Runtime<Channel: Select> {
         Ok(Some(Outcome::Unsupported))
     }
 
+    /// Starts a G that is as urgent as the runtime can make it, from a plain thread.
+    fn detach_urgent(&self, future: impl Future<Output = ()> + Send + 'static) {
+        self.detach_from_outside(future);
+    }
+
     /// Runs a small test under that many random schedules, if the runtime can.
     fn explore_schedules(_count: u64) -> Outcome {
         Outcome::Unsupported

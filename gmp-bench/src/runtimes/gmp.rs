@@ -108,6 +108,10 @@ impl AsyncRuntime for Gmp {
         }
     }
 
+    fn detach_urgent(&self, future: impl Future<Output = ()> + Send + 'static) {
+        drop(self.0.priority(gmp_runtime::Priority::High).spawn(future));
+    }
+
     fn explore_schedules(count: u64) -> Outcome {
         Outcome::Measured(schedules::on_gmp(count))
     }

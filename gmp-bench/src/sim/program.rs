@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gmp_core::Nanos;
+use gmp_core::{Nanos, Priority};
 
 /// The steps of one G.
 pub(super) type Program = Arc<[Op]>;
@@ -22,6 +22,8 @@ pub(super) enum Op {
         declared: bool,
     },
     Spawn(Program),
+    /// The same, but the G does not inherit its priority.
+    SpawnWith(Priority, Program),
     /// Spawns a G that nobody joins, and that repeats its program until the root G ends.
     Background(Program),
     /// Waits for each G that this one has spawned, in order.

@@ -138,7 +138,7 @@ fn perform(
                     if declared { blocking(call) } else { call() }
                 }
                 Op::Spawn(ref child) => children.push(spawn(perform(stage, Arc::clone(child)))),
-                Op::Background(_) => unreachable!("only random scripts have rivals"),
+                Op::Background(_) | Op::SpawnWith(..) => unreachable!("no workload has these"),
                 Op::Join => {
                     for child in children.drain(..) {
                         Gmp::join(child).await;

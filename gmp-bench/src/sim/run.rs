@@ -50,7 +50,7 @@ fn run<Q: RunQueue<G>>(setup: &Setup, script: &Script) -> Outcome {
     while engine::now() < settled && simulation.step() {}
     let before = OtherCounts::read();
 
-    let (outside, root) = (Rc::clone(&world), tasks.add(&script.root, false));
+    let (outside, root) = (Rc::clone(&world), tasks.add(&script.root, false, Default::default()));
     engine::spawn(move || {
         outside.scheduler.ready_global(outside.scheduler.host().tasks.wake(root))
     });

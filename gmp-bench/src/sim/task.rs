@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use gmp_core::{MachineId, Nanos};
+use gmp_core::{MachineId, Nanos, Priority};
 
 use super::engine;
 use super::memory::{Access, touch};
@@ -14,7 +14,7 @@ use super::program::{Program, Script};
 pub(super) type G = Box<Job>;
 
 pub(super) enum Job {
-    Task(TaskId),
+    Task(TaskId, Priority),
     Pinned(MachineId),
 }
 
@@ -40,6 +40,7 @@ pub(super) enum State {
 pub(super) struct Task {
     pub state: Cell<State>,
     pub in_background: bool,
+    pub priority: Priority,
     pub program: Program,
     pub next_op: Cell<usize>,
     pub children: RefCell<VecDeque<TaskId>>,
@@ -73,11 +74,12 @@ impl Tasks {
     }
 
     /// Makes a G, which is yet to be woken.
-    pub fn add(&self, program: &Program, in_background: bool) -> TaskId {
+    pub fn add(&self, program: &Program, in_background: bool, priority: Priority) -> TaskId {
         let mut tasks = self.all.borrow_mut();
         tasks.push(Rc::new(Task {
             state: Cell::new(State::Waiting),
             in_background,
+            priority,
             program: program.clone(),
             next_op: Cell::new(0),
             children: RefCell::default(),
@@ -94,6 +96,6 @@ impl Tasks {
             State::Sleeping(deadline) => deadline,
             _ => engine::now(),
         }));
-        Box::new(Job::Task(id))
+        Box::new(Job::Task(id, task.priority))
     }
 }

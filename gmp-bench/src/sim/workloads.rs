@@ -4,7 +4,7 @@ use std::iter;
 
 use clap::ValueEnum;
 use fastrand::Rng;
-use gmp_core::Nanos;
+use gmp_core::{Nanos, Priority};
 use serde::Serialize;
 
 use super::program::{ChannelId, Op, Program, Script, fork_and_join};
@@ -83,6 +83,14 @@ impl Script {
         }
         root.extend_from_slice(&maker.program(2));
         Self { root: root.into(), channels: maker.channels }
+    }
+
+    /// One G with that priority yields 20 times, beside 500 that compute for 100 µs between yields.
+    pub fn beside_a_crowd(priority: Priority) -> Self {
+        let rival = Op::Background([Op::Compute(100 * US), Op::Yield].into());
+        let own = Op::SpawnWith(priority, vec![Op::Yield; 20].into());
+        let root = iter::repeat_n(rival, 500).chain([own, Op::Join]).collect();
+        Self { root, channels: 0 }
     }
 }
 

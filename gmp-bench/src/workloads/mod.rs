@@ -12,6 +12,7 @@ mod many_stalls;
 mod mutex;
 mod overload;
 mod parked;
+mod priority;
 mod scale;
 #[cfg(any(feature = "gmp", feature = "shuttle"))]
 pub mod schedules;
@@ -65,6 +66,7 @@ pub fn run<R: AsyncRuntime>(runtime: &R, row: &str, procs: usize, size: u64) -> 
         "hog_burst" => return Ok(many_stalls::hog_burst(runtime, parameter.parse()?, size)),
         "hog_cpu" => many_stalls::hog_cpu(runtime, procs, size),
         "block_short" => many_stalls::short_blocks(runtime, parameter.parse()?, size),
+        "priority" => priority::run(runtime, size),
         "block_flood" => stall::flood(runtime, size),
         "light_load" if parameter == "ticks" => runtime.run_as_g(light_load::ticks::<R>(size)),
         "light_load" => light_load::requests(runtime, size)?,

@@ -1,4 +1,4 @@
-//! What gmp's trace costs the P that records it.
+//! What gmp's trace and flight recorder cost the P that records.
 //!
 //! One G yields in bursts that fit the buffer, so each yield is one event and none is dropped.
 
@@ -17,6 +17,9 @@ const REST: Duration = Duration::from_millis(20);
 
 pub(crate) fn run(runtime: &Runtime, yields: u64) -> Result<Metrics> {
     let untraced = median_yield(runtime, None, yields)?;
+    let recorder = runtime.flight_recorder(1 << 20)?;
+    let recorded = median_yield(runtime, None, yields)?;
+    drop(recorder);
     let trace = runtime.trace("/dev/null")?;
     // The first lap of the buffer pays for its pages.
     median_yield(runtime, None, yields)?;
@@ -26,6 +29,7 @@ pub(crate) fn run(runtime: &Runtime, yields: u64) -> Result<Metrics> {
     ensure!(summary.dropped == 0, "the writer fell behind: {summary}");
     Ok(Metrics::default()
         .with("untraced_run", untraced)
+        .with("recorded_run", recorded)
         .with("traced_run", traced)
         .with("traced_named_run", named))
 }

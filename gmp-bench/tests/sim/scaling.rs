@@ -1,6 +1,7 @@
 //! How the scheduler scales. The clock is virtual, so these do not depend on the machine.
 
-use gmp_bench::sim::{Backend, Figures, Setup, Workload};
+use gmp_bench::sim::{Backend, Figures, Script, Setup, Workload};
+use gmp_core::Priority;
 
 fn simulate(workload: Workload, setup: Setup) -> Figures {
     setup.run(&workload.script(1.0)).result.unwrap()
@@ -35,6 +36,18 @@ fn blocked_threads_hand_off_their_procs() {
     // 256 calls say that they block, and sysmon has to find the others.
     assert!((257..=320).contains(&figures.handoffs), "{figures:?}");
     assert!(figures.threads > 2);
+}
+
+#[test]
+fn a_high_g_passes_a_crowd_and_a_low_one_still_ends() {
+    for backend in [Backend::FifoRing, Backend::Lifo, Backend::ChaseLev, Backend::GlobalOnly] {
+        let time = |priority| {
+            let outcome = Setup::new(backend, 4, 1).run(&Script::beside_a_crowd(priority));
+            outcome.result.unwrap().elapsed_ns
+        };
+        let [high, normal, low] = [Priority::High, Priority::Normal, Priority::Low].map(time);
+        assert!(5 * high < normal && high < low, "{high} {normal} {low} on {backend:?}");
+    }
 }
 
 #[test]

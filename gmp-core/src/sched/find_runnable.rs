@@ -2,7 +2,7 @@
 //!
 //! First come the periodic checks of `fairness.rs`, if they are due. Then it takes `runnext`, or
 //! from the local queue. With neither, it searches elsewhere, as `steal.rs` says. Beside
-//! hogs, `burst.rs` has a say in each pick.
+//! hogs, `burst.rs` has a say in each pick, and so has `priority.rs` once a G has had a priority.
 
 use super::steal::Search;
 use super::{Held, LoopState, Scheduler};
@@ -38,7 +38,11 @@ impl<H: Host> Scheduler<H> {
     #[inline(always)]
     pub(super) fn next_step(&self, search: &mut Search, held: &mut Held<H>) -> Next<H::G> {
         held.local.proc().record(Event::Choosing);
-        if search.is_under_way() || held.fairness.is_due(&held.local) || held.burst.is_on() {
+        if search.is_under_way()
+            || held.fairness.is_due(&held.local)
+            || held.burst.is_on()
+            || held.turns.is_on()
+        {
             return self.next_step_slow(search, held);
         }
         // Nearly every pick: no check is due, there is no search to end, and the P has a G.
@@ -50,10 +54,10 @@ impl<H: Host> Scheduler<H> {
     #[inline(never)]
     fn next_step_slow(&self, search: &mut Search, held: &mut Held<H>) -> Next<H::G> {
         loop {
-            let Held { local, fairness, burst } = held;
+            let Held { local, fairness, burst, turns } = held;
             let backlog_has_turn = burst.is_on() && burst.update(self, local);
             let owed = if fairness.is_due(local) { fairness.check(self, local) } else { None };
-            let next = owed.or_else(|| {
+            let next = owed.or_else(|| turns.pick(self, local).map(Next::Run)).or_else(|| {
                 let goes_first = backlog_has_turn && !fairness.has_just_woken();
                 let set_aside = goes_first.then(|| burst.take(self, local.id())).flatten();
                 set_aside.or_else(|| local.pop()).map(Next::Run)
@@ -67,6 +71,9 @@ impl<H: Host> Scheduler<H> {
 
     #[inline(never)]
     fn search(&self, search: &mut Search, held: &mut Held<H>) -> Next<H::G> {
+        if self.priorities.are_used() {
+            return self.next_step_slow(search, held);
+        }
         let next = search.step(self, held);
         self.conclude(search, held, next).unwrap_or_else(|| self.next_step_slow(search, held))
     }

@@ -120,7 +120,7 @@ impl<H: Host> Scheduler<H> {
     pub fn reacquire(&self, machine: MachineId, old: Option<ProcId>) -> ProcWait {
         let wait = self.ask_for_proc(machine, |lists| lists.take_proc_or_pin(machine, old, false));
         if wait == ProcWait::Waiting {
-            self.ready_global(H::G::pinned(machine));
+            self.ready_global_as(H::G::pinned(machine), self.host.machine(machine).priority());
         }
         wait
     }

@@ -9,6 +9,7 @@ mod find_runnable;
 mod handoff;
 mod new_machine;
 mod park;
+mod priority;
 mod ready;
 mod run;
 mod steal;
@@ -28,6 +29,7 @@ use crate::traits::{GlobalQueue, Host, MachineHandle, Owner, RunQueue, Steal};
 use crate::units::{MachineId, NEVER, Nanos, ProcId};
 use burst::Burst;
 use fairness::Fairness;
+use priority::{PriorityQueues, Turns};
 use std::sync::Arc;
 use std::{fmt, iter};
 
@@ -44,6 +46,7 @@ pub struct Scheduler<H: Host> {
     victims: Victims,
     global: Padded<H::Global>,
     backlog: Padded<Backlog<H>>,
+    priorities: PriorityQueues<H>,
     spinning: Spinning<H::Word>,
     idle: Idle<H>,
 }
@@ -54,6 +57,7 @@ struct Held<H: Host> {
     local: Local<H>,
     fairness: Fairness,
     burst: Burst,
+    turns: Turns,
 }
 
 /// How many Ps, Ms and Gs are in each state, as an estimate.
@@ -68,7 +72,7 @@ pub struct Counts {
     pub idle_machines: usize,
     /// Ms that are parked in the middle of a preempted G.
     pub suspended: usize,
-    /// Gs in the global queue, and those that are set aside as likely hogs.
+    /// Gs in the global queue, High and Low Gs, and those that are set aside as likely hogs.
     pub global_queue: usize,
 }
 
@@ -86,7 +90,12 @@ impl<H: Host> Scheduler<H> {
             let local = Local::new(id, Arc::clone(&proc), owner, config.seed);
             (
                 proc,
-                H::HolderOnly::new(Held { local, fairness: Fairness::new(), burst: Burst::new() }),
+                H::HolderOnly::new(Held {
+                    local,
+                    fairness: Fairness::new(),
+                    burst: Burst::new(),
+                    turns: Turns::default(),
+                }),
             )
         };
         let (procs, held): (Vec<_>, Vec<_>) = processors.into_iter().enumerate().map(make).unzip();
@@ -98,6 +107,7 @@ impl<H: Host> Scheduler<H> {
             victims: Victims::new(count),
             global: Padded(H::Global::default()),
             backlog: Padded(Backlog::new(count)),
+            priorities: PriorityQueues::new(),
             spinning: Spinning::new(),
             idle: Idle::new(count),
         }
@@ -140,7 +150,7 @@ impl<H: Host> Scheduler<H> {
             spinning: self.spinning(),
             idle_machines: self.with_idle(|lists| lists.idle_machines()),
             suspended: self.idle.suspended(),
-            global_queue: self.queued_globally() + self.backlog.len(),
+            global_queue: self.queued_globally() + self.backlog.len() + self.priorities.len(),
         }
     }
 
@@ -163,6 +173,9 @@ impl<H: Host> Scheduler<H> {
     pub fn drain_one(&self) -> Option<H::G> {
         let mut batch = Vec::new();
         self.global.pop_batch(|_| 1, &mut batch);
+        if batch.is_empty() {
+            self.priorities.drain_one(&mut batch);
+        }
         let queued = batch.pop().or_else(|| self.procs.iter().find_map(|it| self.drain_proc(it)));
         queued.or_else(|| self.backlog.take(0, End::Front))
     }
@@ -220,7 +233,10 @@ impl<H: Host> Scheduler<H> {
 
     /// Whether work waits that belongs to no P.
     pub(crate) fn has_shared_work(&self) -> bool {
-        !self.global.is_empty() || self.suspended_need_procs() || self.has_open_backlog()
+        !self.global.is_empty()
+            || self.suspended_need_procs()
+            || self.has_open_backlog()
+            || self.priorities.len() != 0
     }
 
     /// Whether a poll could find anything that the blocked poller will not.

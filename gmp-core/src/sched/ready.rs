@@ -3,7 +3,9 @@
 use super::Scheduler;
 use crate::state::{Local, discipline};
 use crate::status::Status;
-use crate::traits::{Batch, Cause, Discipline, Event, GlobalQueue, Host, Machine, ProcActivity};
+use crate::traits::{
+    Batch, Cause, Discipline, Event, GlobalQueue, Goroutine, Host, Machine, Priority, ProcActivity,
+};
 use crate::units::ProcId;
 
 impl<H: Host> Scheduler<H> {
@@ -44,6 +46,7 @@ impl<H: Host> Scheduler<H> {
         if machine.is_instrumented() {
             machine.on_ready(proc, &mut g, cause);
         }
+        let Some(g) = self.ready_by_priority(g) else { return machine.status().leave(status) };
         let batch = machine.local().batch();
         if batch.get() == Batch::None {
             self.ready_on(proc, g, cause);
@@ -66,7 +69,12 @@ impl<H: Host> Scheduler<H> {
 
     /// Queues a G from a thread that holds no P.
     pub fn ready_global(&self, g: H::G) {
-        self.global.push(g);
+        let priority = g.priority();
+        self.ready_global_as(g, priority);
+    }
+
+    pub(super) fn ready_global_as(&self, g: H::G, priority: Priority) {
+        self.priorities.push(g, priority).into_iter().for_each(|g| self.global.push(g));
         H::fence();
         self.wake_proc(None);
     }

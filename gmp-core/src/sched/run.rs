@@ -176,7 +176,9 @@ impl<H: Host> Loop<'_, '_, H> {
         if machine.is_instrumented() {
             machine.on_ready(proc, &mut g, Cause::Yield);
         }
-        self.scheduler.ready_on(proc, g, Cause::Yield);
+        if let Some(g) = self.scheduler.ready_by_priority(g) {
+            self.scheduler.ready_on(proc, g, Cause::Yield);
+        }
         status
     }
 

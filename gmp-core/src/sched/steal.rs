@@ -1,7 +1,7 @@
 //! Where an M looks when its P has nothing: the second half of Go's `findRunnable`.
 //!
-//! One pass looks at its timers, the global queue, the network, the backlog, the other Ps and suspended
-//! Gs, in that order. Only an M that counts as *spinning* looks at other Ps, or makes more than one pass.
+//! One pass looks at its timers, the global queue, the network, the backlog, the other Ps, suspended
+//! Gs and Low Gs, in that order. Only an M that counts as *spinning* looks at other Ps, or makes more than one pass.
 
 use super::backoff::StealBackoff;
 use super::{Held, Next, Scheduler};
@@ -95,7 +95,7 @@ impl Search {
         {
             return Next::Run(g);
         }
-        self.end_pass(scheduler)
+        scheduler.priorities.take_low(local).map_or_else(|| self.end_pass(scheduler), Next::Run)
     }
 
     /// Visits every other P once, in a random order. Go: `stealWork`.

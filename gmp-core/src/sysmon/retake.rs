@@ -141,7 +141,11 @@ impl Demand {
         let is_crowded = queued + scheduler.queued_globally() / scheduler.procs() >= CROWD
             && scheduler.proc(run.proc).fills() == run.fills;
         let poll = || scheduler.should_poll() && scheduler.host().network_ready();
-        if timer_due || is_crowded || *self.network.get_or_insert_with(poll) {
+        if timer_due
+            || is_crowded
+            || scheduler.has_high_work()
+            || *self.network.get_or_insert_with(poll)
+        {
             return Some(slice / URGENT_SLICE_DIVISOR);
         }
         (queued > 0 || *self.elsewhere.get_or_insert_with(|| work_waits_unsought(scheduler)))

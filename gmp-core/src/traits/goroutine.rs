@@ -18,6 +18,25 @@ pub trait Goroutine<H: Host>: Sized {
     fn origin(&self) -> Option<Origin> {
         None
     }
+
+    /// How urgent it is. A host in which this can be other than `Normal` must have Ms that are
+    /// [instrumented](crate::Machine::is_instrumented).
+    fn priority(&self) -> Priority {
+        Priority::Normal
+    }
+}
+
+/// Which Gs run first when more are ready than there are Ps. None of them starves.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Priority {
+    /// Ahead of all others. If such Gs keep a P busy, the others still get about a tenth of its time.
+    High,
+    /// The default.
+    #[default]
+    Normal,
+    /// When nothing else is ready, and otherwise for about a twentieth of a P's time.
+    Low,
 }
 
 /// Numbers that are equal for Gs which are likely to behave alike when they next run.

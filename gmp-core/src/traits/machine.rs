@@ -1,6 +1,6 @@
 //! The M, as its own thread sees it and as the others do. Go: `m`.
 
-use super::{Cause, Host};
+use super::{Cause, Host, Priority};
 use crate::status::StatusWord;
 use crate::units::{MachineId, Nanos, ProcId};
 use std::cell::Cell;
@@ -44,7 +44,8 @@ pub trait Machine<H: Host> {
     /// Whether the thread may end when it is a spare.
     fn may_retire(&self) -> bool;
 
-    /// Whether [`on_ready`](Self::on_ready) and [`on_run`](Self::on_run) are to be called.
+    /// Whether [`on_ready`](Self::on_ready) and [`on_run`](Self::on_run) are to be called, and each
+    /// G's [priority](crate::Goroutine::priority) is to be asked for.
     fn is_instrumented(&self) -> bool {
         false
     }
@@ -84,6 +85,12 @@ pub trait MachineHandle<W> {
     /// Arranges that it calls [`suspend_if_asked`](crate::Scheduler::suspend_if_asked) once it has
     /// used `after` more CPU time. Returns `false` if that cannot be done.
     fn interrupt(&self, after: Nanos) -> bool;
+
+    /// The priority of the G that it is in the middle of, when that asks for a P. Only its own thread
+    /// calls this.
+    fn priority(&self) -> Priority {
+        Priority::Normal
+    }
 
     /// Notes that it runs a G that hogs the CPU.
     fn mark_hog(&self);

@@ -7,7 +7,7 @@ mod machine;
 mod processor;
 mod queue;
 
-pub use goroutine::{Cause, Goroutine, Origin};
+pub use goroutine::{Cause, Goroutine, Origin, Priority};
 pub use host::Host;
 pub(crate) use machine::Batch;
 pub use machine::{Machine, MachineHandle, MachineLocal};

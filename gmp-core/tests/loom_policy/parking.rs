@@ -2,13 +2,14 @@
 
 use gmp_core::{NEVER, Next};
 
-use crate::host::{Backend, SLEEPER, task};
+use crate::host::{Backend, HIGH, LOW, SLEEPER, task};
 use crate::rig::{Rig, on_backends};
 use crate::{assert_outcome, model, race, work_beside};
 
 on_backends! {
     all: [
         parking_against_a_wake_from_outside, parking_against_a_spawn, parking_against_yields,
+        parking_against_gs_with_priorities,
         the_last_spinner_stopping_against_a_producer, the_poller_parking_against_a_new_timer,
     ]
     queued: [the_watcher_stopping_against_a_spawn, a_p_with_a_g_waiting_never_counts_as_empty]
@@ -19,6 +20,15 @@ fn parking_against_a_wake_from_outside<Q: Backend>() {
     model::<Q>(1, |rig| {
         work_beside(rig, rig.holder(), || rig.ready_global(task(1)));
         assert_outcome(rig, &[1], 1);
+    });
+}
+
+/// A High and a Low G that are woken from outside while the only M parks still run.
+fn parking_against_gs_with_priorities<Q: Backend>() {
+    model::<Q>(1, |rig| {
+        let ready = || [LOW, HIGH].into_iter().for_each(|number| rig.ready_global(task(number)));
+        work_beside(rig, rig.holder(), ready);
+        assert_outcome(rig, &[HIGH, LOW], 1);
     });
 }
 

@@ -11,12 +11,17 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use gmp_core::{
     AtomicWord, Cause, Event, Exclusive, Goroutine, Host, Machine, MachineHandle, MachineId,
-    MachineLocal, NEVER, Nanos, Origin, Processor, RunQueue, Scheduler, StatusWord, WithoutProc,
+    MachineLocal, NEVER, Nanos, Origin, Priority, Processor, RunQueue, Scheduler, StatusWord,
+    WithoutProc,
 };
 use gmp_queues::{Global, Slot, sync};
 
 /// The G that a timer wakes.
 pub(crate) const SLEEPER: u32 = 9999;
+
+/// The first tasks that have those priorities.
+pub(crate) const HIGH: u32 = 1 << 30;
+pub(crate) const LOW: u32 = 1 << 31;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Job {
@@ -51,6 +56,14 @@ impl<Q: Backend> Goroutine<TestHost<Q>> for G {
             Some(Origin([number as usize / 1000; 3]))
         } else {
             None
+        }
+    }
+
+    fn priority(&self) -> Priority {
+        match **self {
+            Job::Task(HIGH..LOW) => Priority::High,
+            Job::Task(LOW..) => Priority::Low,
+            _ => Priority::Normal,
         }
     }
 }

@@ -11,6 +11,7 @@ mod host;
 mod new_machine;
 mod order;
 mod parking;
+mod priority;
 mod rig;
 mod signals;
 mod sysmon;

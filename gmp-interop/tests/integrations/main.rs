@@ -8,6 +8,7 @@ mod clients;
 mod fixture;
 mod hard_clients;
 mod io_traits;
+mod metrics;
 mod progress;
 mod server;
 mod showcase;

@@ -117,7 +117,7 @@ pub(crate) fn dump(runtime: &Shared) -> Dump {
     Dump { groups, callers }
 }
 
-fn state_on(machine: &MachineRecord) -> GState {
+pub(super) fn state_on(machine: &MachineRecord) -> GState {
     let snapshot = machine.activity.snapshot();
     if snapshot.is(BlockReason::Suspended) {
         GState::Suspended

@@ -14,6 +14,8 @@
 
 mod deadlock;
 mod dump;
+#[cfg(feature = "metrics")]
+pub(crate) mod metrics;
 mod schedtrace;
 mod stall;
 mod stall_watch;
@@ -41,7 +43,9 @@ pub(crate) fn start(runtime: &Arc<Shared>, on_stall: Option<StallHook>) -> io::R
     let print = |stall: &Stall| sys::print_to_stderr(&format!("gmp: {stall}\n"));
     let printing = options.stalls.map(|threshold| StallHook { threshold, call: Arc::new(print) });
     for hook in on_stall.into_iter().chain(printing) {
-        MonitorThread::start(runtime, "gmp-stalls", move |it| stall_watch::run(it, &hook))?;
+        MonitorThread::start(runtime, "gmp-stalls", move |it| {
+            stall_watch::run(it, &hook, || true)
+        })?;
     }
     if let Some(period) = options.schedtrace {
         MonitorThread::start(runtime, "gmp-schedtrace", move |it| schedtrace::run(it, period))?;

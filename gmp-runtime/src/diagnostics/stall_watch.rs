@@ -13,12 +13,15 @@ use std::time::Duration;
 
 const SECOND: Nanos = 1_000_000_000;
 
-pub(super) fn run(monitor: &MonitorThread, hook: &StallHook) {
+/// Runs until shutdown, or until it no longer `is_wanted`.
+pub(super) fn run(monitor: &MonitorThread, hook: &StallHook, is_wanted: impl Fn() -> bool) {
     let (runtime, threshold) = (&monitor.runtime, sys::to_nanos(hook.threshold));
     let threads = &runtime.threads;
     let (mut stretches, mut limit) = (Vec::<Option<LongStretch>>::new(), RateLimit::default());
     let mut passive = threads.declare_passive();
-    while monitor.sleep_until(sys::now() + (threshold / STALL_SAMPLES_PER_REPORT).min(SECOND)) {
+    while monitor.sleep_until(sys::now() + (threshold / STALL_SAMPLES_PER_REPORT).min(SECOND))
+        && is_wanted()
+    {
         let mut due = Vec::new();
         for (index, machine) in runtime.threads.machines.iter().enumerate() {
             stretches.resize_with(stretches.len().max(index + 1), || None);

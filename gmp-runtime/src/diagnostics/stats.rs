@@ -1,8 +1,11 @@
 //! A snapshot of a runtime's counters.
 
-use crate::events::{Latency, ProcStats};
+use super::GState;
+use super::dump::state_on;
+use crate::events::{Latency, LatencyBuckets, ProcStats};
 use crate::sched::Shared;
 use std::fmt;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// What a runtime is doing and has done. The figures are read one by one as it runs. See
 /// [`Handle::stats`](crate::Handle::stats).
@@ -11,6 +14,10 @@ use std::fmt;
 pub struct Stats {
     /// The run queue backend.
     pub queue_name: &'static str,
+    /// Gs that have not ended. Counting them takes some milliseconds for each million.
+    pub live_gs: usize,
+    /// Gs that have been spawned since the runtime started.
+    pub spawned_gs: u64,
     /// Ps that no thread holds.
     pub idle_procs: usize,
     /// Threads that run Gs, in any state. Sysmon and the thread spawner are not counted.
@@ -21,18 +28,47 @@ pub struct Stats {
     pub idle_threads: usize,
     /// Those that are parked in the middle of a preempted G.
     pub suspended_threads: usize,
+    /// Those that sleep in the middle of a G: in a call that blocks, or in a `.wait()`.
+    pub blocked_threads: usize,
+    /// Those that compute without a P, having lost it.
+    pub detached_threads: usize,
     /// Gs in the global queue.
     pub global_queue: usize,
     /// The counters of each P.
     pub procs: Vec<ProcStats>,
     /// How long Gs have waited for their turn.
     pub latency: Latency,
+    /// The same as buckets, from which the figures of any window can be worked out.
+    pub latency_buckets: LatencyBuckets,
 }
 
 pub(crate) fn stats(runtime: &Shared) -> Stats {
     runtime.flags.begin_sampling();
     let counts = runtime.counts();
+    let (latency, latency_buckets) = runtime.events.latencies.read();
+    let (mut live_gs, mut blocked_threads, mut detached_threads) = (0, 0, 0);
+    runtime.gs.scan(|batch| live_gs += batch.len());
+    let mut spawned_gs = runtime.events.spawned_outside.load(Relaxed);
+    for machine in runtime.threads.machines.iter() {
+        spawned_gs += machine.spawned.load(Relaxed);
+        match machine.activity.snapshot().g.map(|_| state_on(machine)) {
+            Some(GState::Blocked | GState::Blocking | GState::WaitingOnThread) => {
+                blocked_threads += 1
+            }
+            // The Ms of a deterministic runtime note no P.
+            Some(GState::Running) if runtime.deterministic().is_none() => {
+                detached_threads += usize::from(machine.status.get().proc().is_none());
+            }
+            _ => {}
+        }
+    }
     Stats {
+        live_gs,
+        spawned_gs,
+        blocked_threads,
+        detached_threads,
+        latency,
+        latency_buckets,
         queue_name: runtime.queue_name(),
         idle_procs: counts.idle_procs,
         threads: runtime.threads.alive(),
@@ -41,7 +77,6 @@ pub(crate) fn stats(runtime: &Shared) -> Stats {
         suspended_threads: counts.suspended,
         global_queue: counts.global_queue,
         procs: (0..runtime.procs()).map(|proc| runtime.proc_stats(proc)).collect(),
-        latency: runtime.events.latencies.read(),
     }
 }
 
@@ -75,6 +110,8 @@ impl fmt::Display for Stats {
             write!(f, "{} overflows, {} parks, ", proc.overflows, proc.parks)?;
             write!(f, "{} hand-offs, {} preemptions", proc.handoffs, proc.preemptions)?;
         }
+        write!(f, "\n{} live Gs of {} spawned; ", self.live_gs, self.spawned_gs)?;
+        write!(f, "{} threads blocked, {} detached", self.blocked_threads, self.detached_threads)?;
         write!(f, "\nscheduling latency: {}", self.latency)
     }
 }

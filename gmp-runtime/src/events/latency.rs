@@ -8,10 +8,10 @@ use crate::g::{GAddress, Runnable};
 use crate::sys;
 use gmp_core::Nanos;
 use gmp_core::tuning::{LATENCY_MAX_WEIGHT_LOG, LATENCY_SAMPLE_INTERVAL, LATENCY_STAMPS};
-use std::fmt;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
+use std::{fmt, iter};
 
 /// A stamp is a time, followed by this many bits for the logarithm of its weight.
 const WEIGHT_BITS: u32 = 4;
@@ -52,6 +52,65 @@ impl fmt::Display for Latency {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { samples, p50, p90, p99, max } = self;
         write!(f, "p50 {p50:.1?}, p90 {p90:.1?}, p99 {p99:.1?}, max {max:.1?} ({samples} samples)")
+    }
+}
+
+/// How many Gs have waited for how long, since sampling began, as estimated from the same samples as
+/// [`Latency`]. The counts only grow, so two readings give the time between them.
+///
+/// ```
+/// let rt = gmp_runtime::Runtime::new()?;
+/// let earlier = rt.stats().latency_buckets;
+/// rt.block_on(rt.spawn(gmp_runtime::yield_now())).unwrap();
+/// let window = rt.stats().latency_buckets.since(&earlier);
+/// println!("p99 of {} waits: {:?}", window.count(), window.quantile(0.99));
+/// # std::io::Result::Ok(())
+/// ```
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct LatencyBuckets(Vec<u64>);
+
+impl LatencyBuckets {
+    /// The buckets that are not empty, in order: the longest wait that each holds, and how many it does.
+    pub fn iter(&self) -> impl Iterator<Item = (Duration, u64)> {
+        let used = self.0.iter().enumerate().filter(|(_, count)| **count > 0);
+        used.map(|(bucket, &count)| (Duration::from_nanos(ceiling(bucket)), count))
+    }
+
+    /// How many waits they hold.
+    pub fn count(&self) -> u64 {
+        self.0.iter().sum()
+    }
+
+    /// The waits that have ended since an `earlier` reading of the same runtime.
+    #[must_use]
+    pub fn since(&self, earlier: &Self) -> Self {
+        let before = earlier.0.iter().chain(iter::repeat(&0));
+        Self(self.0.iter().zip(before).map(|(now, &before)| now.saturating_sub(before)).collect())
+    }
+
+    /// The time that this share of the waits stayed within, such as 0.99 for the p99. It is rounded up by at
+    /// most an eighth, and is zero if there were none.
+    ///
+    /// # Panics
+    /// If `share` is not from 0 to 1.
+    #[track_caller]
+    pub fn quantile(&self, share: f64) -> Duration {
+        assert!((0.0..=1.0).contains(&share), "quantile({share}) is not from 0 to 1");
+        let (rank, mut seen) = ((self.count() as f64 * share).ceil() as u64, 0);
+        let reaches = |&(_, count): &(Duration, u64)| {
+            seen += count;
+            seen >= rank
+        };
+        self.iter()
+            .find(reaches)
+            .or_else(|| self.iter().last())
+            .map_or(Duration::ZERO, |(wait, _)| wait)
+    }
+}
+
+impl fmt::Debug for LatencyBuckets {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.iter()).finish()
     }
 }
 
@@ -115,21 +174,10 @@ impl Latencies {
         &self.stamps[g.spread(LATENCY_STAMPS)]
     }
 
-    pub fn read(&self) -> Latency {
-        let [p50, p90, p99, max] = self.percentiles([50, 90, 99, 100]).map(Duration::from_nanos);
-        Latency { samples: self.samples.load(Relaxed), p50, p90, p99, max }
-    }
-
-    /// The waits that these percentages of Gs stayed within, rounded up by at most an eighth.
-    fn percentiles<const N: usize>(&self, percents: [u64; N]) -> [Nanos; N] {
-        let mut total = 0u64;
-        let running_total = |weight: &AtomicU64| {
-            total += weight.load(Relaxed);
-            total
-        };
-        let totals: Vec<u64> = self.weights.iter().map(running_total).collect();
-        let rank = |percent: u64| (total * percent).div_ceil(100);
-        percents.map(|percent| ceiling(totals.partition_point(|&below| below < rank(percent))))
+    pub fn read(&self) -> (Latency, LatencyBuckets) {
+        let buckets = LatencyBuckets(self.weights.iter().map(|it| it.load(Relaxed)).collect());
+        let [p50, p90, p99, max] = [0.5, 0.9, 0.99, 1.0].map(|share| buckets.quantile(share));
+        (Latency { samples: self.samples.load(Relaxed), p50, p90, p99, max }, buckets)
     }
 }
 
@@ -159,12 +207,17 @@ mod tests {
     }
 
     #[test]
-    fn percentiles_follow_the_weights() {
+    fn quantiles_follow_the_weights_of_their_window() {
         let latencies = Latencies::default();
-        assert_eq!(latencies.percentiles([50, 100]), [0, 0]);
+        let quantiles = |buckets: &LatencyBuckets| {
+            [0.0, 0.5, 0.9, 0.91, 0.99, 1.0].map(|share| buckets.quantile(share).as_nanos())
+        };
+        assert_eq!(quantiles(&latencies.read().1), [0; 6]);
+        latencies.weights[bucket(1023)].store(7000, Relaxed);
+        let earlier = latencies.read().1;
         for (waited, weight) in [(5, 90), (127, 9), (1023, 1)] {
-            latencies.weights[bucket(waited)].store(weight, Relaxed);
+            latencies.weights[bucket(waited)].fetch_add(weight, Relaxed);
         }
-        assert_eq!(latencies.percentiles([50, 90, 91, 99, 100]), [5, 5, 127, 127, 1023]);
+        assert_eq!(quantiles(&latencies.read().1.since(&earlier)), [5, 5, 5, 127, 127, 1023]);
     }
 }

@@ -1,7 +1,7 @@
 //! The handle through which a G's output is received.
 
 use super::cell::{Header, Progress, RawG};
-use super::{AbortHandle, GKind, GPool, Id, JoinError, Schedule, WaitReason, note_wait};
+use super::{AbortHandle, GKind, GPool, Id, JoinError, Label, Schedule, WaitReason, note_wait};
 use crate::context::budget;
 use std::fmt;
 use std::marker::PhantomData;
@@ -113,8 +113,8 @@ impl<T> JoinHandle<T> {
             && state.run_state().is_some()
     }
 
-    pub(crate) fn is_named(&self) -> bool {
-        self.header().prefix.label.get().is_named()
+    pub(crate) fn label(&self) -> Label {
+        self.header().prefix.label.get()
     }
 
     /// Polls the future once on this thread, and cancels it if it is pending. It returns `None`, and

@@ -5,6 +5,7 @@
 //! Memory safety does not depend on the changes.
 
 use super::Site;
+use gmp_core::Priority;
 use gmp_queues::sync::Canary;
 use std::fmt;
 use std::panic::Location;
@@ -12,8 +13,11 @@ use std::ptr;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// The site's address. The rest of the word is notes.
-const SITE: u64 = (1 << 48) - 1;
+/// The site's address, which is aligned. The rest of the word is notes.
+const SITE: u64 = (1 << 48) - 8;
+const _: () = assert!(align_of::<Location<'static>>() == 8);
+/// Zero if it has been given none.
+const PRIORITY: u64 = 3;
 const WAITS_SHIFT: u32 = 48;
 const WAITS: u64 = 0x3ff << WAITS_SHIFT;
 /// A closure or blocking job has been called, and is no longer just waiting for a thread.
@@ -110,6 +114,31 @@ impl Label {
         unsafe { site.as_ref() }.unwrap_or(Location::caller())
     }
 
+    /// The site alone, as a number of 45 bits.
+    #[inline]
+    pub fn site_bits(self) -> u64 {
+        (self.0 & SITE) >> 3
+    }
+
+    /// A label that has only a site.
+    ///
+    /// # Safety
+    /// `bits` came from [`site_bits`](Self::site_bits).
+    pub unsafe fn from_site_bits(bits: u64) -> Self {
+        Self(bits << 3)
+    }
+
+    /// `None` if it has been given none, and so is Normal.
+    #[inline]
+    pub fn priority(self) -> Option<Priority> {
+        match self.0 & PRIORITY {
+            0 => None,
+            1 => Some(Priority::High),
+            2 => Some(Priority::Low),
+            _ => Some(Priority::Normal),
+        }
+    }
+
     pub fn kind(self) -> GKind {
         match self.0 >> KIND_SHIFT & 3 {
             0 => GKind::Async,
@@ -178,6 +207,15 @@ impl LabelWord {
 
     pub fn note_name(&self) {
         self.add(NAMED);
+    }
+
+    /// It must have none yet.
+    pub fn note_priority(&self, priority: Priority) {
+        self.add(match priority {
+            Priority::High => 1,
+            Priority::Low => 2,
+            _ => 3,
+        });
     }
 
     pub fn note_timing(&self) {

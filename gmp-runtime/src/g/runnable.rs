@@ -2,9 +2,9 @@
 
 use super::cell::{Header, Progress, RawG};
 use super::state::{Finish, NextAction};
-use super::{GAddress, Id, Label, ThreadActivity, waker};
+use super::{GAddress, Id, Label, ThreadActivity, running_here, waker};
 use crate::context::{NoSwitchGuard, ThreadContext, budget};
-use gmp_core::{MachineId, Origin};
+use gmp_core::{MachineId, Origin, Priority};
 use gmp_queues::ThinPtr;
 use std::fmt;
 use std::mem::ManuallyDrop;
@@ -79,6 +79,22 @@ impl Runnable {
             // SAFETY: a cell keeps its pool allocated (rule 7).
             unsafe { header.pool.as_ref() }.names.insert(self.address(), name);
             header.prefix.label.note_name();
+        }
+    }
+
+    /// It must be new, and have none yet.
+    pub(crate) fn set_priority(&mut self, priority: Priority) {
+        self.header().inspect(|header| header.prefix.label.note_priority(priority));
+    }
+
+    /// Gives a new G that has no priority that of the G which this thread runs.
+    pub(crate) fn inherit_priority(&mut self) {
+        let inherits =
+            |it: &Header| it.prefix.state.is_new() && it.prefix.label.get().priority().is_none();
+        if self.header().is_some_and(inherits)
+            && let Some(priority) = running_here().and_then(|(_, parent)| parent.priority())
+        {
+            self.set_priority(priority);
         }
     }
 

@@ -2,11 +2,12 @@
 
 use crate::current;
 use crate::diagnostics::stats::Stats;
-use crate::diagnostics::trace::Trace;
+use crate::diagnostics::trace::{FlightRecorder, Trace};
 use crate::diagnostics::{self, Dump};
 use crate::g::{JoinHandle, Plain};
 use crate::sched::{self, Shared};
 use crate::spawn::{self, Named, Start, boxed_if_large};
+use gmp_core::Priority;
 use std::panic::Location;
 use std::path::Path;
 use std::sync::Arc;
@@ -77,7 +78,12 @@ impl Handle {
 
     /// [`named`](crate::named) on this runtime.
     pub fn named(&self, name: impl Into<Arc<str>>) -> Named {
-        Named::new(name.into(), Some(Arc::clone(&self.0)))
+        Named::on(Some(Arc::clone(&self.0))).named(name)
+    }
+
+    /// [`priority`](crate::priority) on this runtime.
+    pub fn priority(&self, priority: Priority) -> Named {
+        Named::on(Some(Arc::clone(&self.0))).priority(priority)
     }
 
     /// Runs `future` to its end on the calling thread, with this as the current runtime.
@@ -150,6 +156,42 @@ impl Handle {
     /// that says that the runtime has shut down.
     pub fn trace(&self, path: impl AsRef<Path>) -> io::Result<Trace> {
         Trace::start(&self.0, path.as_ref())
+    }
+
+    /// Starts to keep the scheduler's latest events, in at most `bytes` of memory. It is cheap enough to
+    /// leave on, and writes nothing until it is [saved](FlightRecorder::save).
+    ///
+    /// ```
+    /// # let directory = tempfile::tempdir()?;
+    /// # let path = directory.path().join("latest.json");
+    /// let rt = gmp_runtime::Runtime::new()?;
+    /// let recorder = rt.flight_recorder(16 << 20)?;
+    /// rt.block_on(rt.spawn(async {})).unwrap();
+    /// assert!(recorder.save(path)?.written > 0);
+    /// # std::io::Result::Ok(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`InvalidInput`](io::ErrorKind::InvalidInput) if `bytes` is over 1 GiB, or under 1 KiB for each P and
+    /// one more; [`ResourceBusy`](io::ErrorKind::ResourceBusy) if the runtime has a recorder already; or
+    /// [`OutOfMemory`](io::ErrorKind::OutOfMemory).
+    pub fn flight_recorder(&self, bytes: usize) -> io::Result<FlightRecorder> {
+        FlightRecorder::start(&self.0, bytes)
+    }
+
+    /// Publishes [`stats`](Self::stats) to the global recorder of the `metrics` crate, every `period` until
+    /// shutdown, from a thread of its own. Each series has the label `runtime`, whose value is `name`.
+    ///
+    /// # Errors
+    /// [`InvalidInput`](io::ErrorKind::InvalidInput) if `period` is under a millisecond, or the OS's error
+    /// if it refuses a thread.
+    #[cfg(feature = "metrics")]
+    pub fn publish_metrics(
+        &self,
+        name: impl Into<Arc<str>>,
+        period: std::time::Duration,
+    ) -> io::Result<()> {
+        diagnostics::metrics::start(&self.0, name.into(), period)
     }
 }
 

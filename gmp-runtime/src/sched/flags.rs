@@ -10,6 +10,10 @@ const STOPPED: u8 = 2;
 const TRACING: u8 = 4;
 /// Scheduling latency is being sampled.
 const SAMPLING: u8 = 8;
+/// Some G has been given a priority.
+const PRIORITIES: u8 = 16;
+/// A flight recorder is on.
+const RECORDING: u8 = 32;
 
 /// They are one byte, so that a poll tests for all with one branch. It is read before every poll and
 /// seldom written, so it has a cache line of its own.
@@ -36,8 +40,9 @@ impl Flags {
         self.has(STOPPED)
     }
 
-    pub(super) fn is_tracing(&self) -> bool {
-        self.has(TRACING)
+    /// Whether a trace or a flight recorder wants events.
+    pub(super) fn wants_events(&self) -> bool {
+        self.has(TRACING | RECORDING)
     }
 
     pub(super) fn is_sampling(&self) -> bool {
@@ -58,10 +63,29 @@ impl Flags {
         }
     }
 
+    pub(super) fn has_priorities(&self) -> bool {
+        self.has(PRIORITIES)
+    }
+
+    /// Whoever comes to hold a G that is queued after this sees the flag.
+    pub fn begin_priorities(&self) {
+        if !self.has_priorities() {
+            self.0.fetch_or(PRIORITIES, Relaxed);
+        }
+    }
+
     pub fn set_tracing(&self, on: bool) {
+        self.set(TRACING, on);
+    }
+
+    pub fn set_recording(&self, on: bool) {
+        self.set(RECORDING, on);
+    }
+
+    fn set(&self, flag: u8, on: bool) {
         match on {
-            true => self.0.fetch_or(TRACING, SeqCst),
-            false => self.0.fetch_and(!TRACING, SeqCst),
+            true => self.0.fetch_or(flag, SeqCst),
+            false => self.0.fetch_and(!flag, SeqCst),
         };
     }
 }

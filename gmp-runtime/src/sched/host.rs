@@ -5,12 +5,12 @@ use super::m::MachineRecord;
 use super::threads::Threads;
 use super::{Settings, Worker, preempt};
 use crate::driver::{Drivers, Timers};
-use crate::events::{Counters, Events, ProcStats, RecordKind, Track};
-use crate::g::Runnable;
+use crate::events::{Counters, Events, ProcStats, RecordKind, Recorders};
+use crate::g::{self, Runnable};
 use crate::util::lock::Lock;
 use gmp_core::{
-    Event, Exclusive, Host, MachineHandle, MachineId, Nanos, Processor, RunQueue, Scheduler,
-    StatusWord,
+    Event, Exclusive, Host, MachineHandle, MachineId, Nanos, Priority, Processor, RunQueue,
+    Scheduler, StatusWord,
 };
 use gmp_queues::{Global, Slot};
 use std::cell::UnsafeCell;
@@ -140,6 +140,10 @@ impl<Q> MachineHandle<AtomicU64> for OtherMachine<'_, Q> {
         self.record.set_alarm(after, self.host.signal, preempt::on_alarm)
     }
 
+    fn priority(&self) -> Priority {
+        g::running_here().and_then(|(_, label)| label.priority()).unwrap_or_default()
+    }
+
     fn mark_hog(&self) {
         self.host.threads.note_hog();
     }
@@ -148,7 +152,7 @@ impl<Q> MachineHandle<AtomicU64> for OtherMachine<'_, Q> {
 pub(super) struct OsProc {
     pub counters: Counters,
     timers: Arc<Timers>,
-    track: Arc<Track>,
+    track: Arc<Recorders>,
 }
 
 impl OsProc {

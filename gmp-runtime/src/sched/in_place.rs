@@ -4,7 +4,7 @@
 use super::wait::is_inside_runtime;
 use super::{Shared, Wait, Worker, block_on};
 use crate::context::{NoSwitchGuard, ThreadContext, budget};
-use crate::g::{JoinError, JoinHandle};
+use crate::g::{self, JoinError, JoinHandle};
 use gmp_core::Preemption;
 use gmp_core::tuning::IN_PLACE_STACK;
 use std::any::Any;
@@ -58,7 +58,12 @@ impl<T> JoinHandle<T> {
     fn run_on(&mut self, worker: &Worker<'_>) -> Option<Result<T, JoinError>> {
         let shared = worker.shared();
         // A name shows in dumps and traces only if the closure runs as itself, which is worth a thread.
-        if self.is_named() && shared.threads.waiting() < shared.procs() {
+        if self.label().is_named() && shared.threads.waiting() < shared.procs() {
+            return None;
+        }
+        // In place, it would run and spawn with the caller's priority.
+        let own = || g::running_here().and_then(|(_, label)| label.priority()).unwrap_or_default();
+        if shared.flags.has_priorities() && self.label().priority().unwrap_or_default() != own() {
             return None;
         }
         while self.is_unstarted_closure(&shared.gs) && can_run_closure(worker) {

@@ -13,6 +13,7 @@ use crate::stack::StackPool;
 use gmp_core::{Cause, Counts, Nanos, ProcId};
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 /// What a runtime's threads share. A `Handle` is a reference to one. Each part keeps its own state
@@ -85,17 +86,27 @@ impl Shared {
         self.scheduler.proc_stats(proc)
     }
 
+    /// [`ready_global`](Self::ready_global), for a G that is spawned by a thread that works for no runtime, or
+    /// for another.
+    pub fn ready_spawned_outside(&self, g: Runnable) {
+        self.events.spawned_outside.fetch_add(1, Relaxed);
+        self.ready_global(g);
+    }
+
     /// Queues a G from any thread, without using that thread's P.
     #[inline(never)]
     pub fn ready_global(&self, mut g: Runnable) {
         if self.flags.is_stopped() {
             return after_stop::cancel(g);
         }
+        if self.flags.has_priorities() {
+            g.inherit_priority();
+        }
         if self.flags.is_sampling() {
             ThreadContext::with(|context| self.events.latencies.on_ready(context, &mut g));
         }
-        if self.flags.is_tracing() {
-            self.events.outside_track.record_shared(RecordKind::Wake(g.id()));
+        if self.flags.wants_events() {
+            self.events.record_outside(RecordKind::Wake(g.id()));
         }
         let no_preempt = NoPreemptGuard::new();
         self.scheduler.ready_global(g);

@@ -12,7 +12,7 @@ pub use closure::go;
 pub(crate) use closure::{start_blocking_job, start_closure};
 pub use join_set::JoinSet;
 pub(crate) use large::{boxed_if_large, is_large};
-pub use named::{Named, named};
+pub use named::{Named, named, priority};
 pub use scope::{Scope, ScopedJoinHandle, scope};
 pub use stackful::go_stackful;
 pub(crate) use stackful::start_stackful;

@@ -1,9 +1,10 @@
-//! Starting a G that has a name.
+//! Starting a G that has a name or a priority.
 
 use super::{Start, boxed_if_large, start_closure, start_stackful};
 use crate::current;
 use crate::g::{self, JoinHandle, Kind, Plain, Site};
 use crate::sched::{Shared, Worker};
+use gmp_core::Priority;
 use std::panic::Location;
 use std::sync::Arc;
 
@@ -15,21 +16,47 @@ use std::sync::Arc;
 /// assert_eq!(named("answer").spawn(async { 6 * 7 }).wait().unwrap(), 42);
 /// ```
 pub fn named(name: impl Into<Arc<str>>) -> Named {
-    Named::new(name.into(), None)
+    Named::on(None).named(name)
 }
 
-/// A name for a G that is about to start. See [`named`].
+/// Begins a G with that [`Priority`]. The Gs that it spawns inherit it, unless they are given their own.
+///
+/// A priority decides which ready G runs next. It does not order the waiters of a lock or a channel.
+///
+/// ```
+/// use gmp_runtime::{Priority, named, priority};
+///
+/// let cleanup = priority(Priority::Low).go(|| 1);
+/// let probe = named("probe").priority(Priority::High).spawn(async { 2 });
+/// assert_eq!(cleanup.wait().unwrap() + probe.wait().unwrap(), 3);
+/// ```
+pub fn priority(priority: Priority) -> Named {
+    Named::on(None).priority(priority)
+}
+
+/// The name and priority of a G that is about to start. See [`named`] and [`priority`].
 #[derive(Clone, Debug)]
 #[must_use = "this starts nothing until `spawn` or `go` is called"]
 pub struct Named {
-    name: Arc<str>,
+    name: Option<Arc<str>>,
+    priority: Option<Priority>,
     /// `None` for the current or default runtime.
     runtime: Option<Arc<Shared>>,
 }
 
 impl Named {
-    pub(crate) fn new(name: Arc<str>, runtime: Option<Arc<Shared>>) -> Self {
-        Self { name, runtime }
+    pub(crate) fn on(runtime: Option<Arc<Shared>>) -> Self {
+        Self { name: None, priority: None, runtime }
+    }
+
+    /// As [`named`].
+    pub fn named(self, name: impl Into<Arc<str>>) -> Self {
+        Self { name: Some(name.into()), ..self }
+    }
+
+    /// As [`priority`].
+    pub fn priority(self, priority: Priority) -> Self {
+        Self { priority: Some(priority), ..self }
     }
 
     /// As [`spawn`](crate::spawn()).
@@ -69,10 +96,14 @@ impl Start for Named {
         Worker::with_own(&runtime, |worker| {
             let cache = worker.map(|worker| worker.cells());
             let (mut g, handle) = g::create::<F, K>(future, site, &runtime.gs, cache);
-            g.set_name(self.name);
+            self.name.into_iter().for_each(|name| g.set_name(name));
+            if let Some(priority) = self.priority {
+                runtime.flags.begin_priorities();
+                g.set_priority(priority);
+            }
             match worker {
                 Some(worker) => worker.ready_spawned(g),
-                None => runtime.ready_global(g),
+                None => runtime.ready_spawned_outside(g),
             }
             handle
         })

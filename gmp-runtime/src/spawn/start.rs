@@ -72,6 +72,6 @@ where
         }
     };
     let (g, handle) = g::create::<F, K>(future, site, &runtime.gs, None);
-    runtime.ready_global(g);
+    runtime.ready_spawned_outside(g);
     handle
 }

@@ -7,6 +7,7 @@ mod dumps;
 mod environment;
 mod latency;
 mod stalls;
+mod stats;
 
 use gmp_runtime::diagnostics::{GState, Group};
 use gmp_runtime::{Handle, JoinHandle};

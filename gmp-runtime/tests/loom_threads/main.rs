@@ -20,6 +20,8 @@ mod util;
 mod driver;
 #[path = "../../src/util/parker.rs"]
 mod parker;
+#[path = "../../src/events/ring.rs"]
+mod ring;
 #[allow(dead_code, unused_imports, reason = "the models use a part")]
 #[path = "../../src/waiters/mod.rs"]
 mod waiters;

@@ -28,3 +28,17 @@ fn records_keep_their_order_across_collections() {
         assert_eq!(numbers, [0, 1]);
     });
 }
+
+/// A reader of the flight recorder's ring gets only whole pairs, with none missing between them, however
+/// the writer laps it.
+#[test]
+fn a_reader_of_the_ring_gets_only_whole_pairs() {
+    bounded(3, || {
+        let write = |ring: &crate::ring::Ring| (1..=3).for_each(|n| ring.push([n, n]));
+        race(&Rc::new(crate::ring::Ring::new(2).unwrap()), &[write], |ring| {
+            let (pairs, overwritten) = ring.latest(0);
+            let numbers = (1..=pairs.len() as u64).rev().map(|n| [overwritten + n; 2]);
+            assert_eq!(pairs, Vec::from_iter(numbers));
+        });
+    });
+}

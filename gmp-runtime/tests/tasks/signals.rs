@@ -64,6 +64,8 @@ fn a_waiting_g_holds_no_thread() {
 #[test]
 fn with_no_listener_left_a_signal_acts_as_it_did() {
     let status = alone(|| {
+        // SAFETY: it installs no handler. Under `nohup`, the signal would be ignored.
+        unsafe { libc::signal(SIGHUP, libc::SIG_DFL) };
         drop(signal::listen([SIGWINCH, signal::SIGPIPE, SIGHUP]));
         [SIGWINCH, signal::SIGPIPE, SIGHUP].into_iter().for_each(raise);
     });

@@ -6,6 +6,7 @@ mod common;
 mod document;
 mod environment;
 mod failures;
+mod flight_recorder;
 mod lifetime;
 mod scheduling;
 mod slices;

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use gmp_core::{Cause, Goroutine, MachineId, RunQueue};
+use gmp_core::{Cause, Goroutine, MachineId, Priority, RunQueue};
 
 use super::{SimHost, SimMachine};
 use crate::sim::engine;
@@ -12,7 +12,7 @@ use crate::sim::task::{Channel, G, Job, State, Task, TaskId};
 
 impl<Q: RunQueue<G>> Goroutine<SimHost<Q>> for G {
     fn run(self, machine: &SimMachine<'_, Q>) -> Option<Self> {
-        let Job::Task(task) = *self else { panic!("a pinned G was run on another M") };
+        let Job::Task(task, _) = *self else { panic!("a pinned G was run on another M") };
         machine.poll(task)
     }
 
@@ -22,6 +22,10 @@ impl<Q: RunQueue<G>> Goroutine<SimHost<Q>> for G {
 
     fn pinned_to(&self) -> Option<MachineId> {
         if let Job::Pinned(machine) = **self { Some(machine) } else { None }
+    }
+
+    fn priority(&self) -> Priority {
+        if let Job::Task(_, priority) = **self { priority } else { Priority::Normal }
     }
 }
 
@@ -83,11 +87,12 @@ impl<Q: RunQueue<G>> SimMachine<'_, Q> {
             }
             Op::Block { time, declared: true } => self.blocking(*time),
             Op::Block { time, declared: false } => engine::sleep(engine::now() + time),
-            Op::Spawn(program) => {
-                let child = self.spawn(program, false);
+            Op::Spawn(program) | Op::SpawnWith(_, program) => {
+                let priority = if let Op::SpawnWith(own, _) = op { *own } else { task.priority };
+                let child = self.spawn(program, false, priority);
                 task.children.borrow_mut().push_back(child);
             }
-            Op::Background(program) => _ = self.spawn(program, true),
+            Op::Background(program) => _ = self.spawn(program, true, task.priority),
             Op::Join => return self.join(id, task),
             Op::Send(channel) => {
                 let channel = self.lock_channel(*channel);
@@ -105,9 +110,9 @@ impl<Q: RunQueue<G>> SimMachine<'_, Q> {
         None
     }
 
-    fn spawn(&self, program: &Program, in_background: bool) -> TaskId {
+    fn spawn(&self, program: &Program, in_background: bool, priority: Priority) -> TaskId {
         engine::spend(engine::costs().spawn);
-        let child = self.host().tasks.add(program, in_background);
+        let child = self.host().tasks.add(program, in_background, priority);
         self.ready(child, Cause::Spawn);
         child
     }

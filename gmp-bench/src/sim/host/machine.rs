@@ -133,7 +133,7 @@ impl<Q: RunQueue<G>> Machine<SimHost<Q>> for SimMachine<'_, Q> {
     }
 
     fn on_run(&self, proc: ProcId, g: &mut G) {
-        if let Job::Task(task) = **g {
+        if let Job::Task(task, _) = **g {
             self.task.set(task);
             self.host().recorder.begin_run(proc, task);
         }

@@ -2,16 +2,20 @@
 //!
 //! The scheduler records into `events`. A [`Session`] owns the thread that runs the
 //! `writer`, which merges the tracks by time. The `timeline` makes slices and arrows of the records,
-//! `json` spells those, and the `output` keeps the file whole.
+//! `json` spells those, and the `output` keeps the file whole. The `flight_recorder` draws what it has
+//! kept in the same way, but only when it is asked to.
 
 mod environment;
+mod flight_recorder;
 mod json;
+mod moment;
 mod output;
 mod session;
 mod timeline;
 mod writer;
 
 pub(crate) use environment::start_from_environment;
+pub use flight_recorder::FlightRecorder;
 pub(crate) use session::finish_trace_of;
 
 use crate::sched::{Shared, blocking};

@@ -38,7 +38,8 @@ enum Slice {
         g: Id,
         label: Label,
         name: Option<Arc<str>>,
-        machine: MachineId,
+        /// The flight recorder has no room for it.
+        machine: Option<MachineId>,
     },
     /// The rest of a foreign waker that lost its P.
     Waker,
@@ -108,7 +109,7 @@ impl Timeline {
                     Some(name) => drop(self.names.insert(machine, (g, Arc::clone(name)))),
                     None => drop(self.names.remove(&machine)),
                 }
-                self.switch(track, time, Some(Slice::G { g, label, name, machine }));
+                self.switch(track, time, Some(Slice::G { g, label, name, machine: Some(machine) }));
                 self.arrow_to(g, track, time);
                 self.count(track, time, local);
                 self.count(self.tracks.len() - 1, time, global);
@@ -116,7 +117,12 @@ impl Timeline {
             RecordKind::Resume { g, machine } => {
                 let slice = g.map_or(Slice::Waker, |(g, label)| {
                     let known = self.names.get(&machine).filter(|(last, _)| *last == g);
-                    Slice::G { g, label, name: known.map(|(_, name)| Arc::clone(name)), machine }
+                    Slice::G {
+                        g,
+                        label,
+                        name: known.map(|(_, name)| Arc::clone(name)),
+                        machine: Some(machine),
+                    }
                 });
                 self.switch(track, time, Some(slice));
             }
@@ -134,6 +140,26 @@ impl Timeline {
                 self.switch(track, time, None);
             }
         }
+    }
+
+    /// Draws no counters, for records that do not have the queues' lengths.
+    pub fn without_counters(mut self) -> Self {
+        self.tracks.iter_mut().for_each(|track| track.queue.shown = Some(track.queue.latest));
+        self
+    }
+
+    /// Draws a run of which the flight recorder has kept only this.
+    pub fn draw_run(
+        &mut self,
+        track: usize,
+        time: Nanos,
+        g: Id,
+        label: Label,
+        name: Option<Arc<str>>,
+    ) {
+        self.summary.written += 1;
+        self.switch(track, time, Some(Slice::G { g, label, name, machine: None }));
+        self.arrow_to(g, track, time);
     }
 
     /// Draws the end that the document would have at `time`. Drawing can go on in its place.
@@ -241,7 +267,12 @@ impl Slice {
                     None => json.raw(site),
                 };
                 let json = json.raw(r#","args":{"site":"#).raw(site);
-                json.field("g", g.number()).field("m", *machine as u64).raw("}}")
+                let json = json.field("g", g.number());
+                match machine {
+                    Some(machine) => json.field("m", *machine as u64),
+                    None => json,
+                }
+                .raw("}}")
             }
             Self::Waker => json.titled("sched", "waker").raw("}"),
             Self::Activity(activity) => {

@@ -1,11 +1,12 @@
 //! Empties the tracks, and feeds their records to the timeline in the order of their times.
 
 use super::TraceSummary;
+use super::moment::Moment;
 use super::output::Output;
 use super::timeline::Timeline;
 use crate::events::{Record, Track};
 use crate::sched::Shared;
-use crate::sys::{self, Ticks};
+use crate::sys;
 use gmp_core::Nanos;
 use gmp_core::tuning::{
     ALL_TRACKS_CAPACITY, TRACE_FLUSH_BYTES, TRACE_FLUSH_INTERVAL, TRACK_CAPACITY,
@@ -29,13 +30,6 @@ pub(super) struct Writer {
 
 /// The runtime records for as long as this lasts.
 struct Recording(Arc<Shared>);
-
-/// One time on both clocks.
-#[derive(Clone, Copy)]
-struct Moment {
-    ticks: Ticks,
-    nanos: Nanos,
-}
 
 impl Writer {
     pub fn start(runtime: Arc<Shared>, output: Output) -> Self {
@@ -85,11 +79,8 @@ impl Writer {
         self.pending.sort_by_key(|(_, record)| record.at);
         let due = self.pending.partition_point(|(_, record)| record.at <= now.ticks);
         let from = std::mem::replace(&mut self.drawn, now);
-        let rate =
-            (now.nanos - from.nanos) as f64 / now.ticks.saturating_sub(from.ticks).max(1) as f64;
         for (track, Record { at, what }) in self.pending.drain(..due) {
-            let nanos = from.nanos + (at.saturating_sub(from.ticks) as f64 * rate) as Nanos;
-            let time = nanos.min(now.nanos) - self.began;
+            let time = from.time_between(now, at) - self.began;
             self.timeline.draw(track, time, what);
             if self.timeline.text.len() >= TRACE_FLUSH_BYTES {
                 self.output.append(&mut self.timeline, time)?;
@@ -108,7 +99,7 @@ impl Recording {
     }
 
     fn tracks(&self) -> impl Iterator<Item = &Track> {
-        self.0.events.tracks()
+        self.0.events.tracks().map(|it| &it.trace)
     }
 }
 
@@ -116,16 +107,5 @@ impl Drop for Recording {
     fn drop(&mut self) {
         self.0.flags.set_tracing(false);
         self.tracks().for_each(|track| track.close(drop));
-    }
-}
-
-impl Moment {
-    /// The closest of a few readings, since the thread may lose its core in the middle of one.
-    fn now() -> Self {
-        let read = || {
-            let (before, nanos, ticks) = (sys::ticks(), sys::now(), sys::ticks());
-            (ticks.wrapping_sub(before), Self { ticks, nanos })
-        };
-        [read(), read()].into_iter().fold(read(), |a, b| if b.0 < a.0 { b } else { a }).1
     }
 }

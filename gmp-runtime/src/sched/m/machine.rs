@@ -9,7 +9,8 @@ use crate::sched::{idle_hint, preempt};
 use crate::util::unwind;
 use gmp_core::tuning::BUDGET;
 use gmp_core::{
-    Cause, Goroutine, Machine, MachineId, MachineLocal, Nanos, Origin, ProcId, RunQueue, StatusWord,
+    Cause, Goroutine, Machine, MachineId, MachineLocal, Nanos, Origin, Priority, ProcId, RunQueue,
+    StatusWord,
 };
 use std::hint;
 use std::ops::ControlFlow;
@@ -36,6 +37,11 @@ impl<Q: RunQueue<Runnable>> Goroutine<OsHost<Q>> for Runnable {
     fn origin(&self) -> Option<Origin> {
         self.origin()
     }
+
+    #[inline]
+    fn priority(&self) -> Priority {
+        self.label().and_then(|label| label.priority()).unwrap_or_default()
+    }
 }
 
 impl Worker<'_> {
@@ -48,7 +54,9 @@ impl Worker<'_> {
     ) {
         let Some(label) = g.label() else { return };
         let narrow = |number| u32::try_from(number).unwrap_or(u32::MAX);
-        self.shared.events.proc_tracks[proc].record(|| RecordKind::Run {
+        let track = &self.shared.events.proc_tracks[proc];
+        track.flight.record_run(g.id(), label);
+        track.trace.record(|| RecordKind::Run {
             g: g.id(),
             label,
             name: label.is_named().then(|| self.shared.gs.name_of(g.address())).flatten(),
@@ -159,6 +167,9 @@ impl<Q: RunQueue<Runnable>> Machine<OsHost<Q>> for Worker<'_> {
         let events = &self.shared.events;
         if self.shared.flags.is_sampling() {
             events.latencies.on_ready(self.context, g);
+        }
+        if cause == Cause::Spawn && self.shared.flags.has_priorities() {
+            g.inherit_priority();
         }
         if cause != Cause::Yield {
             events.proc_tracks[proc].record(|| RecordKind::Wake(g.id()));

@@ -16,6 +16,8 @@ pub(crate) struct MachineRecord {
     pub status: StatusWord<AtomicU64>,
     pub activity: ThreadActivity,
     pub parker: Parker,
+    /// How many Gs the threads that had this record have spawned. Only its own thread writes it.
+    pub spawned: AtomicU64,
     /// Whether sysmon has set the alarm.
     has_alarm: AtomicBool,
     /// Sysmon holds this while it acts on the thread, so that the thread cannot end meanwhile.

@@ -13,6 +13,7 @@ use gmp_core::tuning::{CACHED_STACKS, SAFE_POINT_TRIES, WAIT_YIELD_INTERVAL};
 use gmp_core::{MachineLocal, Nanos, ProcId, Status};
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::{io, ptr};
 
 pub(crate) struct Worker<'a> {
@@ -147,6 +148,7 @@ impl<'a> Worker<'a> {
     /// Queues a G that this thread has made.
     #[inline]
     pub fn ready_spawned(&self, g: Runnable) {
+        self.record.spawned.store(self.record.spawned.load(Relaxed) + 1, Relaxed);
         self.shared.scheduler.ready_spawned(self, g);
     }
 
