@@ -21,6 +21,7 @@ func urgentProbes(probes int) metrics {
 	var waits []time.Duration
 	runs := make(chan time.Duration)
 	for range probes {
+		sleepInKernel(newGGap)
 		spawned := time.Now()
 		go func() {
 			runtime.Gosched()

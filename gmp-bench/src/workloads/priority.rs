@@ -4,6 +4,7 @@
 //! that comes from outside, but none for one that has run before.
 
 use std::sync::mpsc;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use super::sum_joined;
@@ -14,6 +15,8 @@ use crate::measure::Metrics;
 /// For each probe, at full size 2,000.
 const CROWD_PER_PROBE: u64 = 100;
 const JOB: Duration = Duration::from_micros(100);
+/// So that each probe finds the crowd at work.
+const GAP: Duration = Duration::from_millis(2);
 
 pub(super) fn run<R: AsyncRuntime>(runtime: &R, probes: u64) -> Metrics {
     let (stop, count) = (Stop::default(), probes * CROWD_PER_PROBE);
@@ -28,6 +31,7 @@ pub(super) fn run<R: AsyncRuntime>(runtime: &R, probes: u64) -> Metrics {
     let crowd: Vec<_> =
         runtime.block_on(async { (0..count).map(|_| R::spawn(worker(stop.clone()))).collect() });
     let probe = |_| {
+        thread::sleep(GAP);
         let ((ran, has_run), spawned) = (mpsc::channel(), Instant::now());
         runtime.detach_urgent(async move {
             R::yield_now().await;
