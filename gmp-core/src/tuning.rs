@@ -65,6 +65,8 @@ pub const NORMAL_WAIT: Nanos = 9 * MS;
 pub const LOW_WAIT: Nanos = 19 * MS;
 /// How long Gs that were passed over then go first. Judged.
 pub const PRIORITY_TURN: Nanos = MS;
+/// A turn that overruns lengthens the next wait by up to this factor. So a whole slice is made up for.
+pub const MOST_TURN_OVERRUN: u64 = 10;
 /// Operations in one run of a G before it has to yield. From tokio.
 pub const BUDGET: u32 = 128;
 /// A run that goes on for this long on a spent budget gets a new one. So a G that does mean to yield
@@ -391,6 +393,8 @@ pub const DEADLOCK_PAUSES: [Nanos; 4] = [50 * MS, 200 * MS, 800 * MS, 3_200 * MS
 pub const FEWEST_RECORDED_EVENTS: usize = 64;
 /// The most memory that it may be given. So a slip of units is refused, and not allocated.
 pub const MOST_RECORDED_BYTES: usize = 1 << 30;
+/// What one of its events is taken to add to a file. So a long spawn site and an arrow still fit.
+pub const SAVED_EVENT_BYTES: u64 = 400;
 /// The least time between its saves for stalls. So a stall that goes on does not keep the disk busy.
 pub const STALL_SAVE_INTERVAL: Nanos = 10 * SECOND;
 /// The most points that one period adds to the published histogram. So a p99.9 still has several.

@@ -16,7 +16,7 @@
 
 use super::Scheduler;
 use crate::state::{End, Local};
-use crate::traits::{GlobalQueue, Goroutine, Host, Origin};
+use crate::traits::{GlobalQueue, Goroutine, Host, Origin, Priority};
 use crate::tuning::{BACKLOG_TURN, HOG_MEMORY, LONGEST_BACKLOG_WAIT, THREADS_LEFT_PER_PROC};
 use crate::units::{MachineId, Nanos, ProcId};
 use std::mem;
@@ -163,7 +163,10 @@ impl Burst {
         proc: ProcId,
         g: H::G,
     ) -> Option<H::G> {
-        if !mem::take(&mut self.is_from_backlog) && self.is_expected::<H>(&g) {
+        // The backlog has a share of its own, so High and Low Gs go there only to wait for threads.
+        let may_wait =
+            |g: &H::G| g.priority() == Priority::Normal || scheduler.is_short_of_threads();
+        if !mem::take(&mut self.is_from_backlog) && self.is_expected::<H>(&g) && may_wait(&g) {
             scheduler.backlog.push(proc, End::Back, g);
             scheduler.announce_work();
             return None;

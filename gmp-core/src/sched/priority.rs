@@ -11,7 +11,7 @@
 use super::Scheduler;
 use crate::state::{Local, Padded};
 use crate::traits::{GlobalQueue, Goroutine, Host, Priority};
-use crate::tuning::{LOW_WAIT, NORMAL_WAIT, PRIORITY_TURN};
+use crate::tuning::{LOW_WAIT, MOST_TURN_OVERRUN, NORMAL_WAIT, PRIORITY_TURN};
 use crate::units::Nanos;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -51,10 +51,6 @@ impl<H: Host> PriorityQueues<H> {
         None
     }
 
-    pub fn take_low(&self, local: &mut Local<H>) -> Option<H::G> {
-        self.are_used().then(|| take_one(local, &self.low))?
-    }
-
     /// Appends one G, if there is any.
     pub fn drain_one(&self, batch: &mut Vec<H::G>) {
         if self.are_used() {
@@ -80,7 +76,9 @@ pub(super) struct Turns {
 #[derive(Default)]
 struct Turn {
     passed_over_since: Option<Nanos>,
-    until: Nanos,
+    began: Option<Nanos>,
+    /// How many times too long the last one was, since a G that has started runs on.
+    overrun: u64,
 }
 
 impl Turn {
@@ -92,14 +90,19 @@ impl Turn {
         now: impl FnOnce() -> Nanos,
     ) -> bool {
         if !are_passed_over {
-            self.passed_over_since = None;
+            *self = Self::default();
             return false;
         }
         let now = now();
-        if now >= self.until && now - *self.passed_over_since.get_or_insert(now) >= wait {
-            (self.passed_over_since, self.until) = (None, now + PRIORITY_TURN);
+        if let Some(began) = self.began.take_if(|began| now - *began >= PRIORITY_TURN) {
+            self.overrun = ((now - began) / PRIORITY_TURN).min(MOST_TURN_OVERRUN);
         }
-        now < self.until
+        if self.began.is_none()
+            && now - *self.passed_over_since.get_or_insert(now) >= wait * self.overrun.max(1)
+        {
+            (self.passed_over_since, self.began) = (None, Some(now));
+        }
+        self.began.is_some()
     }
 }
 
@@ -130,7 +133,21 @@ impl Turns {
         {
             return Some(g);
         }
-        self.low.has_come(low && normal, LOW_WAIT, now).then(|| queues.take_low(local))?
+        // Even with no Normal G in sight, since timers, sockets or a steal may always supply the next.
+        self.low.has_come(low, LOW_WAIT, now).then(|| take_one(local, &queues.low))?
+    }
+
+    /// Takes a Low G, for a P that has found nothing else.
+    pub fn pick_low<H: Host>(
+        &mut self,
+        scheduler: &Scheduler<H>,
+        local: &mut Local<H>,
+    ) -> Option<H::G> {
+        let queues = &scheduler.priorities;
+        queues
+            .are_used()
+            .then(|| take_one(local, &queues.low))?
+            .inspect(|_| self.low = Turn::default())
     }
 }
 

@@ -95,7 +95,7 @@ impl Search {
         {
             return Next::Run(g);
         }
-        scheduler.priorities.take_low(local).map_or_else(|| self.end_pass(scheduler), Next::Run)
+        held.turns.pick_low(scheduler, local).map_or_else(|| self.end_pass(scheduler), Next::Run)
     }
 
     /// Visits every other P once, in a random order. Go: `stealWork`.

@@ -1,5 +1,7 @@
 //! The order of High, Normal and Low Gs, and their shares of a busy P.
 
+use gmp_core::Next;
+
 use crate::MS;
 use crate::host::{Backend, HIGH, LOW, task};
 use crate::rig::{Rig, on_backends};
@@ -8,6 +10,7 @@ on_backends! {
     all: [
         high_goes_first_and_low_last, a_p_steals_before_it_runs_a_low_g,
         each_priority_has_a_share_of_the_time_however_short_its_gs, shutdown_finds_every_priority,
+        a_low_g_runs_beside_a_timer_that_is_always_due, low_hogs_get_no_more_than_their_share,
     ]
     queued: []
 }
@@ -29,10 +32,10 @@ fn a_p_steals_before_it_runs_a_low_g<Q: Backend>() {
 
 fn each_priority_has_a_share_of_the_time_however_short_its_gs<Q: Backend>() {
     let cases: [(&[u32], [u64; 2]); 4] = [
-        (&[HIGH, 1], [8, 13]),
-        (&[HIGH, LOW], [8, 13]),
-        (&[1, LOW], [3, 7]),
-        (&[HIGH, 1, LOW], [1, 7]),
+        (&[HIGH, 1], [80, 130]),
+        (&[HIGH, LOW], [80, 130]),
+        (&[1, LOW], [30, 70]),
+        (&[HIGH, 1, LOW], [3, 10]),
     ];
     for (tasks, [least, most]) in cases {
         let (rig, lowest) = (Rig::<Q>::new(1), *tasks.last().unwrap());
@@ -45,9 +48,35 @@ fn each_priority_has_a_share_of_the_time_however_short_its_gs<Q: Backend>() {
             time += if number == lowest { run } else { 0 };
             rig.ready_global(task(number));
         }
-        let percent = time / (10 * MS);
-        assert!((least..=most).contains(&percent), "{percent}% for the last of {tasks:?}");
+        let share = time / MS;
+        assert!((least..=most).contains(&share), "{share} of 1,000 ms for the last of {tasks:?}");
     }
+}
+
+fn a_low_g_runs_beside_a_timer_that_is_always_due<Q: Backend>() {
+    let rig = Rig::<Q>::new(1);
+    let mut worker = rig.holder();
+    rig.set_timer(0, 0);
+    rig.ready_global(task(LOW));
+    let steps = (0..30).map(|_| (rig.advance(MS), rig.step(&mut worker)).1);
+    assert_eq!(steps.filter(|step| *step == Next::Run(task(LOW))).count(), 1);
+}
+
+fn low_hogs_get_no_more_than_their_share<Q: Backend>() {
+    let rig = Rig::<Q>::new(1);
+    let (mut worker, began, mut hogs) = (rig.holder(), rig.now(), 0);
+    (LOW..LOW + 100).chain([1]).for_each(|number| rig.ready_global(task(number)));
+    while rig.now() - began < 500 * MS {
+        if rig.pick(&mut worker) == 1 {
+            rig.advance(MS / 10);
+            rig.ready_global(task(1));
+        } else {
+            hogs += 1;
+            rig.advance(4 * MS);
+            rig.replace_hog(&mut worker);
+        }
+    }
+    assert!((5..=8).contains(&hogs), "{hogs} hogs of 4 ms");
 }
 
 fn shutdown_finds_every_priority<Q: Backend>() {

@@ -49,7 +49,12 @@ pub(crate) fn start(runtime: &Arc<Shared>, name: Arc<str>, period: Duration) -> 
     MonitorThread::start(runtime, "gmp-metrics", move |monitor| {
         let _passive = monitor.runtime.threads.declare_passive();
         loop {
-            let now = stats(&monitor.runtime);
+            let mut now = stats(&monitor.runtime);
+            // A reading that races with a park is a little high. Prometheus takes any fall for a restart.
+            now.procs
+                .iter_mut()
+                .zip(&earlier.procs)
+                .for_each(|(it, old)| it.busy = it.busy.max(old.busy));
             unwind::contain(|| publish(&now, &earlier, &label));
             earlier = now;
             if !monitor.sleep_until(sys::now().saturating_add(sys::to_nanos(period))) {

@@ -32,7 +32,7 @@ pub struct Stats {
     pub blocked_threads: usize,
     /// Those that compute without a P, having lost it.
     pub detached_threads: usize,
-    /// Gs in the global queue.
+    /// Ready Gs that belong to no P: those in the global queue, High and Low ones, and likely hogs.
     pub global_queue: usize,
     /// The counters of each P.
     pub procs: Vec<ProcStats>,

@@ -125,9 +125,12 @@ impl Flight {
         ring.push([sys::ticks(), kind << KIND_SHIFT | rest]);
     }
 
-    /// The events from number `from` on, oldest first, and how many before them have been overwritten.
-    pub fn read(&self, from: u64) -> (Vec<(Ticks, FlightEvent)>, u64) {
-        let (pairs, overwritten) = self.ring().map(|ring| ring.latest(from)).unwrap_or_default();
+    /// Up to `most` of the latest events from number `from` on, oldest first, and how many before them are
+    /// missing.
+    pub fn read(&self, from: u64, most: u64) -> (Vec<(Ticks, FlightEvent)>, u64) {
+        let Some(ring) = self.ring() else { return Default::default() };
+        let first = from.max(ring.written().saturating_sub(most));
+        let (pairs, overwritten) = ring.latest(first);
         let mut later = sys::ticks();
         let decode = |[first, second]: [u64; 2]| {
             let (kind, rest) = (second >> KIND_SHIFT, low(second, KIND_SHIFT));
@@ -149,7 +152,7 @@ impl Flight {
         };
         let mut events: Vec<_> = pairs.into_iter().map(decode).collect();
         events.reverse();
-        (events, overwritten)
+        (events, first - from + overwritten)
     }
 }
 

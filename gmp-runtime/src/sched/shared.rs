@@ -99,9 +99,6 @@ impl Shared {
         if self.flags.is_stopped() {
             return after_stop::cancel(g);
         }
-        if self.flags.has_priorities() {
-            g.inherit_priority();
-        }
         if self.flags.is_sampling() {
             ThreadContext::with(|context| self.events.latencies.on_ready(context, &mut g));
         }

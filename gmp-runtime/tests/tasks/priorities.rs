@@ -1,7 +1,7 @@
 //! Priorities on real threads. Waits are counted in the runs of other Gs, and not in time.
 
 use crate::common::probes::Count;
-use crate::common::{eventually, in_g, on_every_backend, spawn_many};
+use crate::common::{in_g, on_every_backend, spawn_many};
 use gmp_runtime::Priority::{High, Low, Normal};
 use gmp_runtime::prelude::*;
 use gmp_runtime::{Builder, Preemption, Runtime, blocking, chan, priority, spawn, yield_now};
@@ -9,7 +9,7 @@ use std::sync::mpsc;
 
 const CROWD: usize = 2000;
 
-/// One P that is never taken, so that the order is the scheduler's alone.
+/// One P and no preemption, so that the order is the scheduler's alone.
 fn with_crowd(builder: Builder, of: gmp_runtime::Priority) -> (Runtime, Count) {
     let (rt, runs) =
         (builder.procs(1).preemption(Preemption::Off).build().unwrap(), Count::default());
@@ -71,7 +71,10 @@ fn a_closure_keeps_its_priority_when_it_waits_for_a_p() {
                 // This G keeps the P until both the closure and a Normal G wait for that.
                 priority(High).spawn(async move {
                     started.send(()).unwrap();
-                    eventually(|| handle.stats().global_queue == 1);
+                    // If it slept, it would lose the P.
+                    while handle.stats().global_queue != 1 {
+                        std::hint::spin_loop();
+                    }
                     priority(Normal).spawn(async move { tx.try_send("other") });
                 });
                 blocking(|| has_started.recv().unwrap());

@@ -50,12 +50,12 @@ fn only_the_latest_events_are_kept_and_the_others_are_counted() {
         let recorder = rt.flight_recorder(8 << 10).unwrap();
         in_g(&rt, yield_times(10_000));
         let last = rt.spawn(async {});
-        let id = last.id().to_string();
+        let id: u64 = last.id().to_string().parse().unwrap();
         last.wait().unwrap();
         let document = saved(&recorder);
         let (written, dropped) = (&document.other["written"], &document.other["dropped"]);
         assert!((200..=512).contains(&written.as_u64().unwrap()) && dropped.as_u64() > Some(9_000));
-        assert!(document.of("X").any(|slice| slice.json["args"]["g"].to_string() == id));
+        assert!(document.of("X").any(|slice| slice.json["args"]["g"] == id));
     });
 }
 

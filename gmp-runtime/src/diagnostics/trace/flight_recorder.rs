@@ -4,19 +4,20 @@ use super::TraceSummary;
 use super::moment::Moment;
 use super::output::Output;
 use super::timeline::Timeline;
-use crate::diagnostics::{StallHook, stall_watch};
+use crate::diagnostics::{Stall, StallHook, stall_watch};
 use crate::events::{EVENT_SIZE, FlightEvent, RecordKind, shortened};
 use crate::g::Id;
 use crate::sched::{MonitorThread, Shared, blocking};
 use crate::sys;
+use crate::util::lock::Lock;
+use gmp_core::Nanos;
 use gmp_core::tuning::{
-    FEWEST_RECORDED_EVENTS, MOST_RECORDED_BYTES, STALL_SAVE_INTERVAL, TRACE_FLUSH_BYTES,
+    FEWEST_RECORDED_EVENTS, MOST_RECORDED_BYTES, SAVED_EVENT_BYTES, STALL_SAVE_INTERVAL,
+    TRACE_FLUSH_BYTES,
 };
 use rustc_hash::FxHashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 use std::{fmt, io, mem};
 
@@ -69,7 +70,8 @@ impl FlightRecorder {
     }
 
     /// Writes what has been kept to `path`, as a trace that Perfetto opens. It replaces what the file
-    /// held, and recording goes on. In the summary, `dropped` counts the events that were overwritten.
+    /// held, and recording goes on. In the summary, `dropped` counts the events that were overwritten, or
+    /// that were left out to keep the file within its limit.
     ///
     /// # Errors
     /// As for [`Handle::trace`](crate::Handle::trace) and [`Trace::finish`](crate::Trace::finish).
@@ -90,20 +92,20 @@ impl FlightRecorder {
                 format!("save_on_stall({threshold:?}, ..) has a threshold under a millisecond");
             return Err(io::Error::new(io::ErrorKind::InvalidInput, problem));
         }
-        let (recording, path, next_save) =
-            (Arc::downgrade(&self.0), path.into(), AtomicU64::new(0));
-        let watched = recording.clone();
-        let save = move |stall: &_| {
-            let Some(recording) =
-                recording.upgrade().filter(|_| sys::now() >= next_save.load(Relaxed))
-            else {
-                return;
-            };
+        let (recording, path) = (Arc::downgrade(&self.0), path.into());
+        let (watched, last_save) = (recording.clone(), Lock::new(None::<(Stall, Nanos)>));
+        let save = move |stall: &Stall| {
+            // A stall is reported again as it goes on, by when its beginning may have been overwritten.
+            let is_covered = last_save.lock().as_ref().is_some_and(|(last, at)| {
+                sys::now() - at < STALL_SAVE_INTERVAL
+                    || (last.id == stall.id && sys::now() - at < sys::to_nanos(stall.duration))
+            });
+            let Some(recording) = recording.upgrade().filter(|_| !is_covered) else { return };
             match recording.save(&path) {
                 Ok(_) => sys::warn(format_args!("{stall}. The latest events are in {path:?}")),
                 Err(error) => sys::warn(format_args!("{stall}, but {error}")),
             }
-            next_save.store(sys::now() + STALL_SAVE_INTERVAL, Relaxed);
+            *last_save.lock() = Some((stall.clone(), sys::now()));
         };
         let hook = StallHook { threshold, call: Arc::new(save) };
         let watch = move |it: &_| stall_watch::run(it, &hook, || watched.strong_count() > 0);
@@ -114,16 +116,17 @@ impl FlightRecorder {
 impl Recording {
     fn save(&self, path: &Path) -> io::Result<TraceSummary> {
         // The events are read first, since opening the file may take long enough to lose them.
-        let (steps, end) = (self.steps(), Moment::now());
-        blocking(|| self.write(steps, end, path)).map_err(|error| {
+        blocking(|| self.write(self.steps(), Moment::now(), path)).map_err(|error| {
             io::Error::new(error.kind(), format!("cannot write a trace to {path:?}: {error}"))
         })
     }
 
     /// Those of all tracks, in the order of their ticks.
     fn steps(&self) -> Vec<(sys::Ticks, usize, Step)> {
+        // A file stops at its limit, which must not cost it the newest events.
+        let most = Output::limit() / SAVED_EVENT_BYTES / self.firsts.len() as u64;
         let tracks = self.runtime.events.tracks().zip(&self.firsts);
-        let tracks: Vec<_> = tracks.map(|(track, &first)| track.flight.read(first)).collect();
+        let tracks: Vec<_> = tracks.map(|(track, &first)| track.flight.read(first, most)).collect();
         let oldest = |events: &[(sys::Ticks, _)]| events.first().map(|(at, _)| *at);
         let start = tracks.iter().filter_map(|(events, _)| oldest(events)).min().unwrap_or(0);
         let mut steps = Vec::new();

@@ -19,9 +19,14 @@ pub(super) struct Output {
 }
 
 impl Output {
+    /// The size at which a new file would stop growing.
+    pub fn limit() -> u64 {
+        DebugOptions::of_process().trace_size.min(sys::longest_file())
+    }
+
     pub fn create(path: &Path) -> io::Result<Self> {
         let file = File::options().write(true).create(true).truncate(false).open(path)?;
-        let limit = DebugOptions::of_process().trace_size.min(sys::longest_file());
+        let limit = Self::limit();
         if !file.metadata()?.is_file() {
             return Ok(Self { file, final_len: None, limit });
         }

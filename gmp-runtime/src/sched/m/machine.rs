@@ -142,7 +142,10 @@ impl<Q: RunQueue<Runnable>> Machine<OsHost<Q>> for Worker<'_> {
         unwind::contain(|| waker.wake());
     }
 
-    fn queue_without_proc(&self, g: Runnable) {
+    fn queue_without_proc(&self, mut g: Runnable) {
+        if self.shared.flags.has_priorities() {
+            g.inherit_priority();
+        }
         match self.is_in_driver.get() {
             true => self.woken_in_driver.borrow_mut().push(g),
             false => self.shared.ready_global(g),
