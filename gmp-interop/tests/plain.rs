@@ -4,7 +4,7 @@
 mod common;
 
 use common::waiters::KINDS;
-use common::{in_g, join_all, on_every_runtime, spawn_many};
+use common::{in_g, join_all, on_every_runtime, on_seeds, spawn_many};
 use futures_util::future::{self, Either, FutureExt};
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use gmp_runtime::{chan, spawn, time, yield_now};
@@ -41,6 +41,20 @@ fn tokio_channels_and_locks_serve_every_kind_of_waiter() {
         });
         senders.into_iter().for_each(|join| join());
         assert_eq!([received, *total.try_lock().unwrap()], [210 * KINDS.len(); 2]);
+    });
+}
+
+#[test]
+fn tokios_task_locals_follow_their_gs() {
+    tokio::task_local!(static NUMBER: u32);
+    on_seeds(|| async {
+        let read_twice = || async {
+            let before = NUMBER.get();
+            time::sleep(Duration::from_secs(1)).await;
+            (before, NUMBER.get())
+        };
+        let gs = [1, 2].map(|number| spawn(NUMBER.scope(number, read_twice())));
+        assert_eq!(future::try_join_all(gs).await.unwrap(), [(1, 1), (2, 2)]);
     });
 }
 

@@ -142,7 +142,9 @@ impl G {
     pub fn join(&self, waker: u8) -> Option<Output> {
         let waker = Waker::from(Arc::new(Joiner(Arc::clone(&self.probe), waker)));
         let mut handle = self.handle.borrow_mut();
-        match Pin::new(handle.as_mut().unwrap()).poll(&mut Context::from_waker(&waker)) {
+        let poll = Pin::new(handle.as_mut().unwrap()).poll(&mut Context::from_waker(&waker));
+        handle.take_if(|_| poll.is_ready());
+        match poll {
             Poll::Pending => None,
             Poll::Ready(Ok(_)) => Some(Output::Returned),
             Poll::Ready(Err(error)) if error.is_cancelled() => Some(Output::Cancelled),
