@@ -189,6 +189,7 @@ pub(crate) struct Thread {
     pub blocks_signals: Flag,
     pub never_retires: Flag,
     pub hog: Flag,
+    pub priority: Mutex<Priority>,
     pub interrupts: Mutex<Vec<Nanos>>,
     pub cpu_time: Mutex<Option<Nanos>>,
 }
@@ -213,6 +214,10 @@ impl MachineHandle<Word> for &Thread {
     fn interrupt(&self, after: Nanos) -> bool {
         self.interrupts.lock().unwrap().push(after);
         !self.blocks_signals.is_raised()
+    }
+
+    fn priority(&self) -> Priority {
+        *self.priority.lock().unwrap()
     }
 
     fn mark_hog(&self) {

@@ -1,6 +1,6 @@
 //! The order of High, Normal and Low Gs, and their shares of a busy P.
 
-use gmp_core::Next;
+use gmp_core::{Next, Priority, ProcWait};
 
 use crate::MS;
 use crate::host::{Backend, HIGH, LOW, task};
@@ -10,6 +10,7 @@ on_backends! {
     all: [
         high_goes_first_and_low_last, a_p_steals_before_it_runs_a_low_g,
         each_priority_has_a_share_of_the_time_however_short_its_gs, shutdown_finds_every_priority,
+        a_g_that_has_blocked_waits_for_a_p_with_its_priority,
         a_low_g_runs_beside_a_timer_that_is_always_due, low_hogs_get_no_more_than_their_share,
     ]
     queued: []
@@ -77,6 +78,24 @@ fn low_hogs_get_no_more_than_their_share<Q: Backend>() {
         }
     }
     assert!((5..=8).contains(&hogs), "{hogs} hogs of 4 ms");
+}
+
+fn a_g_that_has_blocked_waits_for_a_p_with_its_priority<Q: Backend>() {
+    for (priority, is_first) in [(Priority::High, true), (Priority::Low, false)] {
+        let rig = Rig::<Q>::new(1);
+        let (mut holder, returning) = (rig.holder(), rig.worker());
+        *rig.thread(&returning).priority.lock().unwrap() = priority;
+        // The one that is to run second comes first.
+        if is_first {
+            rig.ready_global(task(1));
+        }
+        assert_eq!(rig.reacquire(returning.id, None), ProcWait::Waiting);
+        if !is_first {
+            rig.ready_global(task(1));
+        }
+        let expected = if is_first { Next::HandOver(returning.id) } else { Next::Run(task(1)) };
+        assert_eq!(rig.step(&mut holder), expected);
+    }
 }
 
 fn shutdown_finds_every_priority<Q: Backend>() {
