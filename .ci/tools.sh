@@ -54,8 +54,20 @@ need_actionlint() {
     command -v actionlint >/dev/null || need_conda actionlint actionlint
 }
 
+# Debian's package is only unpacked, since installing it would start a server.
 need_promtool() {
-    command -v promtool >/dev/null || need_conda prometheus prometheus
+    local prefix=$cache/promtool package=prometheus
+    PATH=$PATH:$prefix/usr/bin
+    (
+        flock 9
+        command -v promtool >/dev/null && exit
+        # This fetches the lists of packages, if they are missing.
+        apt-cache show $package >/dev/null 2>&1 || locked apt apt-get --quiet update || exit
+        # Later releases have it in a package of its own.
+        ! apt-cache show promtool 2>/dev/null | grep -q '^Package:' || package=promtool
+        mkdir -p "$prefix" && cd "$prefix" && apt-get --quiet download $package &&
+            dpkg-deb --extract "$package"_*.deb . && rm "$package"_*.deb
+    ) 9>"$prefix.lock" || cannot_run "apt-get could not supply promtool"
 }
 
 need_cross_rust() {

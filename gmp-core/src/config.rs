@@ -41,6 +41,9 @@ pub struct Config {
     /// How many CPUs the threads can run on at once. With more than there are Ps, hogs have to be
     /// kept from using them.
     pub cpus: usize,
+    /// The most Ps that [`set_procs`](crate::Scheduler::set_procs) may ask for, if that is more than
+    /// there are at first. Room for them is set aside, since sysmon must not allocate.
+    pub most_procs: usize,
     /// Seeds the choice of victims.
     pub seed: u64,
 }
@@ -53,6 +56,7 @@ impl Default for Config {
             keep_alive: tuning::THREAD_KEEP_ALIVE,
             spin_passes: tuning::SPIN_PASSES,
             cpus: 1,
+            most_procs: 1,
             seed: 0,
         }
     }

@@ -25,6 +25,7 @@ mod state;
 mod traits;
 
 mod config;
+mod proc_table;
 mod status;
 
 mod primitives;
@@ -35,6 +36,7 @@ mod units;
 
 pub use config::{Config, MAX_PROCS, Preemption};
 pub use primitives::{AtomicWord, Exclusive};
+pub use proc_table::ProcTable;
 pub use sched::{
     Arrival, Counts, LoopState, NewMachine, Next, Scheduler, ThreadCounts, WithoutProc,
     most_gs_keeping_machines,

@@ -6,7 +6,7 @@
 
 use crate::primitives::AtomicWord;
 use crate::units::ProcId;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 const IN_SCHEDULER: u64 = 1;
 const SUSPEND_WANTED: u64 = 1 << 1;
@@ -37,7 +37,8 @@ impl<W: AtomicWord> StatusWord<W> {
     /// names, if any, is the caller's alone. Only the M calls this.
     #[inline]
     pub fn enter(&self) -> Status {
-        // Acquire: keeps the P's accesses behind this, as a signal handler on this thread sees them.
+        // Acquire: keeps the P's accesses behind this, as a signal handler on this thread sees them,
+        // and pairs with `try_meet_holder_of`.
         let status = Status(self.0.fetch_add(IN_SCHEDULER, Acquire));
         debug_assert!(!status.in_scheduler(), "the M entered the scheduler twice");
         status
@@ -68,6 +69,15 @@ impl<W: AtomicWord> StatusWord<W> {
     pub(crate) fn try_change(&self, seen: Status, new: Status) -> bool {
         // Acquire: pairs with `leave`.
         !seen.in_scheduler() && self.0.compare_and_set(seen.0, new.0, Acquire)
+    }
+
+    /// Writes the word as it is, if its M holds `proc` and is in user code.
+    pub(crate) fn try_meet_holder_of(&self, proc: ProcId) -> bool {
+        let seen = self.get();
+        // AcqRel: pairs with the M's last `leave`, and with its next `enter`.
+        seen.proc() == Some(proc)
+            && !seen.in_scheduler()
+            && self.0.compare_and_set(seen.0, seen.0, AcqRel)
     }
 }
 

@@ -389,6 +389,28 @@ pub const STALL_REPORTS_PER_SECOND: usize = 10;
 pub const STALL_SAMPLES_PER_REPORT: u64 = 4;
 /// The pause before each look for a deadlock. So a thread that ends unannounced is seen to be gone.
 pub const DEADLOCK_PAUSES: [Nanos; 4] = [50 * MS, 200 * MS, 800 * MS, 3_200 * MS];
+/// How often a busy runtime reads its CPU quota. From Go.
+pub const QUOTA_LOOK_INTERVAL: Nanos = SECOND;
+/// The unit in which a G notes when it began to wait. So its 26 bits last for half a year.
+pub const WAIT_TICK: Nanos = 250 * MS;
+/// How long a G must have waited to be looked at as stuck. So a guard on its way to another G has arrived.
+pub const STUCK_AFTER: Nanos = SECOND;
+/// The time between two looks for stuck Gs, as a multiple of the last. So they take 0.5% of a CPU at most.
+pub const STUCK_LOOK_SPACING: u64 = 200;
+/// The most Gs and threads that the spawner looks through itself. So it is away for under a millisecond.
+pub const STUCK_LOOK_IN_PLACE: usize = 2_000;
+/// The most stuck Gs that one report lists. Judged.
+pub const STUCK_LISTED: usize = 32;
+/// How much of a thread's stack is copied, from its innermost frame. So it is all of a stackful G's.
+pub const STACK_COPY_BYTES: usize = STACK_SIZE;
+/// The most frames that are unwound. From Go.
+pub const STACK_FRAMES: usize = 100;
+/// How long a thread that computes has to give its stack. So it has had a core, even beside many hogs.
+pub const STACK_WAIT: Nanos = 250 * MS;
+/// The pause between looks at such a thread. So it is well under a tick of the kernel's clock.
+pub const STACK_LOOK_INTERVAL: Duration = Duration::from_micros(500);
+/// How much of a request's method and path names its G, in bytes. Judged.
+pub const REQUEST_NAME_BYTES: usize = 256;
 /// The fewest events that a flight recorder keeps for each track. Judged.
 pub const FEWEST_RECORDED_EVENTS: usize = 64;
 /// The most memory that it may be given. So a slip of units is refused, and not allocated.

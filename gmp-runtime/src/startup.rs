@@ -5,8 +5,9 @@ use crate::sched::{self, Settings, Shared};
 use crate::sys;
 use crate::util::{DebugOptions, env};
 use gmp_core::MAX_PROCS;
-use std::io;
+use std::path::Path;
 use std::sync::Arc;
+use std::{fmt, io};
 
 const VARIABLE: &str = "GMP_MAXPROCS";
 
@@ -21,20 +22,27 @@ pub(crate) fn start(
     gmp_queues::flush_deferred();
     sys::assess_seccomp(DebugOptions::of_process().trust_seccomp);
     let mut deadlock = DeadlockWatch::new();
-    let when_idle = move |runtime: &Shared| deadlock.look_if_due(runtime);
+    let when_idle = move |runtime: &Arc<Shared>| deadlock.look_if_due(runtime);
     sched::start(procs, settings, when_idle, |runtime| diagnostics::start(runtime, on_stall))
 }
 
-/// The builder's number if it has one, else the environment's, else the CPUs that we may use.
-pub(crate) fn resolve_procs(chosen: Option<usize>) -> io::Result<usize> {
-    let (count, source) = match (chosen, env::setting(VARIABLE)) {
-        (Some(count), _) => (Some(count), format!("procs({count})")),
+/// The builder's number if it has one, else the environment's, else the CPUs that we may use. In that
+/// last case, it changes `settings` so that the runtime follows them.
+pub(crate) fn resolve_procs(chosen: Option<usize>, settings: &mut Settings) -> io::Result<usize> {
+    match (chosen, env::setting(VARIABLE)) {
+        (Some(count), _) => check_procs(Some(count), format_args!("procs({count})")),
         (None, Some(text)) => {
             let count = text.to_str().and_then(|text| text.parse().ok());
-            (count, format!("{VARIABLE}={text:?}"))
+            check_procs(count, format_args!("{VARIABLE}={text:?}"))
         }
-        (None, None) => return Ok(sys::usable_cpus().clamp(1, MAX_PROCS)),
-    };
+        (None, None) => {
+            let limits = settings.cpu_limits.insert(sys::CpuLimits::find(Path::new("/")));
+            Ok(limits.usable().clamp(1, MAX_PROCS))
+        }
+    }
+}
+
+pub(crate) fn check_procs(count: Option<usize>, source: fmt::Arguments<'_>) -> io::Result<usize> {
     count.filter(|count| (1..=MAX_PROCS).contains(count)).ok_or_else(|| {
         let message = format!("{source} is not a whole number from 1 to {MAX_PROCS}");
         io::Error::new(io::ErrorKind::InvalidInput, message)

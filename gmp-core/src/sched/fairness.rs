@@ -138,13 +138,10 @@ impl Checks {
         scheduler: &Scheduler<H>,
         own: ProcId,
     ) -> Option<Next<H::G>> {
-        if mem::take(&mut self.own_timers) && scheduler.timer_is_due(own) {
-            return Some(Next::RunTimers(own));
-        }
-        if let Some(stuck) = self.stuck_timers.take()
-            && scheduler.timer_is_due(stuck)
-        {
-            return Some(Next::RunTimers(stuck));
+        let due = |proc| scheduler.due_timer_for(proc);
+        let own = mem::take(&mut self.own_timers).then_some(own).and_then(due);
+        if let Some(owner) = own.or_else(|| self.stuck_timers.take().and_then(due)) {
+            return Some(Next::RunTimers(owner));
         }
         (mem::take(&mut self.network) && scheduler.should_poll()).then_some(Next::PollNetwork)
     }

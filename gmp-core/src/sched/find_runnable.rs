@@ -32,7 +32,7 @@ pub enum Next<G> {
 impl<H: Host> Scheduler<H> {
     /// The step that says what the M that holds `proc` does next.
     pub fn find_runnable(&self, state: &mut LoopState, proc: ProcId) -> Next<H::G> {
-        self.held[proc].with(|held| self.next_step(&mut state.search, held))
+        self.held(proc).with(|held| self.next_step(&mut state.search, held))
     }
 
     #[inline(always)]
@@ -53,6 +53,9 @@ impl<H: Host> Scheduler<H> {
 
     #[inline(never)]
     fn next_step_slow(&self, search: &mut Search, held: &mut Held<H>) -> Next<H::G> {
+        if self.is_surplus(held.local.id()) {
+            return self.leave_surplus_proc(held);
+        }
         loop {
             let Held { local, fairness, burst, turns } = held;
             let backlog_has_turn = burst.is_on() && burst.update(self, local);

@@ -91,7 +91,7 @@ impl<H: Host> Scheduler<H> {
     pub fn handoff(&self, proc: ProcId) {
         self.proc(proc).record(Event::HandedOff);
         self.proc(proc).set_holder(None);
-        if self.queued(proc) > 0 || self.has_shared_work() || self.timer_is_due(proc) {
+        if self.queued(proc) > 0 || self.has_shared_work() || self.due_timer_for(proc).is_some() {
             return self.start_machine(proc);
         }
         self.with_idle(|lists| lists.put_proc(proc));
@@ -141,7 +141,7 @@ impl<H: Host> Scheduler<H> {
     }
 
     pub(crate) fn pass_on_from_hog(&self, proc: ProcId) {
-        self.held[proc].with(|held| held.burst.note_lost_hog(self.proc(proc).holder()));
+        self.held(proc).with(|held| held.burst.note_lost_hog(self.proc(proc).holder()));
         self.proc(proc).record(Event::Preempted);
         self.proc(proc).set_holder(None);
         // Work was waiting when sysmon asked for this.

@@ -11,6 +11,7 @@ mod new_machine;
 mod park;
 mod priority;
 mod ready;
+mod resize;
 mod run;
 mod steal;
 mod wake;
@@ -22,15 +23,15 @@ pub use run::LoopState;
 
 use crate::config::{Config, MAX_PROCS, Preemption};
 use crate::primitives::Exclusive;
-use crate::state::{
-    Backlog, End, Idle, IdleLists, Local, Padded, Proc, QueueOf, Spinning, Victims,
-};
+use crate::proc_table::ProcTable;
+use crate::state::{Backlog, End, Idle, IdleLists, Local, Padded, Proc, QueueOf, Spinning};
 use crate::traits::{GlobalQueue, Host, MachineHandle, Owner, RunQueue, Steal};
 use crate::units::{MachineId, NEVER, Nanos, ProcId};
 use burst::Burst;
 use fairness::Fairness;
 use priority::{PriorityQueues, Turns};
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::{fmt, iter};
 
 /// The Ps, the global queue and the idle lists of one scheduler. Go: `sched`.
@@ -41,14 +42,28 @@ use std::{fmt, iter};
 pub struct Scheduler<H: Host> {
     host: H,
     config: Config,
-    procs: Box<[Arc<Proc<H>>]>,
-    held: Box<[H::HolderOnly<Held<H>>]>,
-    victims: Victims,
+    procs: ProcTable<WholeProc<H>>,
+    wanted_procs: AtomicUsize,
+    cpus: AtomicUsize,
     global: Padded<H::Global>,
     backlog: Padded<Backlog<H>>,
     priorities: PriorityQueues<H>,
     spinning: Spinning<H::Word>,
     idle: Idle<H>,
+}
+
+struct WholeProc<H: Host> {
+    shared: Arc<Proc<H>>,
+    held: Box<H::HolderOnly<Held<H>>>,
+}
+
+fn new_proc<H: Host>(id: ProcId, processor: H::P, config: &Config) -> WholeProc<H> {
+    let (owner, stealer) = <QueueOf<H>>::queue();
+    let shared = Arc::new(Proc::new(processor, stealer));
+    let local = Local::new(id, Arc::clone(&shared), owner, config.seed);
+    let held =
+        Held { local, fairness: Fairness::new(), burst: Burst::new(), turns: Turns::default() };
+    WholeProc { shared, held: Box::new(H::HolderOnly::new(held)) }
 }
 
 /// The part of a P that only its holder touches.
@@ -81,35 +96,24 @@ impl<H: Host> Scheduler<H> {
     ///
     /// # Panics
     /// If there are no processors, or more than [`MAX_PROCS`].
-    pub fn new(host: H, processors: Vec<H::P>, config: Config) -> Self {
+    pub fn new(host: H, processors: Vec<H::P>, mut config: Config) -> Self {
         let count = processors.len();
+        config.most_procs = config.most_procs.clamp(count.min(MAX_PROCS), MAX_PROCS);
         assert!((1..=MAX_PROCS).contains(&count), "{count} Ps is outside 1 to {MAX_PROCS}");
-        let make = |(id, processor)| {
-            let (owner, stealer) = <QueueOf<H>>::queue();
-            let proc = Arc::new(Proc::new(processor, stealer));
-            let local = Local::new(id, Arc::clone(&proc), owner, config.seed);
-            (
-                proc,
-                H::HolderOnly::new(Held {
-                    local,
-                    fairness: Fairness::new(),
-                    burst: Burst::new(),
-                    turns: Turns::default(),
-                }),
-            )
-        };
-        let (procs, held): (Vec<_>, Vec<_>) = processors.into_iter().enumerate().map(make).unzip();
+        let procs = ProcTable::with_capacity(config.most_procs);
+        let mut processors = processors.into_iter();
+        procs.grow_to(count, |id| new_proc(id, processors.next().expect("one for each"), &config));
         Self {
             host,
             config,
-            procs: procs.into(),
-            held: held.into(),
-            victims: Victims::new(count),
+            procs,
+            wanted_procs: AtomicUsize::new(count),
+            cpus: AtomicUsize::new(config.cpus),
             global: Padded(H::Global::default()),
-            backlog: Padded(Backlog::new(count)),
+            backlog: Padded(Backlog::new()),
             priorities: PriorityQueues::new(),
             spinning: Spinning::new(),
-            idle: Idle::new(count),
+            idle: Idle::new(count, config.most_procs),
         }
     }
 
@@ -120,17 +124,19 @@ impl<H: Host> Scheduler<H> {
 
     /// The P with that number.
     pub fn processor(&self, proc: ProcId) -> &H::P {
-        self.procs[proc].processor()
+        self.proc(proc).processor()
     }
 
-    /// The number of Ps.
+    /// The number of Ps in service. For a moment after a cut, it is above
+    /// [`wanted_procs`](Self::wanted_procs).
+    #[inline]
     pub fn procs(&self) -> usize {
-        self.procs.len()
+        self.idle.procs_in_service()
     }
 
     /// How many Gs wait on `proc`, `runnext` included, as an estimate.
     pub fn queued(&self, proc: ProcId) -> usize {
-        self.procs[proc].queued()
+        self.proc(proc).queued()
     }
 
     /// About how many Gs wait in the global queue.
@@ -176,7 +182,7 @@ impl<H: Host> Scheduler<H> {
         if batch.is_empty() {
             self.priorities.drain_one(&mut batch);
         }
-        let queued = batch.pop().or_else(|| self.procs.iter().find_map(|it| self.drain_proc(it)));
+        let queued = batch.pop().or_else(|| self.all_procs().find_map(|it| self.drain_proc(it)));
         queued.or_else(|| self.backlog.take(0, End::Front))
     }
 
@@ -194,7 +200,7 @@ impl<H: Host> Scheduler<H> {
     /// Lends the queue of a P that the caller holds.
     #[inline(always)]
     fn with_local<R>(&self, proc: ProcId, f: impl FnOnce(&mut Local<H>) -> R) -> R {
-        self.held[proc].with(
+        self.held(proc).with(
             #[inline(always)]
             move |held| f(&mut held.local),
         )
@@ -209,7 +215,22 @@ impl<H: Host> Scheduler<H> {
     }
 
     pub(crate) fn proc(&self, proc: ProcId) -> &Proc<H> {
-        &self.procs[proc]
+        &self.procs[proc].shared
+    }
+
+    #[inline]
+    fn held(&self, proc: ProcId) -> &H::HolderOnly<Held<H>> {
+        &self.procs[proc].held
+    }
+
+    /// Every P that has been made, in service or not.
+    pub(crate) fn all_procs(&self) -> impl Iterator<Item = &Proc<H>> {
+        self.procs.iter().map(|proc| &*proc.shared)
+    }
+
+    #[inline]
+    pub(crate) fn busy_procs(&self) -> usize {
+        self.procs().saturating_sub(self.idle_procs())
     }
 
     #[inline]
@@ -246,13 +267,7 @@ impl<H: Host> Scheduler<H> {
 
     /// The deadline of the earliest timer, which may be [`NEVER`], and whose it is.
     fn earliest_timer(&self) -> (Nanos, ProcId) {
-        self.procs.iter().map(|proc| proc.next_timer()).zip(0..).min().unwrap_or((NEVER, 0))
-    }
-
-    /// Whether a timer of `proc` is due. It reads the clock only if there are timers.
-    fn timer_is_due(&self, proc: ProcId) -> bool {
-        let deadline = self.procs[proc].next_timer();
-        deadline != NEVER && deadline <= self.host.now()
+        self.all_procs().map(Proc::next_timer).zip(0..).min().unwrap_or((NEVER, 0))
     }
 }
 

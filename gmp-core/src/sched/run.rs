@@ -134,7 +134,7 @@ impl<H: Host> Loop<'_, '_, H> {
     #[inline(never)]
     fn run_gs(&mut self, proc: ProcId, latest: &mut Status) -> Option<Next<H::G>> {
         let (scheduler, machine, mut status) = (self.scheduler, self.machine, *latest);
-        let (search, held) = (&mut self.state.search, &scheduler.held[proc]);
+        let (search, held) = (&mut self.state.search, scheduler.held(proc));
         loop {
             let g = match held.with(
                 #[inline(always)]

@@ -5,7 +5,7 @@
 
 use super::backoff::StealBackoff;
 use super::{Held, Next, Scheduler};
-use crate::state::{Local, discipline};
+use crate::state::{Local, discipline, victims};
 use crate::traits::{Discipline, GlobalQueue, Host};
 use crate::tuning::{LIGHT_WORK, PASS_PAUSE, TIMER_LEAD};
 use crate::units::{NEVER, Nanos};
@@ -51,7 +51,7 @@ impl Search {
     /// Whether the M has had little to do since a long sleep, and no other P is busy.
     pub fn is_light<H: Host>(&mut self, scheduler: &Scheduler<H>) -> bool {
         self.light_until = self.light_until.filter(|&until| scheduler.host.now() < until);
-        self.light_until.is_some() && scheduler.idle_procs() + 1 >= scheduler.procs()
+        self.light_until.is_some() && scheduler.busy_procs() <= 1
     }
 
     #[inline]
@@ -68,8 +68,8 @@ impl Search {
     pub fn step<H: Host>(&mut self, scheduler: &Scheduler<H>, held: &mut Held<H>) -> Next<H::G> {
         let local = &mut held.local;
         self.under_way = true;
-        if scheduler.timer_is_due(local.id()) {
-            return Next::RunTimers(local.id());
+        if let Some(owner) = scheduler.due_timer_for(local.id()) {
+            return Next::RunTimers(owner);
         }
         if let wait @ 1.. = self.backoff.ran_dry(|| scheduler.host.now()) {
             return Next::Pause(wait);
@@ -110,7 +110,7 @@ impl Search {
             self.polled = false;
             return Some(Next::Pause(wait.min(PASS_PAUSE)));
         }
-        for victim in scheduler.victims.order(local.random()).filter(|&victim| victim != own) {
+        for victim in victims(scheduler.made_procs(), local.random()).filter(|&it| it != own) {
             if let Some(batch) = local.steal(victim, scheduler.proc(victim), now) {
                 self.backoff.stole(now);
                 return Some(self.found_batch(scheduler, batch));

@@ -39,7 +39,8 @@ impl<H: Host> Scheduler<H> {
         self.idle_procs() != 0 && self.spinning() == 0
     }
 
-    /// The producer's steps 2 and 3, for a caller that holds a P.
+    /// The producer's steps 2 and 3, for a caller that holds a P. With only one P there is nobody to
+    /// wake; `resize.rs` keeps that true when another is added.
     #[inline]
     pub(super) fn announce_work(&self) {
         if self.procs() > 1 {
@@ -86,7 +87,7 @@ impl<H: Host> Scheduler<H> {
 
     /// Counts the caller as spinning, unless half of the Ps that are not idle spin, as in Go.
     pub(super) fn try_start_spinning(&self) -> bool {
-        let has_room = |spinning| 2 * spinning < self.procs() - self.idle_procs();
+        let has_room = |spinning| 2 * spinning < self.busy_procs();
         if !has_room(self.spinning()) {
             return false;
         }
@@ -104,8 +105,8 @@ impl<H: Host> Scheduler<H> {
         // If each spinner woke only its successor, the last of 64 Ps would start 64 wake-ups after
         // the first. So a surplus starts two, even if others spin already.
         for _ in 0..surplus.min(EXTRA_SPINNERS) {
-            let (spinning, idle) = (self.spinning(), self.idle_procs());
-            if idle == 0 || 2 * spinning > self.procs() - idle {
+            let spinning = self.spinning();
+            if self.idle_procs() == 0 || 2 * spinning > self.busy_procs() {
                 break;
             }
             self.start_spinner(spinning, None);
@@ -134,13 +135,13 @@ impl<H: Host> Scheduler<H> {
             return Unattended::Work;
         }
         let (mut slots, now) = (Runnext::Unused, self.host.now());
-        for proc in &self.procs {
+        for proc in self.all_procs() {
             slots = slots.max(proc.look_at_runnext(now));
             if slots == Runnext::Stale || !proc.queue_is_empty() {
                 return Unattended::Work;
             }
         }
-        if slots == Runnext::UsedLately && self.idle_procs() == self.procs() {
+        if slots == Runnext::UsedLately && self.busy_procs() == 0 {
             // No G runs, so none will fill a slot again.
             slots = Runnext::Unused;
         }

@@ -18,16 +18,15 @@ pub(crate) struct Backlog<H: Host> {
 
 struct Lists<G> {
     /// One for each P, since Gs that two Ps set aside are in no order with each other.
-    by_proc: Box<[VecDeque<G>]>,
+    by_proc: Vec<VecDeque<G>>,
     /// The list whose front is next.
     next_front: ProcId,
 }
 
 impl<H: Host> Backlog<H> {
-    pub fn new(procs: usize) -> Self {
-        let by_proc = (0..procs).map(|_| VecDeque::new()).collect();
+    pub fn new() -> Self {
         let [len, conditions] = [0, 0].map(H::Word::new);
-        Self { lists: H::Lock::new(Lists { by_proc, next_front: 0 }), len, conditions }
+        Self { lists: H::Lock::new(Lists { by_proc: Vec::new(), next_front: 0 }), len, conditions }
     }
 
     pub fn len(&self) -> usize {
@@ -52,6 +51,7 @@ impl<H: Host> Backlog<H> {
 
     pub fn push(&self, proc: ProcId, end: End, g: H::G) {
         self.lists.with(|lists| {
+            lists.by_proc.resize_with(lists.by_proc.len().max(proc + 1), VecDeque::new);
             match end {
                 End::Front => lists.by_proc[proc].push_front(g),
                 End::Back => lists.by_proc[proc].push_back(g),

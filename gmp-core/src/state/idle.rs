@@ -16,6 +16,8 @@ use std::sync::atomic::Ordering::Relaxed;
 pub(crate) struct Idle<H: Host> {
     lists: Padded<H::Lock<IdleLists>>,
     published: Padded<Published<H::Word>>,
+    /// Every spawn reads this, and it hardly ever changes, so it has a cache line of its own.
+    in_service: Padded<H::Word>,
 }
 
 struct Published<W> {
@@ -72,7 +74,12 @@ enum MachineState {
 }
 
 pub(crate) struct IdleLists {
+    /// How many Ps are in service: idle, unserved or held.
     procs: usize,
+    /// Ps from this number on are surplus.
+    wanted_procs: usize,
+    /// Surplus Ps that have left service.
+    removed: Vec<ProcId>,
     /// A stack, so that the warmest P is used first. Go: `sched.pidle`.
     idle_procs: Vec<ProcId>,
     /// Ps that have work, or a search to make, but no M. An M takes one rather than park.
@@ -96,11 +103,15 @@ struct MachineLists {
 }
 
 impl<H: Host> Idle<H> {
-    pub fn new(procs: usize) -> Self {
+    pub fn new(procs: usize, most_procs: usize) -> Self {
+        let mut idle_procs = Vec::with_capacity(most_procs);
+        idle_procs.extend((0..procs).rev());
         let lists = IdleLists {
             procs,
-            idle_procs: (0..procs).rev().collect(),
-            unserved: VecDeque::with_capacity(procs),
+            wanted_procs: procs,
+            removed: Vec::with_capacity(most_procs),
+            idle_procs,
+            unserved: VecDeque::with_capacity(most_procs),
             machines: MachineLists::with_capacity(2 * procs),
             poller: None,
             sysmon_asleep: false,
@@ -108,15 +119,19 @@ impl<H: Host> Idle<H> {
         };
         let [idle_procs, suspended, poll_until] = [procs as u64, 0, 0].map(H::Word::new);
         let published = Published { idle_procs, suspended, poll_until };
-        Self { lists: Padded(H::Lock::new(lists)), published: Padded(published) }
+        let in_service = Padded(H::Word::new(procs as u64));
+        Self { lists: Padded(H::Lock::new(lists)), published: Padded(published), in_service }
     }
 
     /// Runs `f` under the lock, and then publishes what it has changed.
     pub fn with<R>(&self, host: &H, f: impl FnOnce(&mut IdleLists) -> R) -> R {
         self.lists.with(|lists| {
             let (idle_procs, suspended) = (lists.idle_procs.len(), lists.machines.suspended.len());
-            let sysmon_was_asleep = lists.sysmon_asleep;
+            let (procs, sysmon_was_asleep) = (lists.procs, lists.sysmon_asleep);
             let result = f(lists);
+            if lists.procs != procs {
+                self.in_service.store(lists.procs as u64, Relaxed);
+            }
             if lists.idle_procs.len() != idle_procs {
                 self.published.idle_procs.store(lists.idle_procs.len() as u64, Relaxed);
             }
@@ -135,6 +150,11 @@ impl<H: Host> Idle<H> {
     #[inline]
     pub fn procs(&self) -> usize {
         self.published.idle_procs.load(Relaxed) as usize
+    }
+
+    #[inline]
+    pub fn procs_in_service(&self) -> usize {
+        self.in_service.load(Relaxed) as usize
     }
 
     pub fn suspended(&self) -> usize {
@@ -239,9 +259,34 @@ impl IdleLists {
         self.machines.unused.push(machine);
     }
 
-    /// Go: `pidleput`.
+    /// Lists `proc` as idle, or takes it out of service if it is surplus. Go: `pidleput`.
     pub fn put_proc(&mut self, proc: ProcId) {
-        self.idle_procs.push(proc);
+        if proc < self.wanted_procs {
+            self.idle_procs.push(proc);
+        } else {
+            self.removed.push(proc);
+            self.procs -= 1;
+        }
+    }
+
+    /// Brings the Ps below `wanted` into service, and takes the idle ones among the rest out. Returns how
+    /// many were in service before.
+    pub fn set_procs(&mut self, wanted: usize) -> usize {
+        let made = self.procs + self.removed.len();
+        self.removed.extend((made..wanted).rev());
+        self.removed.extend(self.idle_procs.extract_if(.., |&mut proc| proc >= wanted));
+        self.idle_procs.extend(self.removed.extract_if(.., |&mut proc| proc < wanted));
+        self.wanted_procs = wanted;
+        mem::replace(&mut self.procs, made.max(wanted) - self.removed.len())
+    }
+
+    /// Whether `proc` is in these lists, so that its next holder has to take their lock first.
+    pub fn has_proc(&self, proc: ProcId) -> bool {
+        let is_granted =
+            |it: &MachineState| matches!(it, MachineState::Granted(grant) if grant.proc == proc);
+        self.idle_procs.contains(&proc)
+            || self.unserved.iter().any(|grant| grant.proc == proc)
+            || self.machines.states.iter().any(is_granted)
     }
 
     /// Takes `preferred` if it is idle, or else any idle P. Go: `pidleget`.

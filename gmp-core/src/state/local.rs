@@ -5,9 +5,9 @@ use super::{OwnerOf, Proc, Runnext, discipline};
 use crate::traits::{Discipline, Event, GlobalQueue, Host, Owner, Steal};
 use crate::tuning::{GLOBAL_BATCH, RUNNEXT_LIMIT, RUNNEXT_TICKS};
 use crate::units::{Nanos, ProcId};
-use std::mem;
 use std::sync::Arc;
 use std::vec::Drain;
+use std::{iter, mem};
 
 pub(crate) struct Local<H: Host> {
     id: ProcId,
@@ -185,6 +185,13 @@ impl<H: Host> Local<H> {
                 None => return,
             }
         }
+    }
+
+    /// Moves `runnext`, and then the queue from its oldest G, to the global queue.
+    pub fn move_all_to(&mut self, global: &H::Global) {
+        self.overflow.extend(self.proc.take_runnext());
+        self.overflow.extend(iter::from_fn(|| self.queue.pop_oldest()));
+        global.push_all(&mut self.overflow);
     }
 
     /// Moves the oldest half of a full queue, and then `g`, to the global queue.

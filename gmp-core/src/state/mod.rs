@@ -13,7 +13,7 @@ pub(crate) use idle::{Grant, Idle, IdleLists, IdleRole};
 pub(crate) use local::Local;
 pub(crate) use proc::{Proc, Runnext, Tick};
 pub(crate) use spinning::Spinning;
-pub(crate) use victims::Victims;
+pub(crate) use victims::victims;
 
 use crate::traits::{Discipline, Host, Processor, RunQueue};
 use std::ops::Deref;

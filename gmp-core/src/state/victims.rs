@@ -2,29 +2,18 @@
 
 use crate::units::ProcId;
 
-/// Random orders of `0..procs` that take no memory: a start, and a stride coprime with `procs`.
-pub(crate) struct Victims {
-    procs: usize,
-    strides: Box<[usize]>,
-}
+/// Primes above the most Ps, so each is coprime with any number of them.
+const STRIDES: [u32; 16] = [
+    1031, 1033, 1039, 1049, 1051, 1061, 1063, 1069, 1087, 1091, 1093, 1097, 1103, 1109, 1117, 1123,
+];
 
-impl Victims {
-    pub fn new(procs: usize) -> Self {
-        Self { procs, strides: (1..=procs).filter(|&stride| gcd(stride, procs) == 1).collect() }
-    }
-
-    /// Visits every P once, in the order that `random` selects.
-    pub fn order(&self, random: u32) -> impl Iterator<Item = ProcId> + use<> {
-        let (procs, random) = (self.procs, random as usize);
-        let stride = self.strides[random / procs % self.strides.len()];
-        let step =
-            move |&at: &ProcId| Some(at + stride - if at + stride < procs { 0 } else { procs });
-        std::iter::successors(Some(random % procs), step).take(procs)
-    }
-}
-
-fn gcd(a: usize, b: usize) -> usize {
-    if b == 0 { a } else { gcd(b, a % b) }
+/// Visits each of `0..procs` once, from the start and with the stride that `random` selects.
+pub(crate) fn victims(procs: usize, random: u32) -> impl Iterator<Item = ProcId> {
+    let (procs, strides) = (procs as u32, STRIDES.len() as u32);
+    let stride = STRIDES[(random % strides) as usize] % procs;
+    let step = move |&at: &u32| Some(at + stride - if at + stride < procs { 0 } else { procs });
+    let order = std::iter::successors(Some(random / strides % procs), step);
+    order.take(procs as usize).map(|proc| proc as ProcId)
 }
 
 /// A 64-bit linear congruential generator, with Knuth's multiplier and a stream for each P.
@@ -50,10 +39,9 @@ mod tests {
 
     #[test]
     fn every_start_and_stride_visits_each_proc_once() {
-        for procs in 1..=64 {
-            let victims = Victims::new(procs);
-            for random in 0..procs * victims.strides.len() {
-                let mut visited: Vec<_> = victims.order(random as u32).collect();
+        for procs in (1..=64).chain([crate::MAX_PROCS - 1, crate::MAX_PROCS]) {
+            for random in 0..procs.min(64) * STRIDES.len() {
+                let mut visited: Vec<_> = victims(procs, random as u32).collect();
                 visited.sort_unstable();
                 assert!(visited.into_iter().eq(0..procs), "{procs} Ps, order {random}");
             }
@@ -62,10 +50,10 @@ mod tests {
 
     #[test]
     fn first_victims_are_spread_evenly() {
-        let (victims, mut rng) = (Victims::new(8), Rng::new(0, 3));
+        let mut rng = Rng::new(0, 3);
         let mut firsts = [0; 8];
         for _ in 0..8000 {
-            firsts[victims.order(rng.next()).next().unwrap()] += 1;
+            firsts[victims(8, rng.next()).next().unwrap()] += 1;
         }
         assert!(firsts.iter().all(|count| (850..1150).contains(count)), "{firsts:?}");
     }

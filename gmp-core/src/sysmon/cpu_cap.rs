@@ -19,7 +19,7 @@ pub(super) struct CpuCap {
 
 /// With a P for every CPU, the hardware is the cap.
 pub(super) fn has_cap<H: Host>(scheduler: &Scheduler<H>) -> bool {
-    scheduler.procs() < scheduler.config().cpus
+    scheduler.procs() < scheduler.cpus()
 }
 
 impl CpuCap {
@@ -31,8 +31,8 @@ impl CpuCap {
     pub fn count<H: Host>(&mut self, scheduler: &Scheduler<H>, detached: usize, now: Nanos) {
         // After a longer gap, sysmon has slept or the process was stopped.
         let elapsed = SIGNAL_LIMIT.min(now - self.counted_to);
-        let running = scheduler.procs() - scheduler.idle_procs() + detached;
-        let used = running.min(scheduler.config().cpus) as u64 * elapsed;
+        let running = scheduler.busy_procs() + detached;
+        let used = running.min(scheduler.cpus()) as u64 * elapsed;
         let procs = scheduler.procs() as u64;
         let allowed = procs * (elapsed + elapsed / CPU_MARGIN_DIVISOR);
         self.excess = (self.excess + used).saturating_sub(allowed).min(procs * MOST_CPU_EXCESS);

@@ -24,7 +24,6 @@ use crate::units::{MachineId, NEVER, Nanos};
 #[derive(Debug)]
 pub(super) struct DetachedHogs {
     hogs: Vec<Hog>,
-    procs: usize,
     cap: CpuCap,
     /// When the overload is over, unless another hog is found on a P or a P goes idle.
     overloaded_until: Nanos,
@@ -49,11 +48,10 @@ struct Hog {
 }
 
 impl DetachedHogs {
-    pub fn new(procs: usize) -> Self {
+    pub fn new(most_procs: usize) -> Self {
         Self {
             // It never grows, since sysmon must not allocate.
-            hogs: Vec::with_capacity(2 * DETACHED_PER_PROC * procs),
-            procs,
+            hogs: Vec::with_capacity(2 * DETACHED_PER_PROC * most_procs),
             cap: CpuCap::default(),
             overloaded_until: 0,
             resumed_at: 0,
@@ -68,7 +66,7 @@ impl DetachedHogs {
         self.forget_stopped(scheduler, now);
         let has_room = now >= self.overloaded_until
             && !self.cap.is_exceeded()
-            && (self.hogs.len() < DETACHED_PER_PROC * self.procs
+            && (self.hogs.len() < DETACHED_PER_PROC * scheduler.procs()
                 || self.remove_sleeper(scheduler, now));
         if !has_room {
             self.overloaded_until = now.saturating_add(scheduler.config().time_slice);
@@ -77,8 +75,14 @@ impl DetachedHogs {
     }
 
     /// Counts a hog that has just been detached, or else `was_refused` and told to suspend itself.
-    pub fn add(&mut self, machine: MachineId, status: Status, was_refused: bool) {
-        if self.hogs.len() < self.hogs.capacity() {
+    pub fn add<H: Host>(
+        &mut self,
+        scheduler: &Scheduler<H>,
+        machine: MachineId,
+        status: Status,
+        was_refused: bool,
+    ) {
+        if self.can_count_more(scheduler) {
             let cpu_limit = was_refused.then_some(0);
             self.hogs.push(Hog {
                 machine,
@@ -90,10 +94,14 @@ impl DetachedHogs {
         }
     }
 
+    fn can_count_more<H: Host>(&self, scheduler: &Scheduler<H>) -> bool {
+        self.hogs.len() < 2 * DETACHED_PER_PROC * scheduler.procs()
+    }
+
     /// Whether a hog for each P has yet to stop, so that one more would be a rival for its core.
     pub fn are_slow_to_stop<H: Host>(&self, scheduler: &Scheduler<H>) -> bool {
         let is_late = |hog: &&Hog| hog.was_refused && !hog.has_proc(scheduler);
-        self.hogs.iter().filter(is_late).count() >= self.procs
+        self.hogs.iter().filter(is_late).count() >= scheduler.procs()
     }
 
     /// Whether no more hogs should start for now. Ps that are all busy anyway may go on to start them,
@@ -110,7 +118,7 @@ impl DetachedHogs {
 
     /// Whether sysmon has work to do even if every P is idle.
     pub fn need_watching<H: Host>(&self, scheduler: &Scheduler<H>) -> bool {
-        scheduler.has_suspended() || (has_cap(scheduler) && self.hogs.len() > self.procs)
+        scheduler.has_suspended() || (has_cap(scheduler) && self.hogs.len() > scheduler.procs())
     }
 
     /// Ends turns while others wait for one, and resumes hogs while there is room. This round has
@@ -135,14 +143,14 @@ impl DetachedHogs {
         if !overloaded && !over_cap && !scheduler.has_suspended() {
             return false;
         }
-        let places = self.procs * if has_cap(scheduler) { 1 } else { DETACHED_PER_PROC };
+        let places = scheduler.procs() * if has_cap(scheduler) { 1 } else { DETACHED_PER_PROC };
         let has_room = |this: &Self| !over_cap && this.hogs.len() < places;
         let found_asleep = !has_room(self) && self.remove_sleeper(scheduler, now);
         // Blockers that have nothing to do with the hogs must not take every turn.
         let may_want_lock = found_asleep || (found_blocker && !self.resumed_last);
         if (may_want_lock && has_room(self)) || self.poll_is_stuck(scheduler, now) {
             let hog = release_one(scheduler, End::Back, 0);
-            self.hogs.extend(hog.filter(|_| self.hogs.len() < self.hogs.capacity()));
+            self.hogs.extend(hog.filter(|_| self.can_count_more(scheduler)));
             self.resumed_last = true;
         }
         // Under overload one runs in each slice, until its next kernel tick, so that none starves.

@@ -48,7 +48,7 @@ pub struct Sysmon {
 }
 
 impl Sysmon {
-    /// The state for a scheduler with `procs` Ps.
+    /// The state for a scheduler with at most `procs` Ps.
     pub fn new(procs: usize) -> Self {
         Self {
             retake: Retake::new(procs),
@@ -80,7 +80,7 @@ impl Sysmon {
             self.awake_until = now + self.idle_delay;
         }
         let mut urgency = Urgency::None;
-        if scheduler.idle_procs() < scheduler.procs() {
+        if scheduler.busy_procs() != 0 {
             self.awake_until = now + self.idle_delay;
             urgency = self.watch_procs(scheduler, now);
         } else if scheduler.backlog_needs_sysmon() || self.detached.need_watching(scheduler) {
@@ -127,7 +127,7 @@ impl Sysmon {
         if now - self.ticked_at >= SYSMON_ROUND / 2 {
             self.ticked_at = now;
             let tick = Tick { stuck, hogs_wait: self.detached.wait_for_cap(scheduler) };
-            (0..scheduler.procs()).for_each(|proc| scheduler.proc(proc).send_tick(tick));
+            scheduler.all_procs().for_each(|proc| proc.send_tick(tick));
         }
     }
 }

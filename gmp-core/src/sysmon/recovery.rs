@@ -70,9 +70,9 @@ impl Recovery {
         if now.saturating_sub(self.unserved_since) < UNSERVED_LIMIT {
             return None;
         }
-        (0..scheduler.procs()).find(|&id| {
+        (0..scheduler.made_procs()).find(|&id| {
             let proc = scheduler.proc(id);
-            (proc.queued() > 0 || proc.next_timer() <= now) && proc.holder().is_none()
+            (proc.queued() > 0 || scheduler.next_timer_for(id).0 <= now) && proc.holder().is_none()
         })
     }
 

@@ -1,6 +1,6 @@
 //! When a P is taken from its M. Go: `retake`.
 //!
-//! Nothing is taken unless work waits and no P is free to do it. Then a P goes if its M has been in
+//! Nothing is taken unless work waits and no P is free to do it, or the P is surplus. Then a P goes if its M has been in
 //! one run of user code for two rounds and is asleep, or for a time slice. It also goes from an M that
 //! is asleep and has mostly been so of late, in however many runs, or that follows such an M.
 
@@ -19,7 +19,7 @@ use crate::units::{MachineId, Nanos, ProcId};
 
 /// What was last seen of each P.
 #[derive(Debug)]
-pub(super) struct Retake(Box<[LastSeen]>);
+pub(super) struct Retake(Vec<LastSeen>);
 
 #[derive(Clone, Copy, Debug, Default)]
 struct LastSeen {
@@ -75,8 +75,8 @@ pub(super) enum Urgency {
 }
 
 impl Retake {
-    pub fn new(procs: usize) -> Self {
-        Self(vec![LastSeen::default(); procs].into())
+    pub fn new(most_procs: usize) -> Self {
+        Self(Vec::with_capacity(most_procs))
     }
 
     /// Takes the Ps that are due to go.
@@ -89,6 +89,7 @@ impl Retake {
     ) -> Findings {
         let mut found = Findings { overdue: None, urgency: Urgency::None };
         let mut demand = Demand::default();
+        self.0.resize(scheduler.made_procs(), LastSeen::default());
         for (proc, seen) in self.0.iter_mut().enumerate() {
             let Some((run, is_new)) = current_run(&mut seen.run, scheduler, proc, now) else {
                 continue;
@@ -111,7 +112,7 @@ impl Retake {
                 if blocks { run.take_from_sleeper(scheduler, mode) } else { Urgency::None }
             } else {
                 run.in_scheduler.check(scheduler, run.machine, run.status, now);
-                let timer_due = scheduler.proc(proc).next_timer() <= now;
+                let timer_due = scheduler.next_timer_for(proc).0 <= now;
                 found.overdue = found.overdue.or(timer_due.then_some(proc));
                 let slice = demand.slice_on(scheduler, run, timer_due);
                 slice.map_or(Urgency::None, |it| run.retake(scheduler, detached, mode, it, now))
@@ -133,10 +134,14 @@ impl Demand {
         run: &Run,
         timer_due: bool,
     ) -> Option<Nanos> {
+        let slice = scheduler.config().time_slice;
+        if scheduler.is_surplus(run.proc) {
+            return Some(slice / URGENT_SLICE_DIVISOR);
+        }
         if scheduler.idle_procs() != 0 {
             return None;
         }
-        let (slice, queued) = (scheduler.config().time_slice, scheduler.queued(run.proc));
+        let queued = scheduler.queued(run.proc);
         // A G that spawns in a loop makes its own crowd, and would only go on more slowly without a P.
         let is_crowded = queued + scheduler.queued_globally() / scheduler.procs() >= CROWD
             && scheduler.proc(run.proc).fills() == run.fills;
@@ -186,7 +191,7 @@ fn current_run<'a, H: Host>(
 
 /// Whether a G waits anywhere, with no spinner on its way to it.
 fn work_waits_unsought<H: Host>(scheduler: &Scheduler<H>) -> bool {
-    let any_queued = || (0..scheduler.procs()).any(|proc| scheduler.queued(proc) > 0);
+    let any_queued = || scheduler.all_procs().any(|proc| proc.queued() > 0);
     // Under a cap, a suspended hog waits for the CPU time that the Ps use.
     let hog_waits = has_cap(scheduler) && scheduler.has_suspended();
     scheduler.spinning() == 0 && (hog_waits || scheduler.has_shared_work() || any_queued())
@@ -223,7 +228,7 @@ impl Run {
             Preemption::Adaptive if detached.ask_for_room(scheduler, now) => {
                 let urgency = self.detach(scheduler);
                 if urgency == Urgency::None {
-                    detached.add(self.machine, self.status, false);
+                    detached.add(scheduler, self.machine, self.status, false);
                 }
                 urgency
             }
@@ -232,7 +237,7 @@ impl Run {
                 let urgency =
                     self.ask_to_suspend(scheduler, !detached.are_slow_to_stop(scheduler), now);
                 if !was_signalled && self.signalled_at.is_some() {
-                    detached.add(self.machine, self.status, true);
+                    detached.add(scheduler, self.machine, self.status, true);
                 }
                 urgency
             }

@@ -13,6 +13,7 @@ mod harness;
 #[path = "../policy/host.rs"]
 mod host;
 mod parking;
+mod resize;
 #[path = "../policy/rig.rs"]
 mod rig;
 

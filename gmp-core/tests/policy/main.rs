@@ -12,6 +12,7 @@ mod new_machine;
 mod order;
 mod parking;
 mod priority;
+mod resize;
 mod rig;
 mod signals;
 mod sysmon;

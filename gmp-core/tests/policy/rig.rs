@@ -37,9 +37,18 @@ impl<Q: Backend> Rig<Q> {
 
     pub fn configured(procs: usize, adjust: impl FnOnce(&mut Config)) -> Self {
         let mut config = Config::default();
+        config.most_procs = 4;
         adjust(&mut config);
         let procs = (0..procs).map(|_| TestProc::default()).collect();
         Self(Scheduler::new(TestHost::default(), procs, config))
+    }
+
+    pub fn resize(&self, count: usize) {
+        #[cfg(gmp_loom)]
+        let pause = loom::thread::yield_now;
+        #[cfg(not(gmp_loom))]
+        let pause = || panic!("the holder of P 0 is in the scheduler");
+        self.set_procs(count, |_| TestProc::default(), pause);
     }
 
     pub fn now(&self) -> Nanos {

@@ -19,7 +19,7 @@ const ROUTES: &str = "\
 /health      answers at once, and counts the handlers below
 /sleep/{ms}  calls std::thread::sleep
 /spin/{ms}   computes without yielding
-/debug/gs    lists the live Gs
+/debug/gs    lists the live Gs, with their stacks
 ";
 
 /// Under the server's shutdown grace, so that a signal cuts no request off.
@@ -60,7 +60,7 @@ fn hold_the_thread(ms: u64, holders: &AtomicUsize, hold: fn(Duration)) -> (Statu
 }
 
 async fn dump() -> String {
-    format!("{}\n", Handle::current().dump())
+    format!("{:#}\n", Handle::current().dump())
 }
 
 fn serve(address: &str) -> io::Result<()> {

@@ -12,7 +12,12 @@ struct Showcase(Child, SocketAddr);
 
 impl Showcase {
     fn start() -> Self {
+        Self::start_with("", Stdio::inherit())
+    }
+
+    fn start_with(settings: &str, stderr: Stdio) -> Self {
         let mut command = Command::new(PROGRAM);
+        command.env("GMP_DEBUG", settings).stderr(stderr);
         command.arg("127.0.0.1:0").env("GMP_MAXPROCS", "2").stdout(Stdio::piped());
         let (mut child, mut banner) = (command.spawn().unwrap(), String::new());
         BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut banner).unwrap();
@@ -35,15 +40,38 @@ impl Drop for Showcase {
 fn health_answers_beside_more_sleepers_and_spinners_than_procs() {
     watched("the showcase", || {
         let showcase = Showcase::start();
-        let paths = ["/sleep/20000", "/spin/20000"].repeat(3);
+        let paths = ["/sleep/20000?key=secret", "/spin/20000"].repeat(3);
         let _held: Vec<_> = paths.iter().map(|path| request(showcase.1, path)).collect();
         let busy = "ok: 3 sleeping, 3 spinning\n";
         eventually(|| showcase.health() == busy);
         let (head, dump) = response(&mut request(showcase.1, "/debug/gs"));
         assert!(head.contains("content-type: text/plain"), "{head}");
         assert!(dump.contains("blocked") && dump.contains("server.rs"), "{dump}");
+        assert!(
+            dump.contains(r#"named "GET /sleep/20000" (3)"#) && !dump.contains("secret"),
+            "{dump}"
+        );
         assert_eq!(showcase.health(), busy);
     });
+}
+
+#[test]
+#[cfg(not(any(gmp_portable, gmp_qemu)))]
+fn a_stall_report_leads_from_the_route_to_the_line() {
+    let source = include_str!("../../src/bin/showcase.rs");
+    for (path, code) in
+        [("/sleep/20000", "thread::sleep)"), ("/spin/20000", "&SPINNING, |duration|")]
+    {
+        let line = 1 + source.lines().position(|line| line.contains(code)).unwrap();
+        watched("the showcase", || {
+            let mut showcase = Showcase::start_with("stalls=50", Stdio::piped());
+            let _held = request(showcase.1, path);
+            let mut report =
+                BufReader::new(showcase.0.stderr.take().unwrap()).lines().map(Result::unwrap);
+            assert!(report.next().unwrap().starts_with(&format!("gmp: stall: G \"GET {path}\"")));
+            assert!(report.any(|it| it.ends_with(&format!("src/bin/showcase.rs:{line}"))));
+        });
+    }
 }
 
 #[test]

@@ -81,6 +81,11 @@ impl ThreadContext {
         // SAFETY: with no destructor, the context lasts as long as the thread, and it is not `Sync`.
         f(unsafe { &*address() })
     }
+
+    /// It tells this thread from the others that are alive.
+    pub fn address() -> usize {
+        address().addr()
+    }
 }
 
 /// Opaque to the optimiser, which would otherwise reuse the address across a change of thread.

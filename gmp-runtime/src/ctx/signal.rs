@@ -1,7 +1,7 @@
 //! The context that a shutdown signal cancels.
 
 use super::{CancelCause, Ctx};
-use crate::sys;
+use crate::{sched, sys};
 use std::sync::{Mutex, PoisonError};
 use std::{io, thread};
 
@@ -34,6 +34,8 @@ impl Ctx {
         sys::catch_shutdown_signals(|| {
             let root = parent.insert(Self::root()).clone();
             let listen = move || {
+                let tree = root.clone();
+                let _listening = sched::declare_listener(move || tree.0.has_waiters());
                 sys::await_shutdown_signal();
                 root.0.cancel(CancelCause::ShutdownSignal);
             };

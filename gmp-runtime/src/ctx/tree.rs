@@ -88,6 +88,18 @@ impl Node {
         earlier.map_or(cause, |earlier| CAUSES[usize::from(earlier)])
     }
 
+    /// Whether a cancel could wake anything, or has begun to.
+    pub fn has_waiters(self: &Arc<Self>) -> bool {
+        let mut unvisited = vec![Arc::clone(self)];
+        while let Some(node) = unvisited.pop() {
+            if !node.waiters.lock().is_empty() {
+                return true;
+            }
+            unvisited.extend(node.children.lock().iter().filter_map(|(_, child)| child.upgrade()));
+        }
+        self.recorded_cause().is_some()
+    }
+
     /// Ends the whole subtree, and only then wakes its waiters.
     pub fn cancel(self: &Arc<Self>, cause: CancelCause) {
         let mut found = vec![Arc::clone(self)];

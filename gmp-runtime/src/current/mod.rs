@@ -33,11 +33,12 @@ pub(crate) fn without_worker() -> Cow<'static, Arc<Shared>> {
 /// It starts on first use, and lasts as long as the process.
 pub(crate) fn default_runtime() -> &'static Arc<Shared> {
     static DEFAULT: LazyLock<io::Result<Arc<Shared>>> = LazyLock::new(|| {
-        let procs = startup::resolve_procs(None)?;
+        let mut settings = Settings::default();
+        let procs = startup::resolve_procs(None, &mut settings)?;
         // Or its Gs would print to the buffer of the first test that used it, where nobody looks.
-        sys::on_bare_thread(|| startup::start(procs, Settings::default(), None)).map_err(
-            |error| io::Error::new(error.kind(), format!("cannot start a thread: {error}")),
-        )?
+        sys::on_bare_thread(|| startup::start(procs, settings, None)).map_err(|error| {
+            io::Error::new(error.kind(), format!("cannot start a thread: {error}"))
+        })?
     });
     match &*DEFAULT {
         Ok(runtime) => runtime,

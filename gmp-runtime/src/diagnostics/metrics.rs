@@ -51,9 +51,8 @@ pub(crate) fn start(runtime: &Arc<Shared>, name: Arc<str>, period: Duration) -> 
         loop {
             let mut now = stats(&monitor.runtime);
             // A reading that races with a park is a little high. Prometheus takes any fall for a restart.
-            now.procs
-                .iter_mut()
-                .zip(&earlier.procs)
+            (now.procs.iter_mut().chain(&mut now.removed_procs))
+                .zip(earlier.procs.iter().chain(&earlier.removed_procs))
                 .for_each(|(it, old)| it.busy = it.busy.max(old.busy));
             unwind::contain(|| publish(&now, &earlier, &label));
             earlier = now;
@@ -76,7 +75,7 @@ fn publish(now: &Stats, earlier: &Stats, runtime: &Label) {
 
     describe_gauge!(BUSY, "The time for which the P has been held, which only grows");
     PROC_COUNTERS.iter().for_each(|&(name, help, _)| describe_counter!(name, help));
-    for (number, proc) in now.procs.iter().enumerate() {
+    for (number, proc) in now.procs.iter().chain(&now.removed_procs).enumerate() {
         let labels = || vec![runtime.clone(), Label::new("proc", number.to_string())];
         gauge!(BUSY, labels()).set(proc.busy);
         PROC_COUNTERS

@@ -1,5 +1,6 @@
 //! What a stall report says.
 
+use super::Stack;
 use super::text::Quoted;
 use crate::g::Id;
 use std::fmt;
@@ -36,6 +37,8 @@ pub struct Stall {
     pub duration: Duration,
     /// How many reports the rate limit has dropped since this was last other than zero.
     pub left_out: u64,
+    /// Where its thread was. `{stall:#}` prints this too.
+    pub stack: Stack,
 }
 
 /// How a G stalls.
@@ -67,6 +70,9 @@ impl fmt::Display for Stall {
         write!(f, " spawned at {} has {did} for {} ms", self.site, self.duration.as_millis())?;
         if self.left_out > 0 {
             write!(f, " (reports left out: {})", self.left_out)?;
+        }
+        if f.alternate() {
+            write!(f, "\n{}", self.stack)?;
         }
         Ok(())
     }

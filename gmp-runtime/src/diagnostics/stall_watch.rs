@@ -1,7 +1,8 @@
 //! Finding stalls, by sampling what each M publishes. The Ms do nothing extra, and a G is seen
 //! whether or not it still has a P.
 
-use super::{Stall, StallHook, StallKind};
+use super::stacks::take_stacks;
+use super::{Stack, Stall, StallHook, StallKind};
 use crate::g::{ActivitySnapshot, BlockReason, GAddress};
 use crate::sched::{MachineRecord, MonitorThread, Shared};
 use crate::sys::{self, OsThread};
@@ -34,8 +35,15 @@ pub(super) fn run(monitor: &MonitorThread, hook: &StallHook, is_wanted: impl Fn(
         drop(passive);
         // Those that are new come first, and the reminders after.
         due.sort_by_key(|finding| finding.duration);
-        let stalls = due.iter().filter_map(|finding| finding.describe(runtime));
-        for stall in limit.admit(sys::now(), stalls, due.len()) {
+        let room = limit.room(sys::now()).min(due.len());
+        let machines: Vec<_> = due[..room].iter().map(|it| (it.machine, it.seen)).collect();
+        // Described first, so that a G that moves on while it is asked for its stack is still reported.
+        let stalls: Vec<_> = due[..room].iter().map(|finding| finding.describe(runtime)).collect();
+        let stalls = stalls.into_iter().zip(take_stacks(runtime, &machines)).filter_map(|pair| {
+            let (stall, stack) = (pair.0?, pair.1);
+            Some(Stall { stack: stack.unwrap_or(stall.stack), ..stall })
+        });
+        for stall in limit.admit(stalls.collect(), due.len() - room) {
             if !runtime.flags.is_closing() {
                 unwind::contain(|| (hook.call)(&stall));
             }
@@ -68,7 +76,7 @@ struct LongStretch {
 
 struct Finding<'a> {
     machine: &'a MachineRecord,
-    stretch: Stretch,
+    seen: ActivitySnapshot,
     kind: StallKind,
     duration: Nanos,
 }
@@ -92,7 +100,7 @@ fn follow<'a>(
         return None;
     }
     let kind = long.sample(machine.thread()?, snapshot, duration, threshold)?;
-    Some(Finding { machine, stretch: long.stretch, kind, duration })
+    Some(Finding { machine, seen: snapshot, kind, duration })
 }
 
 impl LongStretch {
@@ -136,7 +144,7 @@ impl LongStretch {
 impl Finding<'_> {
     /// `None` if the G has moved on, since its cell may then be another's.
     fn describe(&self, runtime: &Shared) -> Option<Stall> {
-        let (gs, g) = (&runtime.gs, self.stretch.0);
+        let (gs, g) = (&runtime.gs, self.seen.g?);
         let found = gs.find(g)?;
         let stall = Stall {
             id: found.id,
@@ -145,8 +153,9 @@ impl Finding<'_> {
             kind: self.kind,
             duration: Duration::from_nanos(self.duration),
             left_out: 0,
+            stack: Stack::missing("it moved on before that could be taken"),
         };
-        (Stretch::of(self.machine.activity.snapshot()) == Some(self.stretch)).then_some(stall)
+        (Stretch::of(self.machine.activity.snapshot()) == Stretch::of(self.seen)).then_some(stall)
     }
 }
 
@@ -158,16 +167,18 @@ struct RateLimit {
 }
 
 impl RateLimit {
-    /// Takes as many of the `due` stalls as may be reported now. The last tells of those left out.
-    fn admit(&mut self, now: Nanos, stalls: impl Iterator<Item = Stall>, due: usize) -> Vec<Stall> {
+    /// How many stalls may be reported now.
+    fn room(&mut self, now: Nanos) -> usize {
         if now >= self.window_ends {
             (self.window_ends, self.left) = (now + SECOND, STALL_REPORTS_PER_SECOND);
         }
-        let mut admitted: Vec<_> = stalls.take(self.left).collect();
+        self.left
+    }
+
+    /// Counts those for which there was room. The last tells of those that were `left_out`.
+    fn admit(&mut self, mut admitted: Vec<Stall>, left_out: usize) -> Vec<Stall> {
         self.left -= admitted.len();
-        if self.left == 0 {
-            self.left_out += (due - admitted.len()) as u64;
-        }
+        self.left_out += left_out as u64;
         if let Some(last) = admitted.last_mut() {
             last.left_out = mem::take(&mut self.left_out);
         }
@@ -178,16 +189,24 @@ impl RateLimit {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use std::iter;
     use std::panic::Location;
 
     #[test]
     fn ten_reports_pass_in_a_second_and_the_rest_are_counted() {
         let (site, kind, duration) = (Location::caller(), StallKind::Blocked, Duration::ZERO);
-        let stall = Stall { id: crate::Id(1), name: None, site, kind, duration, left_out: 0 };
+        let stall = Stall {
+            id: crate::Id(1),
+            name: None,
+            site,
+            kind,
+            duration,
+            left_out: 0,
+            stack: Stack::missing(""),
+        };
         let mut limit = RateLimit::default();
-        let mut admit = |now, due| -> Vec<u64> {
-            let admitted = limit.admit(now, iter::repeat_n(stall.clone(), due), due);
+        let mut admit = |now, due: usize| -> Vec<u64> {
+            let room = limit.room(now).min(due);
+            let admitted = limit.admit(vec![stall.clone(); room], due - room);
             admitted.iter().map(|stall| stall.left_out).collect()
         };
         assert_eq!(admit(0, 7), [0; 7]);

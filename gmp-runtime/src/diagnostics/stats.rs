@@ -36,6 +36,8 @@ pub struct Stats {
     pub global_queue: usize,
     /// The counters of each P.
     pub procs: Vec<ProcStats>,
+    /// Those of the Ps that have been removed, so that no total falls.
+    pub(super) removed_procs: Vec<ProcStats>,
     /// How long Gs have waited for their turn.
     pub latency: Latency,
     /// The same as buckets, from which the figures of any window can be worked out.
@@ -62,6 +64,8 @@ pub(crate) fn stats(runtime: &Shared) -> Stats {
             _ => {}
         }
     }
+    let count = runtime.procs();
+    let mut procs: Vec<_> = (0..runtime.made_procs()).map(|it| runtime.proc_stats(it)).collect();
     Stats {
         live_gs,
         spawned_gs,
@@ -76,24 +80,27 @@ pub(crate) fn stats(runtime: &Shared) -> Stats {
         idle_threads: counts.idle_machines,
         suspended_threads: counts.suspended,
         global_queue: counts.global_queue,
-        procs: (0..runtime.procs()).map(|proc| runtime.proc_stats(proc)).collect(),
+        removed_procs: procs.split_off(count.min(procs.len())),
+        procs,
     }
 }
 
 impl Stats {
-    /// The sum of all Ps' counters.
+    /// The sum of all Ps' counters, with those of the Ps that have been removed.
     pub fn total(&self) -> ProcStats {
-        self.procs.iter().fold(ProcStats::default(), |sum, proc| ProcStats {
-            busy: sum.busy + proc.busy,
-            is_busy: sum.is_busy || proc.is_busy,
-            queued: sum.queued + proc.queued,
-            runs: sum.runs + proc.runs,
-            steals: sum.steals + proc.steals,
-            stolen: sum.stolen + proc.stolen,
-            overflows: sum.overflows + proc.overflows,
-            parks: sum.parks + proc.parks,
-            handoffs: sum.handoffs + proc.handoffs,
-            preemptions: sum.preemptions + proc.preemptions,
+        self.procs.iter().chain(&self.removed_procs).fold(ProcStats::default(), |sum, proc| {
+            ProcStats {
+                busy: sum.busy + proc.busy,
+                is_busy: sum.is_busy || proc.is_busy,
+                queued: sum.queued + proc.queued,
+                runs: sum.runs + proc.runs,
+                steals: sum.steals + proc.steals,
+                stolen: sum.stolen + proc.stolen,
+                overflows: sum.overflows + proc.overflows,
+                parks: sum.parks + proc.parks,
+                handoffs: sum.handoffs + proc.handoffs,
+                preemptions: sum.preemptions + proc.preemptions,
+            }
         })
     }
 }

@@ -15,6 +15,7 @@ pub(crate) use timers::{Alert, TimerKey, Timers};
 #[cfg(feature = "tokio")]
 pub(crate) use tokio_driver::TokioDriver;
 
+use gmp_core::ProcTable;
 use std::io;
 use std::os::fd::BorrowedFd;
 use std::sync::{Arc, Weak};
@@ -80,14 +81,26 @@ pub(crate) struct Token(pub u64);
 pub(crate) struct Drivers {
     pub clock: Clock,
     /// One set for each P.
-    pub timers: Box<[Arc<Timers>]>,
+    pub timers: ProcTable<Arc<Timers>>,
     pub io: Arc<dyn Driver>,
+    alert: Weak<dyn Alert>,
 }
 
 impl Drivers {
-    pub fn new(procs: usize, clock: Clock, io: Arc<dyn Driver>, alert: &Weak<dyn Alert>) -> Self {
-        let timers = (0..procs).map(|_| Arc::new(Timers::new(clock.clone(), alert.clone())));
-        Self { timers: timers.collect(), clock, io }
+    /// It has no timers yet.
+    pub fn new(
+        most_procs: usize,
+        clock: Clock,
+        io: Arc<dyn Driver>,
+        alert: Weak<dyn Alert>,
+    ) -> Self {
+        Self { timers: ProcTable::with_capacity(most_procs), clock, io, alert }
+    }
+
+    /// Sees that there are timers for `procs` Ps.
+    pub fn grow_to(&self, procs: usize) {
+        self.timers
+            .grow_to(procs, |_| Arc::new(Timers::new(self.clock.clone(), self.alert.clone())));
     }
 
     /// Whether a timer or a socket could call a waker. It does not allocate.

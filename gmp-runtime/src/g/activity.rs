@@ -135,7 +135,7 @@ pub(crate) fn noted<T>(poll: Poll<T>, waker: &Waker, reason: WaitReason) -> Poll
 #[inline]
 pub(crate) fn forget_waits(waker: &Waker) {
     match waker::label(waker) {
-        Some(label) => _ = label.begin_poll(),
+        Some(label) => label.begin_poll(),
         None => note_on_thread(None),
     }
 }
@@ -146,6 +146,20 @@ pub(crate) fn running_here() -> Option<(Id, Label)> {
     // SAFETY: this thread runs that G, and `Runnable::run` withdraws it before letting it go.
     let prefix = &unsafe { RawG(g).header() }.prefix;
     Some((prefix.id(), prefix.label.get()))
+}
+
+/// Gives the G that this thread is in the middle of a name, or takes its name away.
+#[cfg(feature = "hyper")]
+pub(crate) fn rename_running(name: Option<std::sync::Arc<str>>) {
+    let running = ThreadActivity::with_own(|own| NonNull::new(own.g.load(Relaxed)));
+    let Some(g) = running.flatten() else { return };
+    // SAFETY: this thread runs that G, and its cell keeps its pool allocated (rule 7).
+    let (label, pool) = unsafe { (&RawG(g).header().prefix.label, RawG(g).header().pool.as_ref()) };
+    label.note_name();
+    match name {
+        Some(name) => pool.names.insert(GAddress::of(g), name),
+        None => pool.names.remove(GAddress::of(g)),
+    }
 }
 
 /// [`forget_waits`] if `limit`, such as a timeout, has ended the wait for a pending future.
@@ -169,7 +183,7 @@ fn note_on_thread(reason: Option<WaitReason>) {
         let label = unsafe { &RawG(g).header().prefix.label };
         match reason {
             Some(reason) => label.note_wait(reason),
-            None => _ = label.begin_poll(),
+            None => label.begin_poll(),
         }
     });
 }

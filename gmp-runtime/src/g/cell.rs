@@ -11,6 +11,7 @@ use gmp_queues::sync::Canary;
 use std::alloc::Layout;
 use std::cell::UnsafeCell;
 use std::mem::{self, ManuallyDrop};
+use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::pin::Pin;
 use std::ptr::NonNull;
@@ -134,6 +135,12 @@ impl GAddress {
     #[inline]
     pub(super) fn of<T>(cell: NonNull<T>) -> Self {
         Self(cell.addr().get())
+    }
+
+    /// Where the cell keeps the waker of whoever joins the G.
+    pub fn joiner(self) -> Range<usize> {
+        let start = self.0 + mem::offset_of!(Header, joiner);
+        start..start + size_of::<Option<Waker>>()
     }
 
     /// One of `places`, evenly whatever the size of the cells.

@@ -89,6 +89,12 @@ impl Waits {
         Self(1 << reason as u16)
     }
 
+    /// A select of those counts too.
+    pub fn is_only_locks_and_joins(self) -> bool {
+        let allowed = [WaitReason::Lock, WaitReason::Join, WaitReason::Select].map(Self::of);
+        self.0 != 0 && allowed.iter().fold(self.0, |rest, it| rest & !it.0) == 0
+    }
+
     pub fn reasons(self) -> Vec<WaitReason> {
         let all = REASONS.into_iter().map(|(reason, _)| reason);
         all.filter(|&reason| self.0 & Self::of(reason).0 != 0).collect()
@@ -187,12 +193,10 @@ impl LabelWord {
         self.0.store(label.0, Relaxed);
     }
 
-    /// Drops the notes that last only until the next poll. Returns the label as it was.
+    /// Drops the notes that last only until the next poll.
     #[inline]
-    pub fn begin_poll(&self) -> Label {
-        let label = self.get();
-        self.set(Label(label.0 & !(WAITS | TIMED)));
-        label
+    pub fn begin_poll(&self) {
+        self.set(Label(self.get().0 & !(WAITS | TIMED)));
     }
 
     #[inline]

@@ -312,6 +312,15 @@ impl CellMemory {
         pooled.chain(self.large_from(address).take(1)).find(|cell| cell.addr().get() == address)
     }
 
+    /// All the memory in which cells may be, with the size of the cells in each piece.
+    pub fn regions(&self) -> Vec<(Range<usize>, usize)> {
+        let region = |start: usize, bytes, cell| (start..start + bytes, cell);
+        let chunks = (self.chunks.iter())
+            .map(|(_, it)| region(it.mapping.start().addr().get(), CHUNK_BYTES, it.class.size()));
+        let large = self.large.iter().map(|(at, it)| region(at.addr().get(), it.size(), it.size()));
+        chunks.chain(large).collect()
+    }
+
     /// The numbers to pass to `trim`.
     pub fn chunks(&self) -> Range<usize> {
         0..self.chunks.capacity()

@@ -35,6 +35,8 @@ mod state;
 mod waker;
 
 pub use abort::AbortHandle;
+#[cfg(feature = "hyper")]
+pub(crate) use activity::rename_running;
 pub(crate) use activity::{
     ActivitySnapshot, BlockReason, ThreadActivity, forget_waits, giving_up, note_started,
     note_wait, noted, running_here,
@@ -50,7 +52,7 @@ pub use label::{GKind, WaitReason};
 pub(crate) use label::{Label, Waits};
 pub(crate) use pool::{GPool, GSnapshot, Schedule};
 pub use runnable::Runnable;
-pub(crate) use state::RunState;
+pub(crate) use state::{RunState, STAMP_BITS};
 pub(crate) use waker::is_own_waker;
 
 /// Where a G was spawned.

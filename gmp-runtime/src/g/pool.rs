@@ -4,7 +4,7 @@
 use super::cell::{Prefix, RawG};
 use super::memory::{CellMemory, CellPtr, Class, Cursor, Shape, VISIT};
 use super::names::Names;
-use super::state::{NextAction, RunState};
+use super::state::{NextAction, RunState, WaitState};
 use super::{GAddress, Id, IdSource, JoinError, Label, Runnable, Site};
 use crate::context::ThreadContext;
 use crate::util::lock::Lock;
@@ -61,13 +61,15 @@ pub(crate) struct GSnapshot {
     pub id: Id,
     pub label: Label,
     pub run_state: RunState,
+    pub wait: WaitState,
 }
 
 impl GSnapshot {
     fn of(prefix: &Prefix) -> Option<Self> {
         let run_state = prefix.state.run_state()?;
         let address = GAddress::of(NonNull::from(prefix));
-        Some(Self { address, id: prefix.id(), label: prefix.label.get(), run_state })
+        let (id, label, wait) = (prefix.id(), prefix.label.get(), prefix.state.wait_state());
+        Some(Self { address, id, label, run_state, wait })
     }
 }
 
@@ -186,6 +188,16 @@ impl GPool {
             visit(&batch);
             batch.clear();
         }
+    }
+
+    /// No fewer than the live Gs. It takes no scan.
+    pub fn lent(&self) -> usize {
+        self.cells.lock().memory.lent()
+    }
+
+    /// All the memory in which cells may be, with the size of the cells in each piece.
+    pub fn regions(&self) -> Vec<(Range<usize>, usize)> {
+        self.cells.lock().memory.regions()
     }
 
     /// Whichever G is live at that address now.

@@ -111,7 +111,8 @@ impl Runnable {
     /// Polls the G, or drops it if it was aborted. It comes back if it was woken as it ran. No
     /// panic escapes. It has to yield after `budget` operations.
     ///
-    /// An aborted G that cannot be dropped runs on, unless its scheduler `is_stopped`.
+    /// An aborted G that cannot be dropped runs on, unless its scheduler `is_stopped`. `stamp` gives
+    /// the time at which it begins to wait.
     #[inline(always)]
     pub(crate) fn run(
         self,
@@ -119,8 +120,9 @@ impl Runnable {
         activity: &ThreadActivity,
         budget: u32,
         is_stopped: impl Fn() -> bool,
+        stamp: impl Fn() -> u32,
     ) -> Option<Self> {
-        ManuallyDrop::new(self).run_borrowed(context, activity, budget, is_stopped)
+        ManuallyDrop::new(self).run_borrowed(context, activity, budget, is_stopped, stamp)
     }
 
     /// The caller must not use or drop `self` afterwards.
@@ -132,6 +134,7 @@ impl Runnable {
         activity: &ThreadActivity,
         budget: u32,
         is_stopped: impl Fn() -> bool,
+        stamp: impl Fn() -> u32,
     ) -> Option<Self> {
         if self.pinned_to().is_some() {
             return None;
@@ -141,7 +144,7 @@ impl Runnable {
         // Each branch stops using the cell at the step that may release our hold.
         unsafe {
             let (state, vtable) = (g.state(), g.header().vtable);
-            let label = g.header().prefix.label.begin_poll();
+            g.header().prefix.label.begin_poll();
             activity.begin(g);
             let aborted = state.start();
             let progress = if aborted && state.is_taken() {
@@ -151,7 +154,7 @@ impl Runnable {
             } else if aborted && is_stopped() {
                 // It stays live for good, which keeps its stack.
                 activity.end();
-                let _never_queued = state.pause();
+                let _never_queued = state.pause(stamp());
                 return None;
             } else {
                 let waker = waker::borrow(g);
@@ -160,9 +163,9 @@ impl Runnable {
             };
             activity.end();
             if progress == Progress::Future {
-                return (state.pause() == NextAction::Schedule).then(|| Self::new(g));
+                return (state.pause(stamp()) == NextAction::Schedule).then(|| Self::new(g));
             }
-            if label.is_named() {
+            if g.header().prefix.label.get().is_named() {
                 g.header().pool.as_ref().names.remove(GAddress::of(g.0));
             }
             match state.finish() {
@@ -193,7 +196,7 @@ impl Drop for Runnable {
         let _no_switch = NoSwitchGuard::new();
         self.abort();
         ThreadContext::with(|context| {
-            self.run_borrowed(context, &ThreadActivity::default(), 0, || true)
+            self.run_borrowed(context, &ThreadActivity::default(), 0, || true, || 0)
         });
     }
 }

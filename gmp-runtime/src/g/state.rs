@@ -22,11 +22,17 @@ const JOINING: u64 = 1 << 5;
 const TAKEN: u64 = 1 << 6;
 /// It has never run. Only the holder of its `Runnable` changes this.
 const NEW: u64 = 1 << 7;
-/// One waker, in the count that fills the rest of the word.
+/// One waker, in the count that comes next.
 const WAKER: u64 = 1 << 8;
+const WAKERS: u64 = (1 << STAMP_SHIFT) - WAKER;
+/// The count's top bit. Threads that add a waker at the same moment cannot carry it further.
+const TOO_MANY_WAKERS: u64 = 1 << (STAMP_SHIFT - 1);
+/// The rest of the word says when its last poll ended. Only the thread that runs it changes that.
+const STAMP_SHIFT: u32 = 64 - STAMP_BITS;
+pub(crate) const STAMP_BITS: u32 = 26;
 
 /// The holders other than the G and its thread.
-const OUTSIDERS: u64 = HANDLE | !(WAKER - 1);
+const OUTSIDERS: u64 = HANDLE | WAKERS;
 const HOLDERS: u64 = LIVE | RUNNING | OUTSIDERS;
 
 #[repr(transparent)]
@@ -63,6 +69,35 @@ pub(crate) enum RunState {
     Waiting,
 }
 
+/// What one reading of the word says of a G's wait. It is for reports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct WaitState(u64);
+
+impl WaitState {
+    /// Whether it is pending, and has not been woken.
+    pub fn is_waiting(self) -> bool {
+        self.0 & (LIVE | QUEUED | RUNNING) == LIVE
+    }
+
+    /// When its last poll ended.
+    pub fn stamp(self) -> u32 {
+        (self.0 >> STAMP_SHIFT) as u32
+    }
+
+    /// Its wakers and abort handles.
+    pub fn wakers(self) -> usize {
+        ((self.0 & WAKERS) / WAKER) as usize
+    }
+
+    pub fn has_handle(self) -> bool {
+        self.0 & HANDLE != 0
+    }
+
+    pub fn is_joined(self) -> bool {
+        self.0 & JOINING != 0
+    }
+}
+
 impl StateWord {
     pub fn vacant() -> Self {
         Self(MixedAtomicU64::new(0))
@@ -90,11 +125,12 @@ impl StateWord {
         old & ABORTED != 0
     }
 
-    /// Ends a poll that was pending.
+    /// Ends a poll that was pending, at the time `stamp`.
     #[inline]
-    pub fn pause(&self) -> NextAction {
+    pub fn pause(&self, stamp: u32) -> NextAction {
+        let stamp_change = (self.0.load(Relaxed) >> STAMP_SHIFT).wrapping_sub(stamp.into());
         // No Acquire: if it was woken, the next `start` sees what the waker did.
-        if self.0.fetch_sub(RUNNING, Release) & QUEUED == 0 {
+        if self.0.fetch_sub(stamp_change << STAMP_SHIFT | RUNNING, Release) & QUEUED == 0 {
             NextAction::Nothing
         } else {
             NextAction::Schedule
@@ -154,7 +190,7 @@ impl StateWord {
     #[inline]
     pub fn add_waker(&self) {
         // Relaxed: the caller already has a hold.
-        if self.0.fetch_add(WAKER, Relaxed) > i64::MAX as u64 {
+        if self.0.fetch_add(WAKER, Relaxed) & TOO_MANY_WAKERS != 0 {
             std::process::abort();
         }
     }
@@ -235,6 +271,10 @@ impl StateWord {
     #[inline]
     pub fn is_joining(&self) -> bool {
         self.0.load(Relaxed) & JOINING != 0
+    }
+
+    pub fn wait_state(&self) -> WaitState {
+        WaitState(self.0.load(Relaxed))
     }
 
     /// `None` once the G has finished, and then its output is visible.

@@ -43,6 +43,7 @@ mod connection;
 mod http2_streams;
 mod io;
 mod listener;
+mod request_name;
 mod rt;
 mod server;
 mod service;

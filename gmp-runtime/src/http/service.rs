@@ -1,5 +1,6 @@
 //! A tower service, as hyper calls it.
 
+use super::request_name::{RequestName, RequestNames};
 use super::traffic::SharedTraffic;
 use crate::sync::{OwnedSemaphorePermit, Semaphore};
 use gmp_core::tuning::HTTP2_MAX_STREAMS;
@@ -65,6 +66,7 @@ pub(super) struct Dispatch<S> {
     service: RefCell<S>,
     annotate: Option<Annotate>,
     traffic: SharedTraffic,
+    names: RefCell<RequestNames>,
     /// A permit for each HTTP/2 handler. The limit on streams is not enough: a client can reset a
     /// stream, which frees its place, while the handler is blocked or computing.
     handlers: OnceCell<Arc<Semaphore>>,
@@ -72,7 +74,13 @@ pub(super) struct Dispatch<S> {
 
 impl<S> Dispatch<S> {
     pub fn new(service: S, annotate: Option<Annotate>, traffic: SharedTraffic) -> Self {
-        Self { service: RefCell::new(service), annotate, traffic, handlers: OnceCell::new() }
+        Self {
+            service: RefCell::new(service),
+            annotate,
+            traffic,
+            names: RefCell::default(),
+            handlers: OnceCell::new(),
+        }
     }
 }
 
@@ -93,6 +101,7 @@ where
             annotate(request.extensions_mut());
         }
         let (service, mut permit) = (&mut *self.service.borrow_mut(), None);
+        let mut name = self.names.borrow_mut().of(&request);
         if request.version() == Version::HTTP_2 {
             let handlers =
                 self.handlers.get_or_init(|| Arc::new(Semaphore::new(HTTP2_MAX_STREAMS as usize)));
@@ -100,8 +109,11 @@ where
             if permit.is_none() {
                 let acquire = Box::pin(Arc::clone(handlers).acquire_owned());
                 let parts = Some(Box::new((service.clone(), request)));
-                return Call { stage: CallState::Queued { acquire, parts }, permit };
+                return Call { stage: CallState::Queued { acquire, parts }, permit, name };
             }
+        } else {
+            // This G will poll the call too. Over HTTP/2, another does.
+            name.give();
         }
         // Most services are always ready, and then a request costs no clone.
         let stage = match service.poll_ready(&mut Context::from_waker(Waker::noop())) {
@@ -115,7 +127,7 @@ where
                 }
             }
         };
-        Call { stage, permit }
+        Call { stage, permit, name }
     }
 }
 
@@ -129,6 +141,7 @@ pin_project! {
         #[pin]
         stage: CallState<S>,
         permit: Option<OwnedSemaphorePermit>,
+        name: RequestName,
     }
 }
 
@@ -154,12 +167,13 @@ impl<S: tower_service::Service<Request<Incoming>, Response = Response<B>>, B> Fu
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         const ENDED: &str = "a call was polled after it had ended";
         let mut this = self.project();
+        this.name.give();
         loop {
             let next = match this.stage.as_mut().project() {
                 StageProjection::Called { future } => {
                     let response = ready!(future.poll(cx))?;
-                    let permit = this.permit.take();
-                    return Poll::Ready(Ok(response.map(|body| Permitted { body, permit })));
+                    let (permit, name) = (this.permit.take(), this.name.take());
+                    return Poll::Ready(Ok(response.map(|body| Permitted { body, permit, name })));
                 }
                 StageProjection::Failed { error } => {
                     return Poll::Ready(Err(error.take().expect(ENDED)));
@@ -180,11 +194,12 @@ impl<S: tower_service::Service<Request<Incoming>, Response = Response<B>>, B> Fu
 }
 
 pin_project! {
-    /// A response's body, which is a part of the handler and so keeps its permit.
+    /// A response's body, which is a part of the handler and so keeps its permit and its name.
     pub(super) struct Permitted<B> {
         #[pin]
         body: B,
         permit: Option<OwnedSemaphorePermit>,
+        name: RequestName,
     }
 }
 

@@ -42,7 +42,8 @@ impl Builder {
     /// How many Gs may run at once: from 1 to 1,024, whatever the number of cores.
     ///
     /// The default is the `GMP_MAXPROCS` environment variable, or else the CPUs that the process
-    /// may use, given its affinity and the quotas of its cgroup and that group's ancestors.
+    /// may use, given its affinity and the quotas of its cgroup and that group's ancestors. The runtime
+    /// then follows those as they change, until [`set_procs`](crate::Handle::set_procs) is called.
     pub fn procs(mut self, procs: usize) -> Self {
         self.procs = Some(procs);
         self
@@ -171,7 +172,7 @@ impl Builder {
     /// use std::time::Duration;
     ///
     /// let rt = gmp_runtime::Runtime::builder()
-    ///     .on_stall(Duration::from_millis(100), |stall| eprintln!("{stall}"))
+    ///     .on_stall(Duration::from_millis(100), |stall| eprintln!("{stall:#}"))
     ///     .build()?;
     /// # std::io::Result::Ok(())
     /// ```
@@ -184,8 +185,8 @@ impl Builder {
         self
     }
 
-    /// Whether to print the [dump](crate::Handle::dump) to standard error, once, if nothing in the process
-    /// can ever run again. It is on by default, unless `GMP_DEBUG` has `deadlock=0`.
+    /// Whether to tell standard error of Gs that nothing can ever wake, and to print the
+    /// [dump](crate::Handle::dump) there if nothing in the process can ever run again. It is on by default, unless `GMP_DEBUG` has `deadlock=0`.
     pub fn deadlock_report(mut self, enabled: bool) -> Self {
         self.settings.deadlock_report = enabled;
         self
@@ -228,9 +229,10 @@ impl Builder {
     /// # Errors
     /// [`InvalidInput`](io::ErrorKind::InvalidInput), naming the setting, if one is out of range;
     /// or the OS's error if it refuses the first threads.
-    pub fn build(self) -> io::Result<Runtime> {
+    pub fn build(mut self) -> io::Result<Runtime> {
         let is_deterministic = self.settings.seed.is_some();
-        let procs = startup::resolve_procs(self.procs.or(is_deterministic.then_some(1)))?;
+        let chosen = self.procs.or(is_deterministic.then_some(1));
+        let procs = startup::resolve_procs(chosen, &mut self.settings)?;
         let Settings { max_threads, signal, thread_name, stack_size, .. } = &self.settings;
         let problem = if *max_threads == 0 {
             "max_threads(0) leaves no thread to run anything".to_owned()

@@ -1,12 +1,12 @@
 //! A shared reference to a runtime. Each method only calls the module that does the work.
 
-use crate::current;
 use crate::diagnostics::stats::Stats;
 use crate::diagnostics::trace::{FlightRecorder, Trace};
 use crate::diagnostics::{self, Dump};
 use crate::g::{JoinHandle, Plain};
 use crate::sched::{self, Shared};
 use crate::spawn::{self, Named, Start, boxed_if_large};
+use crate::{current, startup};
 use gmp_core::Priority;
 use std::panic::Location;
 use std::path::Path;
@@ -99,6 +99,27 @@ impl Handle {
         self.0.procs()
     }
 
+    /// Changes how many Gs can run at once, and stops following the CPU quota. No G or timer is lost.
+    ///
+    /// A P that is removed starts no other G. The one that it is running loses it as a hog would, so
+    /// this does not wait for that. A deterministic runtime keeps its one P.
+    ///
+    /// ```
+    /// let rt = gmp_runtime::Runtime::builder().procs(1).build()?;
+    /// rt.set_procs(4)?;
+    /// assert_eq!(rt.procs(), 4);
+    /// # std::io::Result::Ok(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`InvalidInput`](io::ErrorKind::InvalidInput) if `procs` is not from 1 to 1,024, or an error that
+    /// says that the runtime has shut down.
+    pub fn set_procs(&self, procs: usize) -> io::Result<()> {
+        startup::check_procs(Some(procs), format_args!("set_procs({procs})"))?;
+        let has_changed = self.0.set_procs(procs);
+        has_changed.then_some(()).ok_or_else(|| io::Error::other("the runtime has shut down"))
+    }
+
     /// The name of the run queue backend: `fifo-ring`, `lifo`, `chase-lev`, `global-only`, or that
     /// of your own.
     pub fn queue_name(&self) -> &'static str {
@@ -121,8 +142,10 @@ impl Handle {
     }
 
     /// Lists the live Gs: their states, what they wait on, their spawn sites and their names.
+    /// `{:#}` also prints the stacks of those that hold threads.
     ///
-    /// It runs on the calling thread and stops nothing, so it works while every P is stuck.
+    /// It runs on the calling thread and stops nothing, so it works while every P is stuck. It waits for
+    /// a few milliseconds, and at most a quarter of a second, for the stacks of Gs that compute.
     ///
     /// ```
     /// let rt = gmp_runtime::Runtime::new()?;
@@ -131,7 +154,7 @@ impl Handle {
     /// # std::io::Result::Ok(())
     /// ```
     pub fn dump(&self) -> Dump {
-        diagnostics::dump(&self.0)
+        diagnostics::full_dump(&self.0)
     }
 
     /// Starts to write a trace of this runtime to `path`, as Chrome trace JSON that Perfetto and

@@ -3,8 +3,8 @@
 //! So only the scheduler is compiled for each backend. A spawn or a wake pays an indirect call for
 //! that, and an M's loop pays nothing.
 
-use super::host::OsHost;
-use super::{Deterministic, Worker};
+use super::host::{OsHost, OsProc};
+use super::{Deterministic, Shared, Worker};
 use crate::events::ProcStats;
 use crate::g::Runnable;
 use crate::util::unwind::abort_on_panic;
@@ -23,6 +23,11 @@ pub(crate) trait AnyScheduler: Send + Sync {
 
     fn queue_name(&self) -> &'static str;
     fn counts(&self) -> Counts;
+    fn wanted_procs(&self) -> usize;
+    fn made_procs(&self) -> usize;
+    /// `runtime` must have the timers and tracks for them.
+    fn set_procs(&self, count: usize, runtime: &Shared);
+    fn set_cpus(&self, cpus: usize);
     fn proc_stats(&self, proc: ProcId) -> ProcStats;
     /// Counts `proc`, which the caller has just been given, as busy.
     fn note_resume(&self, proc: ProcId);
@@ -58,6 +63,23 @@ impl<Q: RunQueue<Runnable>> AnyScheduler for Scheduler<OsHost<Q>> {
 
     fn counts(&self) -> Counts {
         self.counts()
+    }
+
+    fn wanted_procs(&self) -> usize {
+        self.wanted_procs()
+    }
+
+    fn made_procs(&self) -> usize {
+        self.made_procs()
+    }
+
+    fn set_procs(&self, count: usize, runtime: &Shared) {
+        let make = |id| OsProc::new(id, &runtime.drivers, &runtime.events);
+        abort_on_panic(|| self.set_procs(count, make, std::thread::yield_now));
+    }
+
+    fn set_cpus(&self, cpus: usize) {
+        self.set_cpus(cpus);
     }
 
     fn proc_stats(&self, proc: ProcId) -> ProcStats {

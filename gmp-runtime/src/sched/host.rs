@@ -9,7 +9,7 @@ use crate::events::{Counters, Events, ProcStats, RecordKind, Recorders};
 use crate::g::{self, Runnable};
 use crate::util::lock::Lock;
 use gmp_core::{
-    Event, Exclusive, Host, MachineHandle, MachineId, Nanos, Priority, Processor, RunQueue,
+    Event, Exclusive, Host, MachineHandle, MachineId, Nanos, Priority, ProcId, Processor, RunQueue,
     Scheduler, StatusWord,
 };
 use gmp_queues::{Global, Slot};
@@ -27,11 +27,7 @@ pub(crate) fn new_scheduler<Q: RunQueue<Runnable>>(
     drivers: &Arc<Drivers>,
     events: &Events,
 ) -> Box<dyn AnyScheduler> {
-    let procs = drivers.timers.iter().zip(&events.proc_tracks).map(|(timers, track)| OsProc {
-        counters: Counters::default(),
-        timers: Arc::clone(timers),
-        track: Arc::clone(track),
-    });
+    let procs = (0..drivers.timers.count()).map(|id| OsProc::new(id, drivers, events)).collect();
     let (threads, drivers) = (Arc::clone(threads), Arc::clone(drivers));
     let host = OsHost::<Q> {
         threads,
@@ -40,7 +36,7 @@ pub(crate) fn new_scheduler<Q: RunQueue<Runnable>>(
         max_threads: settings.max_threads,
         backend: PhantomData,
     };
-    Box::new(Scheduler::new(host, procs.collect(), settings.config))
+    Box::new(Scheduler::new(host, procs, settings.config))
 }
 
 pub(super) struct OsHost<Q> {
@@ -156,6 +152,15 @@ pub(super) struct OsProc {
 }
 
 impl OsProc {
+    /// Its timers and its track must exist.
+    pub fn new(id: ProcId, drivers: &Drivers, events: &Events) -> Self {
+        Self {
+            counters: Counters::default(),
+            timers: Arc::clone(&drivers.timers[id]),
+            track: Arc::clone(&events.proc_tracks[id]),
+        }
+    }
+
     pub fn stats(&self, queued: usize) -> ProcStats {
         self.counters.read(queued)
     }

@@ -57,9 +57,13 @@ pub(super) fn before_sleep(shared: &Shared) {
 /// The same, for a thread that works for no runtime.
 pub(super) fn before_sleep_outside() {
     if TELL_RUNTIMES.load(Relaxed) && TELL_RUNTIMES.swap(false, Relaxed) {
-        let runtimes: Vec<_> = RUNTIMES.lock().iter().filter_map(Weak::upgrade).collect();
-        runtimes.iter().for_each(|runtime| before_sleep(runtime));
+        runtimes().iter().for_each(|runtime| before_sleep(runtime));
     }
+}
+
+/// Those of the process that have not shut down, oldest first.
+pub(crate) fn runtimes() -> Vec<Arc<Shared>> {
+    RUNTIMES.lock().iter().filter_map(Weak::upgrade).collect()
 }
 
 pub(super) fn list_runtime(shared: &Arc<Shared>) {

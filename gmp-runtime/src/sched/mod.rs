@@ -10,7 +10,9 @@
 //! | `threads/` | starting and counting threads |
 //! | `blocking.rs`, `wait.rs` | a thread that gives its P up |
 //! | `preempt.rs` | a thread that is suspended by a signal |
+//! | `resize.rs` | a change in the number of Ps |
 //! | `idle_hint.rs` | when to look for a deadlock |
+//! | `wait_clock.rs` | how long Gs have waited |
 //! | `shutdown.rs`, `after_stop.rs` | the end |
 
 mod after_stop;
@@ -23,6 +25,7 @@ mod idle_hint;
 mod in_place;
 mod m;
 mod preempt;
+mod resize;
 mod settings;
 mod shared;
 mod shutdown;
@@ -30,17 +33,23 @@ mod shutdown;
 mod tests;
 mod threads;
 mod wait;
+mod wait_clock;
 
 pub use blocking::blocking;
 pub(crate) use deterministic::{Deterministic, Seed, offer_proc};
 pub(crate) use host::new_scheduler;
-pub(crate) use m::{MachineRecord, Worker};
+pub(crate) use idle_hint::runtimes;
+pub(crate) use m::{MachineRecord, NoSignal, StackCopier, StackCopy, Worker};
 pub(crate) use settings::Settings;
 pub(crate) use shared::Shared;
 pub use shutdown::ShutdownReport;
 pub(crate) use shutdown::{Jobs, shut_down};
 #[cfg(feature = "tokio")]
 pub(crate) use threads::outlive_children;
-pub(crate) use threads::{ClosureKind, MonitorThread, SpawnOrder, Ticket, sleepers, start};
+pub(crate) use threads::{
+    ClosureKind, MonitorThread, Sleeper, SpawnOrder, Ticket, declare_listener, idle_listeners,
+    sleepers, start,
+};
 pub use wait::Wait;
 pub(crate) use wait::{LastThread, block_on, park_until};
+pub(crate) use wait_clock::WaitTime;

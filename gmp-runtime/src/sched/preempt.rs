@@ -39,12 +39,12 @@
 use super::Worker;
 use crate::context::{NoPreemptGuard, ThreadContext};
 use crate::g::BlockReason;
-use crate::sys;
+use crate::sys::{self, Interruption};
 use gmp_core::tuning::SYSMON_SILENCE_LIMIT;
 use std::ops::ControlFlow;
 
 /// Runs in the signal handler.
-pub(super) fn on_alarm(at_safe_point: bool) {
+pub(super) fn on_alarm(Interruption { registers, at_safe_point }: Interruption) {
     // The alarm repeats, so a thread that is out of reach now is tried again.
     if ThreadContext::with(NoPreemptGuard::is_held) {
         return;
@@ -56,6 +56,7 @@ pub(super) fn on_alarm(at_safe_point: bool) {
         if status.in_scheduler() {
             return;
         }
+        let _interrupted = record.stack.on_interruption(registers);
         if shared.flags.is_closing() {
             return record.cancel_alarm();
         }

@@ -31,6 +31,8 @@ pub(crate) struct Settings {
     pub driver: Option<Arc<dyn Driver>>,
     pub clock: Clock,
     pub config: gmp_core::Config,
+    /// What the number of Ps is to follow, if nobody has chosen it.
+    pub cpu_limits: Option<sys::CpuLimits>,
     pub max_threads: usize,
     /// Whether an M for each P starts with the runtime, and not on first need.
     pub starts_all_machines: bool,
@@ -60,6 +62,7 @@ impl Default for Settings {
             driver: None,
             clock: Clock::default(),
             config: gmp_core::Config::default(),
+            cpu_limits: None,
             max_threads: MAX_THREADS,
             starts_all_machines: false,
             signal: sys::DEFAULT_SIGNAL,

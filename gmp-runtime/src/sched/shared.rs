@@ -3,14 +3,16 @@
 use super::erased::AnyScheduler;
 use super::flags::Flags;
 use super::idle_hint::IdleHint;
+use super::resize::Resizer;
 use super::threads::{ClosureLimit, Threads};
+use super::wait_clock::WaitClock;
 use super::{Deterministic, Settings, Worker, after_stop};
 use crate::context::{NoPreemptGuard, ThreadContext};
 use crate::driver::{Alert, Drivers, Netpoll};
 use crate::events::{Events, ProcStats, RecordKind};
 use crate::g::{GPool, IdSource, JoinError, Runnable, Schedule, Site};
 use crate::stack::StackPool;
-use gmp_core::{Cause, Counts, Nanos, ProcId};
+use gmp_core::{Cause, Counts, MAX_PROCS, Nanos, ProcId};
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::atomic::Ordering::Relaxed;
@@ -29,6 +31,8 @@ pub(crate) struct Shared {
     pub threads: Arc<Threads>,
     pub closures: ClosureLimit,
     pub idle_hint: IdleHint,
+    pub wait_clock: WaitClock,
+    pub(super) resizer: Resizer,
 }
 
 // No panic leaves a part half changed: one inside the scheduler aborts.
@@ -43,8 +47,11 @@ impl Shared {
             let ids = settings.seed.map_or_else(IdSource::default, |_| IdSource::deterministic());
             let (clock, alert): (_, Weak<dyn Alert>) = (settings.clock.clone(), this.clone());
             let io = settings.driver.clone().unwrap_or_else(|| Arc::new(Netpoll::default()));
-            let drivers = Arc::new(Drivers::new(procs, clock, io, &alert));
-            let (threads, events) = (Arc::default(), Events::new(procs));
+            let most_procs = if deterministic.is_some() { procs } else { MAX_PROCS };
+            settings.config.most_procs = most_procs;
+            let drivers = Arc::new(Drivers::new(most_procs, clock, io, alert));
+            drivers.grow_to(procs);
+            let (threads, events) = (Arc::default(), Events::new(procs, most_procs));
             Self {
                 scheduler: match deterministic {
                     Some(scheduler) => Box::new(scheduler),
@@ -55,6 +62,8 @@ impl Shared {
                 stacks: StackPool::new(settings.stack_size),
                 closures: ClosureLimit::new(Arc::clone(&threads), settings.max_threads, procs),
                 idle_hint: IdleHint::default(),
+                wait_clock: WaitClock::new(drivers.clock.now()),
+                resizer: Resizer::new(settings.cpu_limits.take()),
                 settings,
                 drivers,
                 events,
@@ -69,7 +78,12 @@ impl Shared {
     }
 
     pub fn procs(&self) -> usize {
-        self.drivers.timers.len()
+        self.scheduler.wanted_procs()
+    }
+
+    /// How many Ps it has ever had at once.
+    pub fn made_procs(&self) -> usize {
+        self.scheduler.made_procs()
     }
 
     pub fn queue_name(&self) -> &'static str {

@@ -1,4 +1,4 @@
-//! A runtime that is started with another driver.
+//! Runtimes that are started with another driver, or under another quota.
 
 use super::{Jobs, Settings, Shared, block_on, shut_down};
 use crate::driver::{Driver, Readiness, Token};
@@ -104,4 +104,48 @@ fn an_idle_m_sleeps_in_the_driver_until_an_event_a_timer_or_a_new_g() {
     CHANGED.notify_all();
     assert_eq!(woken.recv_timeout(WATCHDOG), Ok(()));
     assert!(shut_down(&runtime, WATCHDOG, Jobs::Bound, || {}).is_clean());
+}
+
+#[cfg(all(target_os = "linux", not(gmp_portable)))]
+#[test]
+fn procs_follow_the_quota_until_they_are_chosen() {
+    use crate::sys::{self, CpuLimits};
+    use std::fs;
+    use std::time::Instant;
+
+    let root = tempfile::tempdir().unwrap();
+    let write = |name: &str, text: &str| {
+        let (path, new) = (root.path().join(name), root.path().join("new"));
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&new, text).and_then(|()| fs::rename(new, path)).unwrap();
+    };
+    write("proc/self/cgroup", "0::/pod/app\n");
+    write("proc/self/mountinfo", "30 23 0:26 / /cgroup rw - cgroup2 cgroup2 rw\n");
+    write("cgroup/pod/cpu.max", "50000 100000\n");
+    let limits = CpuLimits::find(root.path());
+    let start_busy = || {
+        let runtime = start(Settings { cpu_limits: Some(limits.clone()), ..Settings::default() });
+        run_on(&runtime, async {
+            loop {
+                spawn::yield_now().await;
+            }
+        });
+        runtime
+    };
+    let (chosen, follower, began) = (start_busy(), start_busy(), Instant::now());
+    assert!(chosen.set_procs(1));
+    for (quota, cpus) in [("150000", 2), ("100000", 1), ("max", usize::MAX)] {
+        write("cgroup/pod/cpu.max", &format!("{quota} 100000\n"));
+        while follower.procs() != cpus.min(sys::allowed_cpus()) {
+            assert!(began.elapsed() < WATCHDOG);
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        assert_eq!(chosen.procs(), 1);
+    }
+    // A quota that cannot be read is not taken for none.
+    fs::create_dir_all(root.path().join("cgroup/pod/app/cpu.max")).unwrap();
+    assert!(limits.read_again().is_none());
+    for runtime in [chosen, follower] {
+        assert!(shut_down(&runtime, WATCHDOG, Jobs::Bound, || {}).is_clean());
+    }
 }

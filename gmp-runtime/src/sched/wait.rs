@@ -10,6 +10,7 @@ use gmp_core::Status;
 use gmp_core::tuning::POLL_INTERVAL_UNDER_TOKIO;
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll};
 use std::thread;
 use tokio::runtime::RuntimeFlavor;
@@ -134,6 +135,7 @@ fn sleep_without_proc(worker: &Worker<'_>, parker: &Parker, last: LastThread) {
             panic!("this wait would put the last of max_threads ({max}) threads to sleep")
         })
     });
+    worker.record().waits_since.store(shared.advance_wait_clock(), Relaxed);
     let _blocked = worker.record().activity.block(BlockReason::Waiting);
     let old = worker.release_proc();
     idle_hint::before_sleep(shared);

@@ -3,6 +3,7 @@
 use super::raw::counter::Counter;
 use super::raw::permits::Permits;
 use crate::context::budget;
+use crate::diagnostics::Holder;
 use crate::g::{WaitReason, noted};
 use crate::waiters::Ticket;
 use std::pin::Pin;
@@ -80,7 +81,17 @@ impl<W: Request> Drop for Acquire<W> {
 
 #[inline]
 pub(super) fn permits(pool: &Permits, count: usize) -> Acquire<impl Request<Grant = ()>> {
-    Acquire::new(Share { pool, count })
+    Acquire::new(Share { pool, count, holder: None })
+}
+
+/// The same, for a lock that knows its `holder`.
+#[inline]
+pub(super) fn lock_permits<'a>(
+    pool: &'a Permits,
+    count: usize,
+    holder: &'a Holder,
+) -> Acquire<impl Request<Grant = ()>> {
+    Acquire::new(Share { pool, count, holder: Some(holder) })
 }
 
 pub(super) fn zero(counter: &Counter) -> Acquire<impl Request<Grant = ()>> {
@@ -90,6 +101,7 @@ pub(super) fn zero(counter: &Counter) -> Acquire<impl Request<Grant = ()>> {
 struct Share<'a> {
     pool: &'a Permits,
     count: usize,
+    holder: Option<&'a Holder>,
 }
 
 impl Request for Share<'_> {
@@ -101,6 +113,7 @@ impl Request for Share<'_> {
     }
 
     fn get_or_wait(&mut self, ticket: &mut Option<Ticket>, waker: &Waker) -> bool {
+        self.holder.inspect(|holder| holder.expect_waiter(|| self.pool.waiters.downgrade()));
         self.pool.acquire_or_wait(self.count, ticket, waker)
     }
 

@@ -4,6 +4,7 @@ use super::acquire::{Acquire, Request};
 use super::raw::mutex::RawMutex;
 use super::{format_as_target, format_lock};
 use crate::current;
+use crate::diagnostics::{Hold, Holder};
 use crate::driver::Clock;
 use crate::waiters::Ticket;
 use gmp_core::tuning::MUTEX_STARVATION_LIMIT;
@@ -36,6 +37,7 @@ use std::task::Waker;
 /// ```
 pub struct Mutex<T: ?Sized> {
     raw: RawMutex,
+    holder: Holder,
     value: UnsafeCell<T>,
 }
 
@@ -45,7 +47,7 @@ unsafe impl<T: ?Sized + Send> Sync for Mutex<T> {}
 impl<T> Mutex<T> {
     /// An unlocked mutex. It allocates nothing until somebody waits.
     pub const fn new(value: T) -> Self {
-        Self { raw: RawMutex::new(), value: UnsafeCell::new(value) }
+        Self { raw: RawMutex::new(), holder: Holder::new(), value: UnsafeCell::new(value) }
     }
 
     /// Takes the value out.
@@ -78,7 +80,13 @@ impl<T: ?Sized> Mutex<T> {
     #[inline]
     #[must_use = "the lock is released as soon as the guard is dropped"]
     pub fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
-        self.raw.try_lock().then(|| MutexGuard { mutex: self, _access: PhantomData })
+        self.raw.try_lock().then(|| self.guard())
+    }
+
+    /// The caller has just taken the lock.
+    #[inline]
+    fn guard(&self) -> MutexGuard<'_, T> {
+        MutexGuard { mutex: self, hold: self.holder.take(), _access: PhantomData }
     }
 
     /// The value, with no locking, since the borrow is exclusive.
@@ -122,6 +130,7 @@ impl<'a, T: ?Sized> Request for LockRequest<'a, T> {
     fn get_or_wait(&mut self, ticket: &mut Option<Ticket>, waker: &Waker) -> bool {
         let now = current::clock(Clock::now);
         self.since = self.since.min(now);
+        self.mutex.holder.expect_waiter(|| self.mutex.raw.waiters.downgrade());
         self.mutex.raw.lock_or_wait(ticket, waker, now - self.since > MUTEX_STARVATION_LIMIT)
     }
 
@@ -131,7 +140,7 @@ impl<'a, T: ?Sized> Request for LockRequest<'a, T> {
 
     #[inline]
     fn grant(&self) -> Self::Grant {
-        MutexGuard { mutex: self.mutex, _access: PhantomData }
+        self.mutex.guard()
     }
 }
 
@@ -153,6 +162,7 @@ impl<'a, T: ?Sized> Request for LockRequest<'a, T> {
 #[must_use = "the mutex is unlocked as soon as the guard is dropped"]
 pub struct MutexGuard<'a, T: ?Sized> {
     mutex: &'a Mutex<T>,
+    hold: Hold,
     /// Makes `Sync` depend on `T: Sync`, which the reference to the mutex does not.
     _access: PhantomData<&'a mut T>,
 }
@@ -178,6 +188,7 @@ impl<T: ?Sized> DerefMut for MutexGuard<'_, T> {
 impl<T: ?Sized> Drop for MutexGuard<'_, T> {
     #[inline]
     fn drop(&mut self) {
+        self.mutex.holder.release(self.hold);
         self.mutex.raw.unlock();
     }
 }

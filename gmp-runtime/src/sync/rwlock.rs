@@ -2,6 +2,7 @@
 
 use super::raw::permits::{MAX_PERMITS, Permits};
 use super::{acquire, format_as_target, format_lock};
+use crate::diagnostics::{Hold, Holder};
 use std::cell::UnsafeCell;
 use std::ops::{Deref, DerefMut};
 use std::{fmt, mem};
@@ -34,6 +35,7 @@ use std::{fmt, mem};
 /// ```
 pub struct RwLock<T: ?Sized> {
     permits: Permits,
+    holder: Holder,
     value: UnsafeCell<T>,
 }
 
@@ -43,7 +45,11 @@ unsafe impl<T: ?Sized + Send + Sync> Sync for RwLock<T> {}
 impl<T> RwLock<T> {
     /// An unlocked lock. It allocates nothing until somebody waits.
     pub const fn new(value: T) -> Self {
-        Self { permits: Permits::new(MAX_PERMITS), value: UnsafeCell::new(value) }
+        Self {
+            permits: Permits::new(MAX_PERMITS),
+            holder: Holder::new(),
+            value: UnsafeCell::new(value),
+        }
     }
 
     /// Takes the value out.
@@ -56,29 +62,29 @@ impl<T: ?Sized> RwLock<T> {
     /// Waits for shared access.
     #[inline]
     pub async fn read(&self) -> RwLockReadGuard<'_, T> {
-        acquire::permits(&self.permits, 1).await;
-        RwLockReadGuard(self)
+        acquire::lock_permits(&self.permits, 1, &self.holder).await;
+        RwLockReadGuard(self, self.holder.share())
     }
 
     /// Waits for exclusive access.
     #[inline]
     pub async fn write(&self) -> RwLockWriteGuard<'_, T> {
-        acquire::permits(&self.permits, MAX_PERMITS).await;
-        RwLockWriteGuard(self)
+        acquire::lock_permits(&self.permits, MAX_PERMITS, &self.holder).await;
+        RwLockWriteGuard(self, self.holder.take())
     }
 
     /// Takes shared access, unless a writer holds the lock or waits for it.
     #[inline]
     #[must_use = "the lock is released as soon as the guard is dropped"]
     pub fn try_read(&self) -> Option<RwLockReadGuard<'_, T>> {
-        self.permits.try_acquire(1).then(|| RwLockReadGuard(self))
+        self.permits.try_acquire(1).then(|| RwLockReadGuard(self, self.holder.share()))
     }
 
     /// Takes exclusive access, unless anyone holds the lock.
     #[inline]
     #[must_use = "the lock is released as soon as the guard is dropped"]
     pub fn try_write(&self) -> Option<RwLockWriteGuard<'_, T>> {
-        self.permits.try_acquire(MAX_PERMITS).then(|| RwLockWriteGuard(self))
+        self.permits.try_acquire(MAX_PERMITS).then(|| RwLockWriteGuard(self, self.holder.take()))
     }
 
     /// The value, with no locking, since the borrow is exclusive.
@@ -112,7 +118,7 @@ impl<T: ?Sized + fmt::Debug> fmt::Debug for RwLock<T> {
 /// send(gmp_runtime::sync::RwLock::new(std::cell::Cell::new(0)).try_read());
 /// ```
 #[must_use = "the lock is released as soon as the guard is dropped"]
-pub struct RwLockReadGuard<'a, T: ?Sized>(&'a RwLock<T>);
+pub struct RwLockReadGuard<'a, T: ?Sized>(&'a RwLock<T>, Hold);
 
 impl<T: ?Sized> Deref for RwLockReadGuard<'_, T> {
     type Target = T;
@@ -127,6 +133,7 @@ impl<T: ?Sized> Deref for RwLockReadGuard<'_, T> {
 impl<T: ?Sized> Drop for RwLockReadGuard<'_, T> {
     #[inline]
     fn drop(&mut self) {
+        self.0.holder.release(self.1);
         self.0.permits.release(1);
     }
 }
@@ -138,7 +145,7 @@ impl<T: ?Sized> Drop for RwLockReadGuard<'_, T> {
 /// send(gmp_runtime::sync::RwLock::new(std::rc::Rc::new(0)).try_write());
 /// ```
 #[must_use = "the lock is released as soon as the guard is dropped"]
-pub struct RwLockWriteGuard<'a, T: ?Sized>(&'a RwLock<T>);
+pub struct RwLockWriteGuard<'a, T: ?Sized>(&'a RwLock<T>, Hold);
 
 impl<'a, T: ?Sized> RwLockWriteGuard<'a, T> {
     /// Becomes a reader, with no other writer in between.
@@ -155,8 +162,9 @@ impl<'a, T: ?Sized> RwLockWriteGuard<'a, T> {
     pub fn downgrade(guard: Self) -> RwLockReadGuard<'a, T> {
         let lock = guard.0;
         mem::forget(guard);
+        let hold = lock.holder.share();
         lock.permits.release(MAX_PERMITS - 1);
-        RwLockReadGuard(lock)
+        RwLockReadGuard(lock, hold)
     }
 }
 
@@ -181,6 +189,7 @@ impl<T: ?Sized> DerefMut for RwLockWriteGuard<'_, T> {
 impl<T: ?Sized> Drop for RwLockWriteGuard<'_, T> {
     #[inline]
     fn drop(&mut self) {
+        self.0.holder.release(self.1);
         self.0.permits.release(MAX_PERMITS);
     }
 }

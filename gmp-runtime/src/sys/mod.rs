@@ -12,6 +12,7 @@ mod posix;
 mod registers;
 mod seccomp;
 mod threads;
+mod types;
 
 #[cfg(all(target_os = "linux", not(gmp_portable)))]
 use linux as platform;
@@ -20,10 +21,12 @@ use portable as platform;
 
 pub(crate) use clock::*;
 pub(crate) use platform::{
-    CpuAlarm, PollEvents, Selector, WakeTimer, allowed_cpus, choose_ticks, exit_descriptor,
-    find_locking_code, futex, note_timer_slack, shorten_slice, ticks, usable_cpus,
+    CpuAlarm, CpuLimits, Memory, PollEvents, Selector, WakeTimer, allowed_cpus, choose_ticks,
+    exit_descriptor, find_locking_code, futex, loaded_objects, note_timer_slack, shorten_slice,
+    sleeping_registers, ticks,
 };
 pub(crate) use posix::*;
-pub(crate) use registers::stack_pointer;
+pub(crate) use registers::{Registers, stack_pointer};
 pub(crate) use seccomp::assess_seccomp;
 pub(crate) use threads::{OsThread, has_live_children};
+pub(crate) use types::{Cpus, Interruption, LoadedObject};

@@ -18,3 +18,13 @@ pub(crate) fn stack_pointer() -> usize {
     }
     pointer
 }
+
+/// What unwinding another thread's stack starts from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Registers {
+    pub instruction: usize,
+    pub stack: usize,
+    /// The kernel does not tell these of a thread that sleeps.
+    pub frame: Option<usize>,
+    pub link: Option<usize>,
+}

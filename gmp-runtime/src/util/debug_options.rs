@@ -7,13 +7,15 @@ use std::num::NonZero;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-const VALID: &str = "schedtrace=<milliseconds>, stalls=<milliseconds>, deadlock=<0 or 1>, \
+const VALID: &str = "schedtrace=<milliseconds>, stalls=<milliseconds>, dump=<QUIT, USR1, USR2 or HUP>, \
+                     deadlock=<0 or 1>, \
                      tracesize=<megabytes> and trustseccomp=<0 or 1>";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct DebugOptions {
     pub schedtrace: Option<Duration>,
     pub stalls: Option<Duration>,
+    pub dump_signal: Option<i32>,
     pub deadlock: bool,
     /// In bytes.
     pub trace_size: u64,
@@ -57,6 +59,7 @@ impl DebugOptions {
         match name.trim() {
             "schedtrace" => self.schedtrace = period(value)?,
             "stalls" => self.stalls = period(value)?,
+            "dump" => self.dump_signal = signal(value)?,
             "deadlock" => self.deadlock = env::switch(value)?,
             "tracesize" => {
                 self.trace_size =
@@ -72,8 +75,28 @@ impl DebugOptions {
 impl Default for DebugOptions {
     fn default() -> Self {
         let trace_size = TRACE_SIZE;
-        Self { schedtrace: None, stalls: None, deadlock: true, trace_size, trust_seccomp: None }
+        Self {
+            schedtrace: None,
+            stalls: None,
+            dump_signal: None,
+            deadlock: true,
+            trace_size,
+            trust_seccomp: None,
+        }
     }
+}
+
+/// By its name or its number. Any word for on means SIGQUIT, and the inner `None` is off.
+fn signal(text: &str) -> Option<Option<i32>> {
+    let signals = [
+        ("quit", libc::SIGQUIT),
+        ("usr1", libc::SIGUSR1),
+        ("usr2", libc::SIGUSR2),
+        ("hup", libc::SIGHUP),
+    ];
+    let name = text.strip_prefix("sig").unwrap_or(text);
+    let named = signals.into_iter().find(|&(it, number)| it == name || name.parse() == Ok(number));
+    env::switch(text).map(|on| on.then_some(libc::SIGQUIT)).or(named.map(|(_, it)| Some(it)))
 }
 
 /// Milliseconds, unless it ends in a unit. The inner `None` is off.
@@ -99,6 +122,17 @@ mod tests {
         let stalls = Some(Duration::from_millis(7));
         assert_eq!(options, DebugOptions { stalls, deadlock: false, ..DebugOptions::default() });
         assert_eq!(ignored, ["gc=1", "stalls=-1", "stalls", "stalls=1h", "deadlock=2"]);
+    }
+
+    #[test]
+    fn a_dumps_signal_is_given_as_people_write_it() {
+        let parse = |value| DebugOptions::parse(&format!("dump={value}")).0.dump_signal;
+        assert_eq!(
+            ["QUIT", "SIGQUIT", "sigquit", "3", "1", "on"].map(parse),
+            [Some(libc::SIGQUIT); 6]
+        );
+        assert_eq!(["Usr1", "off", "KILL"].map(parse), [Some(libc::SIGUSR1), None, None]);
+        assert_eq!(DebugOptions::parse("dump=KILL").1, ["dump=KILL"]);
     }
 
     #[test]

@@ -80,6 +80,11 @@ impl<D> WaitList<D> {
         self.asleep
     }
 
+    /// The waker of each waiter that is asleep, and the units that it wants.
+    pub fn sleepers(&self) -> impl Iterator<Item = (&Waker, usize)> {
+        self.waiters.iter().filter_map(|(_, it)| Some((it.waker.as_ref()?, it.units)))
+    }
+
     /// How many units are reserved for turns.
     #[inline]
     pub fn reserved(&self) -> usize {

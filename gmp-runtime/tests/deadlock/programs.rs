@@ -32,6 +32,8 @@ pub const PROGRAMS: &[Program] = programs! {
     gs_lock_in_opposite_orders => ["2 waiting [lock]: async", "\"left\", \"right\"", "[join]"],
     each_kind_of_g_waits => ["on its thread [channel receive]: closure", "receive]: stackful"],
     a_cancelled_timer_and_an_unused_socket_remain => ["[ctx]: in block_on"],
+    signals_are_listened_for => ["live Gs: 0"],
+    a_shutdown_signal_comes_first => ["live Gs: 0"],
     stalls_are_watched => ["live Gs: 0"],
     a_trace_is_being_written => ["live Gs: 0"],
     main_waits_outside_the_runtime_after_a_pause => ["\"stuck\""],
@@ -94,6 +96,20 @@ fn a_cancelled_timer_and_an_unused_socket_remain(builder: Builder) {
         doom();
         Ctx::root().done().await;
     });
+}
+
+fn signals_are_listened_for(builder: Builder) {
+    let _stop = Ctx::on_shutdown_signal().unwrap();
+    hang(&builder.build().unwrap());
+}
+
+fn a_shutdown_signal_comes_first(builder: Builder) {
+    let (rt, stop) = (builder.build().unwrap(), Ctx::on_shutdown_signal().unwrap());
+    let kill = format!("sleep {}; kill {}", PAUSE.as_secs_f64(), std::process::id());
+    let mut killer = std::process::Command::new("sh").args(["-c", &kill]).spawn().unwrap();
+    rt.block_on(stop.child().done());
+    killer.wait().unwrap();
+    hang(&rt);
 }
 
 fn stalls_are_watched(builder: Builder) {

@@ -213,3 +213,27 @@ fn a_g_that_stays_is_in_every_dump_while_others_come_and_go() {
         join(&rt, churn);
     });
 }
+
+#[test]
+fn a_group_says_how_long_its_oldest_g_has_waited() {
+    use gmp_runtime::time::sleep;
+    use std::time::Duration;
+    let rt = gmp_runtime::Runtime::builder().deterministic(0).build().unwrap();
+    let dump = rt.block_on(async {
+        let (_tx, rx) = gmp_runtime::chan::bounded::<()>(0);
+        for seconds in [3600, 60] {
+            let (rx, other) = (rx.clone(), rx.clone());
+            gmp_runtime::spawn(async move { rx.recv().await });
+            // Its wait starts again when it runs.
+            gmp_runtime::spawn(async move {
+                (sleep(Duration::from_secs(seconds - 9)).await, other.recv().await)
+            });
+            sleep(Duration::from_secs(seconds)).await;
+        }
+        rt.dump()
+    });
+    let mut waited: Vec<_> = dump.groups.iter().map(|it| it.waited.as_secs_f64().round()).collect();
+    waited.sort_by(f64::total_cmp);
+    assert_eq!(waited, [69.0, 3660.0], "{dump}");
+    assert!(dump.to_string().contains("), for up to 3659 s"), "{dump}");
+}

@@ -1,5 +1,6 @@
 use crate::blocker;
 use crate::common::{eventually, in_children};
+use gmp_runtime::diagnostics::GState;
 use gmp_runtime::{Runtime, named};
 use std::fs::{self, File};
 use std::{env, slice};
@@ -65,7 +66,52 @@ fn bad_settings_get_one_warning_that_lists_the_valid_ones() {
     assert_eq!(
         warnings,
         ["gmp: ignoring \"gc=1,stalls=soon\" in GMP_DEBUG; the valid settings are \
-          schedtrace=<milliseconds>, stalls=<milliseconds>, deadlock=<0 or 1>, \
+          schedtrace=<milliseconds>, stalls=<milliseconds>, dump=<QUIT, USR1, USR2 or HUP>, \
+          deadlock=<0 or 1>, \
           tracesize=<megabytes> and trustseccomp=<0 or 1>"]
     );
+}
+
+#[test]
+fn a_signal_prints_the_dump_each_time_and_the_process_goes_on() {
+    let count = |printed: &str| printed.matches("gmp: live Gs: 1\n").count();
+    let start = || {
+        let (hold, block) = blocker();
+        named("slow").go(block);
+        crate::await_state(&gmp_runtime::Handle::current(), "slow", GState::Blocked);
+        for times in 1..=2 {
+            // SAFETY: the call takes only a number.
+            unsafe { libc::raise(libc::SIGQUIT) };
+            eventually(|| count(&fs::read_to_string(env::var_os(LOG).unwrap()).unwrap()) == times);
+        }
+        hold
+    };
+    let printed = printed_with("dump=QUIT", |_| true, start);
+    assert!(printed.contains(&format!("\"slow\", spawned at {}", file!())), "{printed}");
+}
+
+#[test]
+#[cfg(not(gmp_portable))]
+fn stuck_gs_are_reported_unasked_and_once_while_the_harness_runs() {
+    use gmp_runtime::{spawn, sync::Mutex};
+    use std::future::pending;
+    let has = |name: &str| fs::read_to_string(env::var_os(LOG).unwrap()).unwrap().contains(name);
+    let start = || {
+        let kept = named("abortable").spawn(pending::<()>());
+        let twice = || async {
+            let lock = Mutex::new(());
+            drop((lock.lock().await, lock.lock().await));
+        };
+        named("greedy").spawn(twice());
+        eventually(|| has("greedy"));
+        spawn(async { named("leaked").spawn(pending::<()>()).await });
+        kept
+    };
+    let printed = printed_with("", |printed| printed.contains("leaked"), start);
+    assert_eq!(
+        printed.matches("gmp: deadlock: nothing can ever wake these\n").count(),
+        2,
+        "{printed}"
+    );
+    assert!(printed.contains("kept no waker") && !printed.contains("abortable"), "{printed}");
 }

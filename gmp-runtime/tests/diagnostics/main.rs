@@ -6,8 +6,12 @@ mod common;
 mod dumps;
 mod environment;
 mod latency;
+#[cfg(not(gmp_portable))]
+mod stacks;
 mod stalls;
 mod stats;
+#[cfg(not(gmp_portable))]
+mod stuck;
 
 use gmp_runtime::diagnostics::{GState, Group};
 use gmp_runtime::{Handle, JoinHandle};

@@ -31,7 +31,7 @@ impl Schedule for RunsAtOnce {
 
 fn poll_once(g: Runnable) -> Option<Runnable> {
     ThreadContext::with(|context| {
-        g.run(context, &ThreadActivity::default(), gmp_core::tuning::BUDGET, || false)
+        g.run(context, &ThreadActivity::default(), gmp_core::tuning::BUDGET, || false, || 0)
     })
 }
 

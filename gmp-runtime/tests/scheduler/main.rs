@@ -8,6 +8,7 @@ mod memory;
 mod nesting;
 mod order;
 mod own_backend;
+mod resizing;
 mod settings;
 mod shutdown;
 mod spawning;

@@ -110,3 +110,24 @@ fn bad_requests_are_refused_and_a_later_recorder_starts_empty() {
     let document = saved(&rt.flight_recorder(1 << 16).unwrap());
     assert!(document.of("X").all(|slice| slice.json["cat"] != "g"));
 }
+
+#[test]
+fn a_p_that_is_added_meanwhile_gets_its_track_in_a_recording_and_a_trace() {
+    watched("an added P", || {
+        let rt =
+            Runtime::builder().procs(1).preemption(gmp_runtime::Preemption::Off).build().unwrap();
+        let recorder = rt.flight_recorder(1 << 20).unwrap();
+        let trace = traced(&rt, || {
+            rt.set_procs(2).unwrap();
+            let started = crate::common::probes::Count::default();
+            let gs = spawn_many(&rt, 2, |_| {
+                let started = started.clone();
+                async move { (started.add(), started.spin_for(2)) }
+            });
+            crate::common::join_all(&rt, gs);
+        });
+        for document in [trace, saved(&recorder)] {
+            assert!(document.of("X").any(|slice| slice.track == "P1" && slice.json["cat"] == "g"));
+        }
+    });
+}

@@ -38,6 +38,7 @@ pub fn any(world: World, mut rng: Rng) -> Script<usize> {
         stalls::blocked_until_released,
         stalls::hogs,
         stalls::observer,
+        stalls::resizer,
         timers::contexts,
         timers::sleepers
     ];

@@ -1,4 +1,4 @@
-//! Gs that hog or block, and one that looks at the others.
+//! Gs that hog or block, one that looks at the others, and one that changes the number of Ps.
 
 use crate::inject::spin;
 use crate::ledger::Token;
@@ -9,6 +9,8 @@ use gmp_runtime::{Preemption, blocking, chan, time};
 use std::hint::black_box;
 use std::sync::mpsc;
 use std::time::Instant;
+
+const MOST_PROCS: usize = 8;
 
 /// Hogs are caught in the allocator, in the runtime's calls and holding a `std` lock. Where they can
 /// be preempted, they go on until a G that a timer wakes tells them to stop. At times they come in
@@ -78,7 +80,18 @@ pub async fn blocked_until_released(world: World, mut rng: Rng) {
 pub async fn observer(world: World, mut rng: Rng) {
     for _ in 0..rng.u8(1..10) {
         black_box(world.runtime.dump().to_string());
-        assert!(world.runtime.stats().idle_procs <= world.plan.procs);
+        assert!(world.runtime.stats().idle_procs <= MOST_PROCS);
         dawdle(&mut rng).await;
     }
+}
+
+/// The number of Ps goes up and down, and often through one, under whatever else runs.
+pub async fn resizer(world: World, mut rng: Rng) {
+    for _ in 0..rng.u8(1..30) {
+        let count = if rng.bool() { 1 } else { rng.usize(2..=MOST_PROCS) };
+        assert!(world.runtime.set_procs(count).is_ok() || world.is_closing());
+        dawdle(&mut rng).await;
+    }
+    // The other scenarios have sized themselves by the plan.
+    _ = world.runtime.set_procs(world.plan.procs);
 }

@@ -19,7 +19,7 @@ use rustc_hash::FxHashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
-use std::{fmt, io, mem};
+use std::{fmt, io, iter};
 
 /// The latest events of a runtime. See [`Handle::flight_recorder`](crate::Handle::flight_recorder).
 ///
@@ -31,7 +31,7 @@ pub struct FlightRecorder(Arc<Recording>);
 struct Recording {
     runtime: Arc<Shared>,
     began: Moment,
-    /// The number of each track's first event.
+    /// The number of each track's first event. For a track that is added later, it is zero.
     firsts: Vec<u64>,
 }
 
@@ -45,7 +45,7 @@ enum Step {
 
 impl FlightRecorder {
     pub(crate) fn start(runtime: &Arc<Shared>, bytes: usize) -> io::Result<Self> {
-        let (events, tracks) = (&runtime.events, runtime.procs() + 1);
+        let (events, tracks) = (&runtime.events, runtime.events.tracks().count());
         let least = tracks * FEWEST_RECORDED_EVENTS * EVENT_SIZE;
         if !(least..=MOST_RECORDED_BYTES).contains(&bytes) {
             let problem = format!(
@@ -53,17 +53,23 @@ impl FlightRecorder {
             );
             return Err(io::Error::new(io::ErrorKind::InvalidInput, problem));
         }
-        if mem::replace(&mut *events.has_flight_recorder.lock(), true) {
+        sys::choose_ticks();
+        // It is declared first, since dropping it takes the lock.
+        let mut recording;
+        let mut state = events.recording.lock();
+        if state.spare_flight_events.is_some() {
             return Err(io::Error::new(
                 io::ErrorKind::ResourceBusy,
                 "this runtime has a flight recorder already",
             ));
         }
-        sys::choose_ticks();
-        let mut recording =
+        recording =
             Recording { runtime: Arc::clone(runtime), began: Moment::now(), firsts: Vec::new() };
+        let (room, tracks) = (bytes / EVENT_SIZE, events.tracks().count());
+        let capacity_log = FEWEST_RECORDED_EVENTS.max(room / tracks).ilog2();
+        state.spare_flight_events = Some(room.saturating_sub(tracks << capacity_log));
         for track in events.tracks() {
-            recording.firsts.push(track.flight.start((bytes / tracks / EVENT_SIZE).ilog2())?);
+            recording.firsts.push(track.flight.start(capacity_log)?);
         }
         runtime.flags.set_recording(true);
         Ok(Self(Arc::new(recording)))
@@ -124,8 +130,9 @@ impl Recording {
     /// Those of all tracks, in the order of their ticks.
     fn steps(&self) -> Vec<(sys::Ticks, usize, Step)> {
         // A file stops at its limit, which must not cost it the newest events.
-        let most = Output::limit() / SAVED_EVENT_BYTES / self.firsts.len() as u64;
-        let tracks = self.runtime.events.tracks().zip(&self.firsts);
+        let most =
+            Output::limit() / SAVED_EVENT_BYTES / self.runtime.events.tracks().count() as u64;
+        let tracks = self.runtime.events.tracks().zip(self.firsts.iter().chain(iter::repeat(&0)));
         let tracks: Vec<_> = tracks.map(|(track, &first)| track.flight.read(first, most)).collect();
         let oldest = |events: &[(sys::Ticks, _)]| events.first().map(|(at, _)| *at);
         let start = tracks.iter().filter_map(|(events, _)| oldest(events)).min().unwrap_or(0);
@@ -150,8 +157,7 @@ impl Recording {
         path: &Path,
     ) -> io::Result<TraceSummary> {
         let (mut output, names) = (Output::create(path)?, self.names());
-        let mut timeline =
-            Timeline::new(self.runtime.procs(), self.runtime.queue_name()).without_counters();
+        let mut timeline = Timeline::new(&self.runtime).without_counters();
         let start = steps.first().map_or(end.nanos, |(at, ..)| self.began.time_between(end, *at));
         for (at, track, step) in steps {
             let time = self.began.time_between(end, at) - start;
@@ -190,8 +196,9 @@ impl Recording {
 impl Drop for Recording {
     fn drop(&mut self) {
         self.runtime.flags.set_recording(false);
+        let mut state = self.runtime.events.recording.lock();
         self.runtime.events.tracks().for_each(|track| track.flight.stop());
-        *self.runtime.events.has_flight_recorder.lock() = false;
+        state.spare_flight_events = None;
     }
 }
 

@@ -4,6 +4,7 @@ use super::TraceSummary;
 use super::json::Json;
 use crate::events::RecordKind;
 use crate::g::{Id, Label};
+use crate::sched::Shared;
 use gmp_core::tuning::TRACE_COUNTER_STEP;
 use gmp_core::{Event, MachineId, Nanos, ProcActivity};
 use rustc_hash::FxHashMap;
@@ -13,8 +14,10 @@ use std::sync::Arc;
 pub(super) struct Timeline {
     /// What has been drawn and not yet written.
     pub text: String,
-    /// One for each P, and then one for threads with no P, whose counter is the global queue's.
-    tracks: Box<[TrackState]>,
+    tracks: Vec<TrackState>,
+    /// The number of the track for threads with no P, whose counter is the global queue's.
+    outside: usize,
+    has_counters: bool,
     /// The track and time of each wake whose G has yet to run.
     wakes: FxHashMap<Id, (usize, Nanos)>,
     /// The G that each M last ran, if it has a name.
@@ -59,27 +62,12 @@ struct QueueCounter {
 struct Sites(FxHashMap<usize, String>);
 
 impl Timeline {
-    pub fn new(procs: usize, backend: &str) -> Self {
-        let mut text = String::new();
-        Json(&mut text).begin_document(&format!("gmp ({backend})"));
-        let mut state = |track| {
-            let (title, name) = match track < procs {
-                true => (format!("P{track}"), format!("P{track} queue")),
-                false => ("no P".to_owned(), "global queue".to_owned()),
-            };
-            (Json(&mut text).event("M", track, 0))
-                .raw(r#","name":"thread_name","args":{"name":"#)
-                .text(&title)
-                .raw("}}")
-                .event("M", track, 0)
-                .raw(r#","name":"thread_sort_index","args":{"sort_index":"#)
-                .number(track as u64)
-                .raw("}}");
-            TrackState { open: None, queue: QueueCounter { name, latest: (0, 0), shown: None } }
-        };
-        Self {
-            tracks: (0..=procs).map(&mut state).collect(),
-            text,
+    pub fn new(runtime: &Shared) -> Self {
+        let mut timeline = Self {
+            text: String::new(),
+            tracks: Vec::new(),
+            outside: runtime.events.outside_number(),
+            has_counters: true,
             wakes: FxHashMap::default(),
             names: FxHashMap::default(),
             sites: Sites::default(),
@@ -87,6 +75,30 @@ impl Timeline {
             arrows: 0,
             summary: TraceSummary::default(),
             at_rest: None,
+        };
+        Json(&mut timeline.text).begin_document(&format!("gmp ({})", runtime.queue_name()));
+        timeline.add_tracks(runtime.events.tracks().count());
+        timeline
+    }
+
+    /// Sees that there are `count` tracks.
+    fn add_tracks(&mut self, count: usize) {
+        for track in self.tracks.len()..count {
+            let proc = track - usize::from(track > self.outside);
+            let (title, name) = match track == self.outside {
+                false => (format!("P{proc}"), format!("P{proc} queue")),
+                true => ("no P".to_owned(), "global queue".to_owned()),
+            };
+            (Json(&mut self.text).event("M", track, 0))
+                .raw(r#","name":"thread_name","args":{"name":"#)
+                .text(&title)
+                .raw("}}")
+                .event("M", track, 0)
+                .raw(r#","name":"thread_sort_index","args":{"sort_index":"#)
+                .number(track as u64)
+                .raw("}}");
+            let queue = QueueCounter { name, latest: (0, 0), shown: None };
+            self.tracks.push(TrackState { open: None, queue });
         }
     }
 
@@ -100,6 +112,7 @@ impl Timeline {
     }
 
     pub fn draw(&mut self, track: usize, time: Nanos, what: RecordKind) {
+        self.add_tracks(track + 1);
         self.summary.written +=
             u64::from(!matches!(what, RecordKind::Dropped(_) | RecordKind::Recovered));
         match what {
@@ -112,7 +125,7 @@ impl Timeline {
                 self.switch(track, time, Some(Slice::G { g, label, name, machine: Some(machine) }));
                 self.arrow_to(g, track, time);
                 self.count(track, time, local);
-                self.count(self.tracks.len() - 1, time, global);
+                self.count(self.outside, time, global);
             }
             RecordKind::Resume { g, machine } => {
                 let slice = g.map_or(Slice::Waker, |(g, label)| {
@@ -144,7 +157,7 @@ impl Timeline {
 
     /// Draws no counters, for records that do not have the queues' lengths.
     pub fn without_counters(mut self) -> Self {
-        self.tracks.iter_mut().for_each(|track| track.queue.shown = Some(track.queue.latest));
+        self.has_counters = false;
         self
     }
 
@@ -157,6 +170,7 @@ impl Timeline {
         label: Label,
         name: Option<Arc<str>>,
     ) {
+        self.add_tracks(track + 1);
         self.summary.written += 1;
         self.switch(track, time, Some(Slice::G { g, label, name, machine: None }));
         self.arrow_to(g, track, time);
@@ -170,7 +184,7 @@ impl Timeline {
                 slice.draw(Json(&mut self.text).slice(track, *from, time), &mut self.sites);
                 self.at_rest = None;
             }
-            if state.queue.is_behind() {
+            if self.has_counters && state.queue.is_behind() {
                 state.queue.draw(&mut self.text, track);
             }
         }

@@ -4,13 +4,11 @@ use super::TraceSummary;
 use super::moment::Moment;
 use super::output::Output;
 use super::timeline::Timeline;
-use crate::events::{Record, Track};
+use crate::events::{Record, Track, trace_capacity};
 use crate::sched::Shared;
 use crate::sys;
 use gmp_core::Nanos;
-use gmp_core::tuning::{
-    ALL_TRACKS_CAPACITY, TRACE_FLUSH_BYTES, TRACE_FLUSH_INTERVAL, TRACK_CAPACITY,
-};
+use gmp_core::tuning::{TRACE_FLUSH_BYTES, TRACE_FLUSH_INTERVAL};
 use std::io;
 use std::sync::Arc;
 
@@ -35,9 +33,9 @@ impl Writer {
     pub fn start(runtime: Arc<Shared>, output: Output) -> Self {
         sys::choose_ticks();
         let drawn = Moment::now();
-        let capacity = TRACK_CAPACITY.min(ALL_TRACKS_CAPACITY / (runtime.procs() + 1));
+        let capacity = trace_capacity(runtime.events.tracks().count());
         Self {
-            timeline: Timeline::new(runtime.procs(), runtime.queue_name()),
+            timeline: Timeline::new(&runtime),
             recording: Recording::start(runtime, capacity),
             output,
             spare: Vec::with_capacity(capacity),
@@ -93,7 +91,10 @@ impl Writer {
 impl Recording {
     fn start(runtime: Arc<Shared>, capacity: usize) -> Self {
         let recording = Self(runtime);
+        let mut state = recording.0.events.recording.lock();
+        state.is_tracing = true;
         recording.tracks().for_each(|track| track.open(capacity));
+        drop(state);
         recording.0.flags.set_tracing(true);
         recording
     }
@@ -106,6 +107,7 @@ impl Recording {
 impl Drop for Recording {
     fn drop(&mut self) {
         self.0.flags.set_tracing(false);
+        self.0.events.recording.lock().is_tracing = false;
         self.tracks().for_each(|track| track.close(drop));
     }
 }

@@ -105,7 +105,9 @@ impl<'a> Loop<'a, '_> {
         }
         seed_random(worker.context(), choices.random);
         let is_stopped = || runtime.flags.is_stopped();
-        let again = g.run(worker.context(), &worker.record().activity, choices.budget, is_stopped);
+        let stamp = || worker.shared().advance_wait_clock();
+        let again =
+            g.run(worker.context(), &worker.record().activity, choices.budget, is_stopped, stamp);
         let mut state = self.scheduler.state.lock();
         state.end_run(budget::left(worker.context()));
         again.into_iter().for_each(|g| state.ready.push_yielded(g));

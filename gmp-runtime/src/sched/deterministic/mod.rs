@@ -208,6 +208,19 @@ impl AnyScheduler for Deterministic {
         self.state.lock().counts()
     }
 
+    // It has one P, whatever is asked for.
+    fn wanted_procs(&self) -> usize {
+        1
+    }
+
+    fn made_procs(&self) -> usize {
+        1
+    }
+
+    fn set_procs(&self, _: usize, _: &Shared) {}
+
+    fn set_cpus(&self, _: usize) {}
+
     fn proc_stats(&self, _: ProcId) -> ProcStats {
         self.counters.read(self.state.lock().ready.len())
     }

@@ -20,9 +20,13 @@ use std::task::Waker;
 impl<Q: RunQueue<Runnable>> Goroutine<OsHost<Q>> for Runnable {
     #[inline(always)]
     fn run(self, worker: &Worker<'_>) -> Option<Self> {
-        self.run(worker.context, &worker.record.activity, BUDGET, || {
-            worker.shared().flags.is_stopped()
-        })
+        let (shared, record) = (worker.shared, worker.record);
+        // If it has lost its P, sysmon may have gone to sleep long ago.
+        let stamp = || match record.status.get().proc() {
+            Some(_) => shared.wait_clock.stamp(),
+            None => shared.advance_wait_clock(),
+        };
+        self.run(worker.context, &record.activity, BUDGET, || shared.flags.is_stopped(), stamp)
     }
 
     fn pinned(machine: MachineId) -> Self {
@@ -112,6 +116,7 @@ impl<Q: RunQueue<Runnable>> Machine<OsHost<Q>> for Worker<'_> {
         call(before);
         self.sleep(until, network);
         call(after);
+        self.shared.advance_wait_clock();
         ControlFlow::Continue(())
     }
 
@@ -192,6 +197,7 @@ impl<Q: RunQueue<Runnable>> Machine<OsHost<Q>> for Worker<'_> {
     }
 
     fn on_resume(&self, proc: Option<ProcId>) {
+        self.shared.advance_wait_clock();
         let Some(proc) = proc else { return };
         self.shared.scheduler.note_resume(proc);
         let resume = || RecordKind::Resume { g: g::running_here(), machine: self.local.id() };
@@ -199,6 +205,7 @@ impl<Q: RunQueue<Runnable>> Machine<OsHost<Q>> for Worker<'_> {
     }
 
     fn on_started(&self) {
+        self.shared.advance_wait_clock();
         self.shared.threads.machine_started();
     }
 

@@ -2,7 +2,9 @@
 
 mod machine;
 mod record;
+mod stack_copy;
 mod worker;
 
 pub(crate) use record::{MachineRecord, MachineTable};
+pub(crate) use stack_copy::{NoSignal, StackCopier, StackCopy};
 pub(crate) use worker::Worker;

@@ -1,13 +1,14 @@
 //! The part of an M that other threads can reach.
 
+use super::stack_copy::StackExchange;
 use crate::g::ThreadActivity;
-use crate::sys::{CpuAlarm, OsThread};
+use crate::sys::{CpuAlarm, Interruption, OsThread};
 use crate::util::lock::Lock;
 use crate::util::{ParkId, Parker};
 use gmp_core::{MachineId, Nanos, StatusWord};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::time::Duration;
 
 #[derive(Debug, Default)]
@@ -16,6 +17,9 @@ pub(crate) struct MachineRecord {
     pub status: StatusWord<AtomicU64>,
     pub activity: ThreadActivity,
     pub parker: Parker,
+    pub(in crate::sched) stack: StackExchange,
+    /// When its thread last went to sleep in a wait, by the runtime's `WaitClock`.
+    pub waits_since: AtomicU32,
     /// How many Gs the threads that had this record have spawned. Only its own thread writes it.
     pub spawned: AtomicU64,
     /// Whether sysmon has set the alarm.
@@ -63,7 +67,7 @@ impl MachineRecord {
     }
 
     /// Makes the thread call `on_alarm` after it has computed for that long.
-    pub fn set_alarm(&self, after: Nanos, signal: i32, on_alarm: fn(bool)) -> bool {
+    pub fn set_alarm(&self, after: Nanos, signal: i32, on_alarm: fn(Interruption)) -> bool {
         let mut os = self.os.lock();
         self.has_alarm.store(true, Relaxed);
         os.as_mut().is_some_and(|os| {

@@ -60,6 +60,7 @@ impl<'a> Worker<'a> {
         let record = runtime.threads.machines.get_or_create(id);
         record.attach(OsThread::current());
         record.status.leave(status);
+        record.stack.set_top(sys::stack_pointer());
         Self {
             runtime,
             shared: runtime,

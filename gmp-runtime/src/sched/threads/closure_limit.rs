@@ -169,6 +169,11 @@ impl ClosureLimit {
         }
     }
 
+    /// The limit follows at the next `set_threads`.
+    pub fn set_procs(&self, procs: usize) {
+        self.closures.lock().procs = procs;
+    }
+
     /// Follows a change in the number of Ms that are `alive`, or in the `most` that there can be.
     pub(super) fn set_threads(&self, alive: usize, most: usize) {
         let mut closures = self.closures.lock();

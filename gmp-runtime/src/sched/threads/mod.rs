@@ -14,7 +14,7 @@ mod sysmon_parker;
 pub(crate) use closure_limit::{ClosureKind, ClosureLimit, SpawnOrder, Ticket};
 pub(crate) use monitor::MonitorThread;
 pub(super) use sleepers::ThreadWaker;
-pub(crate) use sleepers::sleepers;
+pub(crate) use sleepers::{Sleeper, declare_listener, idle_listeners, sleepers};
 pub(crate) use start::start;
 pub(super) use start::start_machine;
 

@@ -1,5 +1,6 @@
 //! The parkers on which threads sleep in a wait, listed so that a deadlock can be proved.
 
+use crate::context::ThreadContext;
 use crate::sys::OsThread;
 use crate::util::lock::Lock;
 use crate::util::{ParkId, Parker};
@@ -9,7 +10,18 @@ use std::sync::Arc;
 use std::task::Waker;
 
 /// By the parker's address. A thread keeps its waker between waits, so this seldom changes.
-static PARKERS: Lock<BTreeMap<usize, (OsThread, Arc<Parker>)>> = Lock::new(BTreeMap::new());
+static PARKERS: Lock<BTreeMap<usize, Listed>> = Lock::new(BTreeMap::new());
+
+/// A thread, the address of its context, and its parker.
+type Listed = (OsThread, usize, Arc<Parker>);
+
+/// The references to a parker that are not wakers which a future has kept.
+const OWN_REFERENCES: usize = 3;
+
+/// The process's threads that wait for a signal, and whether each would then wake anything.
+static LISTENERS: Lock<Vec<(OsThread, MayWake)>> = Lock::new(Vec::new());
+
+type MayWake = Arc<dyn Fn() -> bool + Send + Sync>;
 
 thread_local! {
     /// It needs a destructor, so it cannot be part of the thread's context.
@@ -34,7 +46,7 @@ impl ThreadWaker {
     fn new() -> Self {
         let parker = Arc::new(Parker::default());
         let this = Self { waker: Waker::from(Arc::clone(&parker)), parker };
-        let entry = (OsThread::current(), Arc::clone(&this.parker));
+        let entry = (OsThread::current(), ThreadContext::address(), Arc::clone(&this.parker));
         PARKERS.lock().insert(this.key(), entry);
         this
     }
@@ -50,11 +62,37 @@ impl Drop for ThreadWaker {
     }
 }
 
-/// Every thread of the process that sleeps in a wait and has not been woken.
-pub(crate) fn sleepers() -> Vec<(OsThread, ParkId)> {
-    let parkers = PARKERS.lock();
-    parkers
-        .values()
-        .filter_map(|(thread, parker)| Some((*thread, parker.current_park()?)))
-        .collect()
+/// A thread that sleeps in a wait and has not been woken.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Sleeper {
+    pub thread: OsThread,
+    /// The address of its context.
+    pub context: usize,
+    pub park: ParkId,
+    /// What its wakers point to.
+    pub waker_data: usize,
+    pub wakers: usize,
+}
+
+/// Those of the whole process.
+pub(crate) fn sleepers() -> Vec<Sleeper> {
+    let describe = |(&waker_data, &(thread, context, ref parker)): (_, &Listed)| {
+        let (park, wakers) = (parker.current_park()?, Arc::strong_count(parker) - OWN_REFERENCES);
+        Some(Sleeper { thread, context, park, waker_data, wakers })
+    };
+    PARKERS.lock().iter().filter_map(describe).collect()
+}
+
+/// Says that the calling thread only waits for a signal, until the result is dropped. It holds off a
+/// deadlock report only while it `may_wake` something.
+pub(crate) fn declare_listener(may_wake: impl Fn() -> bool + Send + Sync + 'static) -> impl Sized {
+    let own = OsThread::current();
+    LISTENERS.lock().push((own, Arc::new(may_wake)));
+    scopeguard::guard((), move |()| LISTENERS.lock().retain(|&(thread, _)| thread != own))
+}
+
+/// The listeners that could wake nothing just now.
+pub(crate) fn idle_listeners() -> Vec<OsThread> {
+    let listeners = LISTENERS.lock().clone();
+    listeners.into_iter().filter(|(_, may_wake)| !may_wake()).map(|(thread, _)| thread).collect()
 }

@@ -1,4 +1,4 @@
-//! The thread spawner: it creates Ms, gives memory back, looks for deadlocks, and drops the Gs
+//! The thread spawner: it creates Ms, gives memory back, follows the CPU quota, looks for deadlocks, and drops the Gs
 //! that are still queued at the end. Go: the template thread.
 //!
 //! Since every later M is its child, none inherits a signal mask or an affinity that some G has set.
@@ -13,10 +13,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::{io, mem};
 
-pub(super) fn run(shared: &Arc<Shared>, mut when_idle: impl FnMut(&Shared) -> Nanos) {
+pub(super) fn run(shared: &Arc<Shared>, mut when_idle: impl FnMut(&Arc<Shared>) -> Nanos) {
     let mut shortage = Shortage::default();
     let (mut chunks, mut regions, mut next_trim) = (0..0, 0..0, NEVER);
     while !shared.flags.is_stopped() {
+        shared.follow_cpu_limits();
         let retry = start_machines(shared, &mut shortage);
         poll_for_sysmon(shared);
         // One piece at a time, so that a P that needs a thread never waits long.

@@ -5,8 +5,8 @@ use crate::sched::settings::Hook;
 use crate::sched::{Jobs, Settings, Shared, Worker, after_stop, idle_hint, shut_down};
 use crate::sys;
 use crate::util::unwind;
-use gmp_core::tuning::{IN_PLACE_STACK, SYSMON_KERNEL_SLICE};
-use gmp_core::{NEVER, Nanos, Preemption, Status, Sysmon};
+use gmp_core::tuning::{IN_PLACE_STACK, QUOTA_LOOK_INTERVAL, SYSMON_KERNEL_SLICE};
+use gmp_core::{MAX_PROCS, NEVER, Nanos, Preemption, Status, Sysmon};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 use std::time::Duration;
@@ -19,7 +19,7 @@ use std::{io, thread};
 pub(crate) fn start(
     procs: usize,
     mut settings: Settings,
-    when_idle: impl FnMut(&Shared) -> Nanos + Send + 'static,
+    when_idle: impl FnMut(&Arc<Shared>) -> Nanos + Send + 'static,
     start_more: impl FnOnce(&Arc<Shared>) -> io::Result<()>,
 ) -> io::Result<Arc<Shared>> {
     sys::find_locking_code();
@@ -101,13 +101,15 @@ fn run_watcher(shared: &Arc<Shared>) {
 fn run_sysmon(shared: &Arc<Shared>) {
     let _short = shared.settings.short_slices.then(|| sys::shorten_slice(SYSMON_KERNEL_SLICE));
     shared.drivers.io.prepare_to_interrupt();
-    let mut sysmon = Sysmon::new(shared.procs());
+    let (mut sysmon, mut next_look) = (Sysmon::new(MAX_PROCS), sys::now() + QUOTA_LOOK_INTERVAL);
     while !shared.flags.is_stopped() {
         if shared.flags.is_closing() {
             sysmon.close();
         }
         shared.threads.sysmon_rounds.fetch_add(1, Relaxed);
         let next_round = shared.scheduler.round(&mut sysmon);
+        shared.advance_wait_clock();
+        shared.remind_of_cpu_limits(&mut next_look);
         idle_hint::set_idle(shared, next_round == NEVER);
         shared.threads.sysmon.park(shared.drivers.clock.time_until(next_round));
     }

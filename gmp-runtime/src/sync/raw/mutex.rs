@@ -26,7 +26,7 @@ const RESERVED: usize = 1 << 2;
 
 pub(crate) struct RawMutex {
     pub(super) state: AtomicUsize,
-    pub(super) waiters: SharedList,
+    pub waiters: SharedList,
 }
 
 impl RawMutex {

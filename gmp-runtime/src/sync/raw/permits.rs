@@ -17,7 +17,7 @@ const QUEUED: usize = !MAX_PERMITS;
 
 pub(crate) struct Permits {
     pub(super) state: AtomicUsize,
-    pub(super) waiters: SharedList,
+    pub waiters: SharedList,
 }
 
 /// The state after a newcomer takes `count`, if it may.

@@ -30,10 +30,19 @@ impl SharedList {
         Self(OnceLock::new())
     }
 
+    /// The caller must not be suspended while it makes the list, or others would wait for it.
+    fn get(&self, _: &NoPreemptGuard) -> &Arc<Lock<WaitList>> {
+        self.0.get_or_init(|| Arc::new(Lock::new(WaitList::new())))
+    }
+
+    #[cfg(not(gmp_loom))]
+    pub fn downgrade(&self) -> std::sync::Weak<Lock<WaitList>> {
+        Arc::downgrade(self.get(&NoPreemptGuard::new()))
+    }
+
     pub fn lock(&self) -> LockedList<'_> {
-        // Others would wait for a thread that was suspended while it made the list.
-        let _no_preempt = NoPreemptGuard::new();
-        let owner = self.0.get_or_init(|| Arc::new(Lock::new(WaitList::new())));
+        let no_preempt = NoPreemptGuard::new();
+        let owner = self.get(&no_preempt);
         LockedList { list: owner.lock(), wakes: Wakes::default(), unused: Unused::default(), owner }
     }
 

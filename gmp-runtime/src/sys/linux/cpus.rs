@@ -1,14 +1,50 @@
 //! How many CPUs the process may use.
 
+use crate::sys::Cpus;
+use crate::sys::seccomp::allows_optional_calls;
 use std::ffi::OsStr;
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-/// The least of the affinity mask and every cgroup quota above the process, rounded up.
-pub(crate) fn usable_cpus() -> usize {
-    // `std` rounds a quota down, and misses it if the name of a mount point is not UTF-8.
-    allowed_cpus().min(cgroup_quota(Path::new("/")).unwrap_or(usize::MAX))
+/// Where the process's quotas are: the folders of its cgroups, and of their ancestors.
+#[derive(Clone, Debug)]
+pub(crate) struct CpuLimits(Vec<PathBuf>);
+
+impl CpuLimits {
+    /// Looks in the file system at `root`.
+    pub fn find(root: &Path) -> Self {
+        // The paths in these are bytes, in no particular encoding.
+        let [groups, mounts] = ["proc/self/cgroup", "proc/self/mountinfo"]
+            .map(|name| fs::read(root.join(name)).unwrap_or_default());
+        let mut folders = Vec::new();
+        for (top, own) in split(&mounts, b'\n').filter_map(|mount| locate(mount, &groups)) {
+            let top = root.join(top.strip_prefix("/").unwrap_or(&top));
+            folders.extend(own.ancestors().map(|group| top.join(group)));
+        }
+        Self(folders)
+    }
+
+    /// The least of the affinity mask and every quota that can be read.
+    pub fn usable(&self) -> usize {
+        // `std` rounds a quota down, and misses it if the name of a mount point is not UTF-8.
+        self.quotas().flatten().fold(allowed_cpus(), usize::min)
+    }
+
+    /// `None` if a quota cannot be read just now, as when descriptors have run out.
+    pub fn read_again(&self) -> Option<Cpus> {
+        let allowed = allows_optional_calls().then(allowed_cpus)?;
+        let usable = self.quotas().try_fold(allowed, |least, it| Some(least.min(it.ok()?)))?;
+        Some(Cpus { allowed, usable })
+    }
+
+    fn quotas(&self) -> impl Iterator<Item = io::Result<usize>> {
+        self.0.iter().filter_map(|group| match limit_of(group) {
+            Ok(limit) => parse_quota(&limit).map(Ok),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            Err(error) => Some(Err(error)),
+        })
+    }
 }
 
 /// How many of its threads can run at the same moment, whatever the quota.
@@ -18,19 +54,6 @@ pub(crate) fn allowed_cpus() -> usize {
         // Its set has room for 1,024, and the kernel refuses that if it has more.
         Err(_) => std::thread::available_parallelism().map_or(1, usize::from),
     }
-}
-
-/// The tightest quota, in the file system at `root`.
-fn cgroup_quota(root: &Path) -> Option<usize> {
-    // The paths in these are bytes, in no particular encoding.
-    let groups = fs::read(root.join("proc/self/cgroup")).ok()?;
-    let mounts = fs::read(root.join("proc/self/mountinfo")).ok()?;
-    let quotas = split(&mounts, b'\n').filter_map(|mount| {
-        let (top, own) = locate(mount, &groups)?;
-        let top = root.join(top.strip_prefix("/").ok()?);
-        own.ancestors().filter_map(|group| quota_of(&top.join(group))).min()
-    });
-    quotas.min()
 }
 
 /// If `mount` is a cgroup hierarchy that limits CPU: where it is, and the process's group in it.
@@ -67,10 +90,19 @@ fn unescape(field: &[u8]) -> PathBuf {
     OsStr::from_bytes(&path).into()
 }
 
-fn quota_of(group: &Path) -> Option<usize> {
-    let read = |name| fs::read_to_string(group.join(name)).ok();
-    let limit = read("cpu.max")
-        .or_else(|| Some(read("cpu.cfs_quota_us")? + " " + &read("cpu.cfs_period_us")?))?;
+/// The quota and the period, in either version's files.
+fn limit_of(group: &Path) -> io::Result<String> {
+    let read = |name| fs::read_to_string(group.join(name));
+    match read("cpu.max") {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            Ok(read("cpu.cfs_quota_us")? + " " + &read("cpu.cfs_period_us")?)
+        }
+        limit => limit,
+    }
+}
+
+/// In CPUs, rounded up.
+fn parse_quota(limit: &str) -> Option<usize> {
     // No limit reads "max" or "-1", neither of which parses.
     let mut numbers = limit.split_whitespace().map(|text| text.parse::<usize>().ok());
     let (quota, period) = (numbers.next()??, numbers.next()??);
@@ -82,6 +114,10 @@ mod tests {
     use super::*;
 
     const V2: &str = "30 23 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw\n";
+
+    fn cgroup_quota(root: &Path) -> Option<usize> {
+        CpuLimits::find(root).quotas().map(Result::unwrap).min()
+    }
 
     fn quota(groups: &str, mounts: &str, limits: &[(&str, &str)]) -> Option<usize> {
         let root = tempfile::tempdir().unwrap();

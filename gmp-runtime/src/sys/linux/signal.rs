@@ -4,10 +4,10 @@
 //! to user space, so it never finds the thread inside a system call and causes no `EINTR`. Older
 //! kernels raise it from their tick, wherever the thread is, so there no alarm is made.
 
-use super::safe_point::is_safe_point;
-use crate::sys::OsThread;
+use super::safe_point::interruption;
 use crate::sys::posix::handler::{Chained, HandlerStack, install_chained, keeping_errno};
 use crate::sys::seccomp::allows_optional_calls;
+use crate::sys::{Interruption, OsThread};
 use gmp_core::tuning::SIGNAL_REPEAT;
 use libc::{c_int, c_void};
 use rustix::system::uname;
@@ -15,8 +15,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 use std::{mem, ptr};
 
-/// It is told whether the thread is at a safe point.
-type OnAlarm = fn(bool);
+type OnAlarm = fn(Interruption);
 
 /// The first with `CONFIG_POSIX_CPU_TIMERS_TASK_WORK`.
 const FIRST_DEFERRING_KERNEL: (u32, u32) =
@@ -122,7 +121,7 @@ extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_
     // SAFETY: these are the kernel's arguments for this signal.
     unsafe {
         if is_alarm(info) {
-            keeping_errno(|| (chained.ours)(is_safe_point(context)));
+            keeping_errno(|| (chained.ours)(interruption(context)));
         } else {
             chained.forward(signal, info, context);
         }

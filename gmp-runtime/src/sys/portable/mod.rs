@@ -29,7 +29,7 @@ pub(super) const GUARD_LIMIT: &str =
 pub(crate) enum CpuAlarm {}
 
 impl CpuAlarm {
-    pub fn new(_: OsThread, _signal: c_int, _on_alarm: fn(bool)) -> Option<Self> {
+    pub fn new(_: OsThread, _signal: c_int, _on_alarm: fn(super::Interruption)) -> Option<Self> {
         None
     }
 
@@ -70,9 +70,25 @@ impl WakeTimer {
 
 pub(crate) fn find_locking_code() {}
 
-pub(crate) use usable_cpus as allowed_cpus;
+/// `std` knows of every limit here, and none changes.
+#[derive(Clone, Debug)]
+pub(crate) struct CpuLimits;
 
-pub(crate) fn usable_cpus() -> usize {
+impl CpuLimits {
+    pub fn find(_root: &std::path::Path) -> Self {
+        Self
+    }
+
+    pub fn usable(&self) -> usize {
+        allowed_cpus()
+    }
+
+    pub fn read_again(&self) -> Option<super::Cpus> {
+        None
+    }
+}
+
+pub(crate) fn allowed_cpus() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
@@ -92,6 +108,28 @@ impl Mapping {
     pub fn prefault(&self) {}
 
     pub fn forbid_huge_pages(&self) {}
+}
+
+/// Only Linux lets a process look into itself.
+#[derive(Debug)]
+pub(crate) enum Memory {}
+
+impl Memory {
+    pub fn open() -> Option<Self> {
+        None
+    }
+
+    pub fn read(&self, _address: usize, _bytes: &mut [u8]) -> usize {
+        match *self {}
+    }
+}
+
+pub(crate) fn sleeping_registers(_: OsThread) -> Option<super::Registers> {
+    None
+}
+
+pub(crate) fn loaded_objects() -> Vec<super::LoadedObject> {
+    Vec::new()
 }
 
 /// A child's end is then learnt from `SIGCHLD`.

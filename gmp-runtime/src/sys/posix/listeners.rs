@@ -8,6 +8,7 @@ use super::shutdown::die_of;
 use super::socket::set_nonblocking;
 use crate::sys::platform::is_alarm;
 use libc::{c_int, c_void};
+use rustix::event::{PollFd, PollFlags, poll};
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::atomic::AtomicU64;
@@ -89,6 +90,14 @@ impl Listener {
             if self.0.signals.load(SeqCst) & bit(signal) != 0 {
                 return Ok(signal);
             }
+        }
+    }
+
+    /// Sleeps until one of its signals comes.
+    pub fn wait(&self) {
+        while self.read().is_err() {
+            // An interruption only leads to another look.
+            _ = poll(&mut [PollFd::new(self, PollFlags::IN)], None);
         }
     }
 }

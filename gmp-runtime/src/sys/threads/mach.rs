@@ -3,7 +3,7 @@
 use std::mem;
 
 /// A thread of this process. Asking about one that has ended is harmless.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct OsThread(libc::mach_port_t);
 
 impl OsThread {

@@ -7,7 +7,7 @@ use std::io::{Read, Write};
 use std::str;
 
 /// A thread of this process. Whoever changes one must know it to be alive.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct OsThread(pub(in crate::sys) libc::pid_t);
 
 impl OsThread {

@@ -5,7 +5,7 @@
 //! in the same unwoken sleep both times, none ran in between, so the checks describe one instant;
 //! and from that instant nothing is left to wake anything.
 
-use super::Dump;
+use crate::diagnostics::{Dump, dump};
 use crate::sched::{self, Shared};
 use crate::sys::{self, OsThread};
 use crate::util::ParkId;
@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 use std::process;
 
 /// What is remembered between looks.
-pub(crate) struct DeadlockWatch {
+pub(super) struct WholeWatch {
     next_look: Nanos,
     looks: usize,
     reported: bool,
@@ -29,9 +29,13 @@ enum DeadlockCheck {
     Unproved,
 }
 
-impl DeadlockWatch {
+impl WholeWatch {
     pub fn new() -> Self {
         Self { next_look: NEVER, looks: 0, reported: false }
+    }
+
+    pub fn has_reported(&self) -> bool {
+        self.reported
     }
 
     /// Looks if that is due, and returns when to call again.
@@ -90,7 +94,7 @@ fn look(runtime: &Shared) -> DeadlockCheck {
         return DeadlockCheck::Alive;
     }
     let Some(before) = all_asleep(runtime) else { return DeadlockCheck::Unproved };
-    let dump = super::dump(runtime);
+    let dump = dump(runtime);
     let all_wait = dump.groups.iter().all(|group| group.state.is_waiting());
     let expects_thread = runtime.closures.queued() > 0 && !runtime.threads.is_exhausted();
     if all_wait && !expects_thread && is_out_of_work(runtime) && all_asleep(runtime) == Some(before)
@@ -103,7 +107,7 @@ fn look(runtime: &Shared) -> DeadlockCheck {
 
 fn is_out_of_work(runtime: &Shared) -> bool {
     let counts = runtime.counts();
-    counts.idle_procs == runtime.procs()
+    counts.idle_procs >= runtime.procs()
         && counts.spinning + counts.suspended + counts.global_queue == 0
         && !runtime.flags.is_closing()
         && !runtime.drivers.may_wake()
@@ -112,10 +116,11 @@ fn is_out_of_work(runtime: &Shared) -> bool {
 /// Each thread's sleep and CPU time, if all that could wake a G are idle Ms or sleep in a wait. The
 /// kernel must agree, since the poller is still parked while it collects wakers.
 fn all_asleep(runtime: &Shared) -> Option<BTreeMap<OsThread, (ParkId, Nanos)>> {
-    let passive = runtime.threads.passive();
+    let passive = [runtime.threads.passive(), sched::idle_listeners()].concat();
     let idle =
         runtime.threads.machines.iter().filter_map(|it| Some((it.thread()?, it.idle_park()?)));
-    let parks: BTreeMap<_, _> = idle.chain(sched::sleepers()).collect();
+    let parks: BTreeMap<_, _> =
+        idle.chain(sched::sleepers().iter().map(|it| (it.thread, it.park))).collect();
     let mut threads = OsThread::all()?;
     threads.retain(|thread| !passive.contains(thread));
     if !threads.iter().all(|thread| parks.contains_key(thread)) {

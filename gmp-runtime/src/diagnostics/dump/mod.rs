@@ -1,18 +1,28 @@
 //! The list of a runtime's live Gs. Go: the goroutine dump.
 
-use super::text::Quoted;
-use crate::g::{BlockReason, GAddress, GKind, GSnapshot, Id, RunState, Site, WaitReason, Waits};
+mod display;
+
+use super::deadlock::{Suspects, find_stuck, is_leaked};
+use super::stacks::take_stacks;
+use super::{Stack, Stuck};
+use crate::g::{
+    ActivitySnapshot, BlockReason, GAddress, GKind, GSnapshot, Id, RunState, Site, WaitReason,
+    Waits,
+};
 use crate::sched::{MachineRecord, Shared};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::fmt;
 use std::panic::Location;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 /// How many ids, and how many different names, a group lists.
 const LISTED: usize = 8;
 
 /// A runtime's live Gs, in groups. They are read one by one as it runs.
+///
+/// `{dump:#}` also prints the stack of each G that holds a thread.
 ///
 /// ```
 /// let rt = gmp_runtime::Runtime::new()?;
@@ -33,6 +43,27 @@ pub struct Dump {
     pub groups: Vec<Group>,
     /// The threads that sleep in this runtime's `block_on`.
     pub callers: Vec<Caller>,
+    /// The Gs that wait for each other, or for one that is [leaked](Group::leaked), and those leaked Gs.
+    /// Each has waited for over a second.
+    pub stuck: Vec<Stuck>,
+    /// The Gs that hold threads, by their ids.
+    pub on_threads: Vec<OnThread>,
+}
+
+/// A G that holds a thread.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct OnThread {
+    /// Its id.
+    pub id: Id,
+    /// Its name.
+    pub name: Option<Arc<str>>,
+    /// Where it was spawned.
+    pub site: &'static Location<'static>,
+    /// What it is doing.
+    pub state: GState,
+    /// Where it is doing that.
+    pub stack: Stack,
 }
 
 /// A thread that sleeps in `block_on`.
@@ -54,6 +85,10 @@ pub struct Group {
     /// If they wait: which of this crate's futures were pending in their last poll. It is empty if
     /// they wait only on other futures.
     pub waits_on: Vec<WaitReason>,
+    /// If they wait: the longest time since one of them ran, to within half a second.
+    pub waited: Duration,
+    /// How many have waited for over a second, and have no waker. Only an abort can end them.
+    pub leaked: usize,
     /// How they were started.
     pub kind: GKind,
     /// Where they were started.
@@ -86,27 +121,62 @@ pub enum GState {
     Waiting,
 }
 
+/// A dump with its stacks and its stuck Gs.
+pub(crate) fn full_dump(runtime: &Shared) -> Dump {
+    let machines = runtime.threads.machines.iter().map(|it| (it, it.activity.snapshot()));
+    let machines: Vec<_> = machines.filter(|(_, snapshot)| snapshot.g.is_some()).collect();
+    let mut suspects = Suspects::new(runtime);
+    let mut dump = list(runtime, |batch| suspects.add(batch));
+    let running: BTreeMap<_, _> = suspects.running.iter().map(|g| (g.address, g)).collect();
+    let states: Vec<_> = machines.iter().map(|(machine, _)| state_on(machine)).collect();
+    let stacks = take_stacks(runtime, &machines);
+    let describe = |(((_, snapshot), state), stack): ((&(_, ActivitySnapshot), _), Option<_>)| {
+        let g = running.get(&snapshot.g?)?;
+        let name = runtime.gs.name_of(g.address);
+        Some(OnThread { id: g.id, name, site: g.label.site(), state, stack: stack? })
+    };
+    dump.on_threads = machines.iter().zip(states).zip(stacks).filter_map(describe).collect();
+    dump.on_threads.sort_by_key(|g| g.id);
+    dump.stuck = find_stuck(runtime, &suspects, |all| !all.iter().all(Stuck::is_alone));
+    dump.stuck.retain(|it| !it.is_alone());
+    dump
+}
+
+/// A dump that only reads the runtime's own records.
 pub(crate) fn dump(runtime: &Shared) -> Dump {
+    list(runtime, |_| {})
+}
+
+/// It also shows the live Gs to `visit`.
+fn list(runtime: &Shared, mut visit: impl FnMut(&[GSnapshot])) -> Dump {
     let (mut on_threads, mut callers) = (BTreeMap::new(), Vec::new());
     for machine in runtime.threads.machines.iter() {
         let snapshot = machine.activity.snapshot();
         if let Some(g) = snapshot.g {
-            on_threads.insert(g, state_on(machine));
+            on_threads.insert(g, (state_on(machine), machine.waits_since.load(Relaxed)));
         } else if snapshot.is(BlockReason::Waiting) && machine.is_guest() {
             callers.push(Caller { waits_on: snapshot.waits.reasons() });
         }
     }
-    let gs = &runtime.gs;
-    let mut groups = BTreeMap::new();
+    let (gs, mut groups) = (&runtime.gs, BTreeMap::new());
     gs.scan(|batch| {
+        visit(batch);
+        let time = runtime.wait_time();
         // Neighbours are mostly alike, and comparing sites is slow.
         let alike = |a: &GSnapshot, b: &GSnapshot| {
             (a.label, a.run_state) == (b.label, b.run_state) && a.run_state != RunState::Running
+        };
+        let waited = |g: &GSnapshot| match on_threads.get(&g.address) {
+            _ if g.wait.is_waiting() => time.since(g.wait.stamp()),
+            Some(&(GState::WaitingOnThread, since)) => time.since(since),
+            _ => Duration::ZERO,
         };
         for run in batch.chunk_by(alike) {
             let key = key(&run[0], &on_threads);
             let group = groups.entry(key).or_insert_with(|| Group::new(key));
             group.count += run.len();
+            group.waited = run.iter().map(waited).fold(group.waited, Duration::max);
+            group.leaked += run.iter().filter(|g| is_leaked(g, time)).count();
             run.iter().for_each(|g| group.add_id(g.id));
             let named = run.iter().filter(|g| g.label.is_named());
             named.filter_map(|g| gs.name_of(g.address)).for_each(|name| group.add_name(name));
@@ -114,7 +184,7 @@ pub(crate) fn dump(runtime: &Shared) -> Dump {
     });
     let mut groups: Vec<_> = groups.into_values().collect();
     groups.sort_by_key(|group| (group.state, Reverse(group.count)));
-    Dump { groups, callers }
+    Dump { groups, callers, stuck: Vec::new(), on_threads: Vec::new() }
 }
 
 pub(super) fn state_on(machine: &MachineRecord) -> GState {
@@ -136,14 +206,14 @@ pub(super) fn state_on(machine: &MachineRecord) -> GState {
 
 type Key = (GState, Waits, GKind, Site);
 
-fn key(g: &GSnapshot, on_threads: &BTreeMap<GAddress, GState>) -> Key {
+fn key(g: &GSnapshot, on_threads: &BTreeMap<GAddress, (GState, u32)>) -> Key {
     let is_closure = g.label.kind() == GKind::Closure || g.label.is_blocking_job();
     let state = match g.run_state {
         RunState::Runnable => GState::Runnable,
         RunState::Waiting => GState::Waiting,
         // It may yet find that it has to wait for a thread.
         RunState::Running if is_closure && !g.label.has_started() => GState::Runnable,
-        RunState::Running => on_threads.get(&g.address).copied().unwrap_or(GState::Running),
+        RunState::Running => on_threads.get(&g.address).map_or(GState::Running, |it| it.0),
     };
     let waits = if state.is_waiting() { g.label.waits() } else { Waits::default() };
     (state, waits, g.label.kind(), g.label.site())
@@ -161,6 +231,8 @@ impl Group {
             count: 0,
             state,
             waits_on: waits.reasons(),
+            waited: Duration::ZERO,
+            leaked: 0,
             kind,
             site,
             ids: Vec::new(),
@@ -189,68 +261,5 @@ impl Dump {
     /// How many Gs are live.
     pub fn total(&self) -> usize {
         self.groups.iter().map(|group| group.count).sum()
-    }
-}
-
-impl fmt::Display for Dump {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "live Gs: {}", self.total())?;
-        self.groups.iter().try_for_each(|group| write!(f, "\n{group}"))?;
-        let mut callers = BTreeMap::<_, usize>::new();
-        self.callers.iter().for_each(|caller| *callers.entry(&caller.waits_on).or_default() += 1);
-        callers.into_iter().try_for_each(|(waits, count)| {
-            write!(f, "\n{count:>8} waiting [{}]: in block_on", Reasons(waits))
-        })
-    }
-}
-
-impl fmt::Display for Group {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:>8} {}", self.count, self.state)?;
-        if self.state.is_waiting() {
-            write!(f, " [{}]", Reasons(&self.waits_on))?;
-        }
-        write!(f, ": {}, spawned at {}", self.kind, self.site)?;
-        let ids: Vec<_> = self.ids.iter().map(Id::to_string).collect();
-        let more = if self.count > ids.len() { ", ..." } else { "" };
-        write!(f, " ({} {}{more})", if self.count == 1 { "id" } else { "ids" }, ids.join(", "))?;
-        let mut separator = "\n         named ";
-        for (name, count) in &self.names {
-            write!(f, "{separator}{}", Quoted(name))?;
-            if *count > 1 {
-                write!(f, " ({count})")?;
-            }
-            separator = ", ";
-        }
-        match self.named.saturating_sub(self.names.iter().map(|(_, count)| count).sum()) {
-            0 => Ok(()),
-            others => write!(f, " and {others} more"),
-        }
-    }
-}
-
-struct Reasons<'a>(&'a [WaitReason]);
-
-impl fmt::Display for Reasons<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some((first, rest)) = self.0.split_first() else {
-            return f.write_str("another future");
-        };
-        write!(f, "{first}")?;
-        rest.iter().try_for_each(|reason| write!(f, ", {reason}"))
-    }
-}
-
-impl fmt::Display for GState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Running => "running",
-            Self::Blocked => "blocked",
-            Self::Suspended => "suspended",
-            Self::Blocking => "in blocking()",
-            Self::Runnable => "runnable",
-            Self::WaitingOnThread => "waiting on its thread",
-            Self::Waiting => "waiting",
-        })
     }
 }

@@ -1,0 +1,100 @@
+//! Finding Gs that can never run again. There are two proofs, since neither covers the other.
+//!
+//! | file | proves that | needs |
+//! |---|---|---|
+//! | `graph.rs` | some Gs wait only for each other's locks and ends, or have no waker | nothing of the rest of the process |
+//! | `whole.rs` | nothing in the process can run, whatever it waits on | every thread to be asleep in the runtime |
+
+mod graph;
+mod guards;
+mod holder;
+mod stuck;
+mod suspects;
+mod whole;
+
+pub(super) use graph::find_stuck;
+pub(crate) use holder::{Hold, Holder};
+pub(super) use stuck::write_stuck;
+pub use stuck::{Awaited, Stuck, Waiter};
+pub(super) use suspects::{Suspects, is_leaked};
+
+use crate::sched::Shared;
+use crate::sys;
+use gmp_core::tuning::{STUCK_AFTER, STUCK_LOOK_IN_PLACE, STUCK_LOOK_SPACING, WAIT_TICK};
+use gmp_core::{NEVER, Nanos};
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+use std::thread;
+use whole::WholeWatch;
+
+/// Reports deadlocks unasked. The spawner keeps it.
+pub(crate) struct DeadlockWatch {
+    whole: WholeWatch,
+    next_look: Nanos,
+    /// That of the last look that has ended.
+    cost: Nanos,
+    /// Locked throughout a look.
+    history: Arc<Mutex<History>>,
+}
+
+#[derive(Default)]
+struct History {
+    reported: BTreeSet<stuck::Likeness>,
+    /// The time that the last look took.
+    cost: Nanos,
+}
+
+impl DeadlockWatch {
+    pub fn new() -> Self {
+        Self { whole: WholeWatch::new(), next_look: NEVER, cost: 0, history: Arc::default() }
+    }
+
+    /// Looks if that is due, and returns when to call again.
+    pub fn look_if_due(&mut self, runtime: &Arc<Shared>) -> Nanos {
+        let at_whole = self.whole.look_if_due(runtime);
+        if self.whole.has_reported() || !runtime.settings.deadlock_report {
+            return at_whole;
+        }
+        self.cost = self.history.try_lock().map_or(self.cost, |history| history.cost);
+        if self.next_look != NEVER && sys::now() >= self.next_look {
+            self.next_look = NEVER;
+            self.start_look(runtime);
+        }
+        // So a runtime that goes idle is looked at once more, when its last waits are old enough.
+        if self.next_look == NEVER && runtime.wait_clock.take_moved() {
+            let pause = (STUCK_AFTER + 2 * WAIT_TICK).max(self.cost * STUCK_LOOK_SPACING);
+            self.next_look = sys::now() + pause;
+        }
+        at_whole.min(self.next_look)
+    }
+
+    /// A long look gets a thread, since a P may be waiting for the spawner.
+    fn start_look(&self, runtime: &Arc<Shared>) {
+        let is_long = runtime.gs.lent() + runtime.threads.alive() > STUCK_LOOK_IN_PLACE;
+        let (history, runtime) = (Arc::clone(&self.history), Arc::clone(runtime));
+        let look = move || _ = history.try_lock().map(|mut history| history.look(&runtime));
+        if is_long {
+            // If it is refused, the next look will do.
+            _ = thread::Builder::new().name("gmp-deadlock".to_owned()).spawn(look);
+        } else {
+            look();
+        }
+    }
+}
+
+impl History {
+    fn look(&mut self, runtime: &Shared) {
+        let (began, mut suspects) = (sys::now(), Suspects::new(runtime));
+        runtime.gs.scan(|batch| suspects.add(batch));
+        let is_news = |it: &Stuck| it.is_fault() && !self.reported.contains(&it.likeness());
+        let mut stuck = find_stuck(runtime, &suspects, |all| all.iter().any(is_news));
+        self.cost = sys::now() - began;
+        if stuck.iter().any(is_news) && !runtime.flags.is_closing() {
+            stuck.retain(Stuck::is_fault);
+            self.reported.extend(stuck.iter().map(Stuck::likeness));
+            let mut report = "gmp: deadlock: ".to_owned();
+            _ = write_stuck(&mut report, &stuck);
+            sys::print_to_stderr(&(report + "\n"));
+        }
+    }
+}
