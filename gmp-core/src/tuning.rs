@@ -303,6 +303,11 @@ pub const TURN_TICK: Duration = Duration::from_millis(15);
 /// Ticks until a turn is taken back. So a G on a busy machine has 45 ms, and the next waiter is
 /// found within 100 ms.
 pub const TICKS_PER_TURN: u8 = 4;
+/// For how many ticks a waiter that keeps free permits from others is checked on in each. So one that is
+/// abandoned within two seconds is found at once.
+pub const FIRST_WAITER_CHECKS: u16 = 128;
+/// The ticks between its checks after that. So it sleeps long enough for the deadlock report to see it.
+pub const FIRST_WAITER_REST: u16 = 320;
 /// The period of the search for a waiter that is polled. Judged.
 pub const WAITER_SEARCH_TICK: Duration = Duration::from_millis(2);
 /// That search wakes this many times more waiters at each tick. So it passes a million in 20 ms.

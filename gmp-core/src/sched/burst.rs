@@ -73,6 +73,11 @@ impl Burst {
         (self.is_on, self.lost_hog) = (true, self.lost_hog.or(machine));
     }
 
+    /// A busy P serves the backlog only if it has met hogs. But the P that met them may have been removed.
+    pub fn adopt_backlog<H: Host>(&mut self, scheduler: &Scheduler<H>) {
+        self.is_on |= scheduler.wanted_procs() < scheduler.made_procs() && scheduler.has_backlog();
+    }
+
     /// Learns from the run that has just ended. Returns whether it is the backlog's turn.
     pub fn update<H: Host>(&mut self, scheduler: &Scheduler<H>, local: &mut Local<H>) -> bool {
         let last_run = self.last_run.take();

@@ -25,7 +25,8 @@ pub(super) struct Fairness {
 struct Checks {
     /// `None` if it was the count of picks that began them.
     tick: Option<Tick>,
-    own_timers: bool,
+    /// How many more Ps' timers may be fired: its own, and those of the removed Ps that it stands in for.
+    own_timers: usize,
     stuck_timers: Option<ProcId>,
     network: bool,
     /// Whether the last step fired timers or polled the network.
@@ -65,8 +66,10 @@ impl Fairness {
         scheduler: &Scheduler<H>,
         local: &mut Local<H>,
     ) -> Option<Next<H::G>> {
-        let mut checks =
-            self.unfinished.take().unwrap_or_else(|| Checks::new(local.proc().take_tick()));
+        let mut checks = self
+            .unfinished
+            .take()
+            .unwrap_or_else(|| Checks::new(scheduler, local.proc().take_tick()));
         let step = checks.next_source(scheduler, local.id());
         let may_have_woken = mem::replace(&mut checks.may_have_woken, step.is_some());
         // A G that a timer or socket has just woken runs before the turns below, any of which may
@@ -127,9 +130,10 @@ impl Fairness {
 }
 
 impl Checks {
-    fn new(tick: Option<Tick>) -> Self {
+    fn new<H: Host>(scheduler: &Scheduler<H>, tick: Option<Tick>) -> Self {
         let (stuck_timers, network) = (tick.and_then(|tick| tick.stuck), tick.is_some());
-        Self { tick, own_timers: true, stuck_timers, network, may_have_woken: false }
+        let own_timers = scheduler.made_procs().div_ceil(scheduler.wanted_procs());
+        Self { tick, own_timers, stuck_timers, network, may_have_woken: false }
     }
 
     /// The next source of wake-ups that has some, of those that have not been looked at.
@@ -139,7 +143,8 @@ impl Checks {
         own: ProcId,
     ) -> Option<Next<H::G>> {
         let due = |proc| scheduler.due_timer_for(proc);
-        let own = mem::take(&mut self.own_timers).then_some(own).and_then(due);
+        let own = (self.own_timers > 0).then_some(own).and_then(due);
+        self.own_timers = own.map_or(0, |_| self.own_timers - 1);
         if let Some(owner) = own.or_else(|| self.stuck_timers.take().and_then(due)) {
             return Some(Next::RunTimers(owner));
         }

@@ -58,6 +58,7 @@ impl<H: Host> Scheduler<H> {
         }
         loop {
             let Held { local, fairness, burst, turns } = held;
+            burst.adopt_backlog(self);
             let backlog_has_turn = burst.is_on() && burst.update(self, local);
             let owed = if fairness.is_due(local) { fairness.check(self, local) } else { None };
             let next = owed.or_else(|| turns.pick(self, local).map(Next::Run)).or_else(|| {

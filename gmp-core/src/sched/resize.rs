@@ -20,7 +20,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 impl<H: Host> Scheduler<H> {
     /// Changes the number of Ps, and calls `make` for each that has never existed. Calls must not
-    /// overlap. No surplus P picks another G, though each finishes the run that it is in.
+    /// overlap. A surplus P finishes the run that it is in, and leaves by its next periodic check.
     ///
     /// It calls `pause` while it waits for an M to leave the scheduler, so the caller must not be there.
     ///
@@ -30,12 +30,16 @@ impl<H: Host> Scheduler<H> {
         assert!((1..=self.config.most_procs).contains(&count), "there is no room for {count} Ps");
         self.procs.grow_to(count, |id| super::new_proc(id, make(id), &self.config));
         self.wanted_procs.store(count, Relaxed);
-        let before = self.with_idle(|lists| lists.set_procs(count));
+        let in_service_before = self.with_idle(|lists| lists.set_procs(count));
+        if count < in_service_before {
+            // Some are spares now, and learn that only when they wake.
+            self.with_idle(|lists| lists.each_idle(|machine| self.host.machine(machine).unpark()));
+        }
         for proc in self.all_procs().skip(count) {
             // Only a pick that finds a tick looks whether its P is surplus.
             proc.send_tick(Tick { stuck: None, hogs_wait: false });
         }
-        while before == 1 && count > 1 && !self.try_meet_first_holder() {
+        while in_service_before == 1 && count > 1 && !self.try_meet_holder_of_p0() {
             pause();
         }
         self.wake_if_unattended();
@@ -68,7 +72,7 @@ impl<H: Host> Scheduler<H> {
     }
 
     /// Orders the caller with every use of P 0. Fails if that is in use, or is changing hands.
-    fn try_meet_first_holder(&self) -> bool {
+    fn try_meet_holder_of_p0(&self) -> bool {
         let meet = |machine| self.host.machine(machine).status().try_meet_holder_of(0);
         self.with_idle(|lists| lists.has_proc(0)) || self.proc(0).holder().is_some_and(meet)
     }

@@ -245,6 +245,11 @@ impl IdleLists {
         self.idle_machines() + self.procs - self.idle_procs.len() - self.unserved.len()
     }
 
+    /// Visits the idle Ms other than the poller.
+    pub fn each_idle(&self, visit: impl FnMut(MachineId)) {
+        self.machines.idle.iter().copied().for_each(visit);
+    }
+
     pub fn poller(&self) -> Option<MachineId> {
         self.poller
     }
@@ -322,7 +327,8 @@ impl IdleLists {
         let state = self.machines.states[machine];
         let was_poller = self.poller == Some(machine);
         let was_stacked = state == MachineState::Idle && !was_poller;
-        let is_spare = self.idle_machines() + usize::from(state != MachineState::Idle) > self.procs;
+        let is_spare =
+            self.idle_machines() + usize::from(state != MachineState::Idle) > self.wanted_procs;
         let role = if let MachineState::Granted(grant) = state {
             IdleRole::Granted(grant)
         } else if self.stopped {

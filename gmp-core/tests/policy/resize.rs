@@ -1,6 +1,6 @@
 //! Changing the number of Ps.
 
-use gmp_core::{Event, Next, Preemption, Status, Sysmon};
+use gmp_core::{Config, Event, NEVER, Next, Preemption, Status, Sysmon, WithoutProc};
 
 use crate::MS;
 use crate::host::{Backend, SLEEPER, task};
@@ -11,7 +11,8 @@ on_backends! {
         an_added_p_takes_the_work_that_waits, a_removed_p_leaves_its_gs_to_the_others,
         a_busy_p_fires_the_timers_of_a_removed_one, the_poller_fires_the_timers_of_a_removed_p,
         a_removed_p_is_taken_from_a_hog_though_no_work_waits, a_p_that_is_added_back_in_time_stays,
-        a_timer_of_a_removed_p_takes_a_p_from_a_blocker,
+        a_timer_of_a_removed_p_takes_a_p_from_a_blocker, idle_ms_retire_when_their_ps_are_removed,
+        a_busy_p_serves_the_backlog_of_a_removed_one,
     ]
     queued: []
 }
@@ -43,11 +44,14 @@ fn a_removed_p_leaves_its_gs_to_the_others<Q: Backend>() {
 fn a_busy_p_fires_the_timers_of_a_removed_one<Q: Backend>() {
     let rig = Rig::<Q>::new(4);
     let mut holder = rig.holder();
-    rig.set_timer(3, rig.now() + MS);
+    rig.set_timer(3, rig.now());
+    rig.set_timer(2, rig.now() + MS);
     rig.resize(1);
     rig.spawn(&holder, 1);
     rig.rounds(&mut Sysmon::new(4), 1);
     assert_eq!(rig.step(&mut holder), Next::RunTimers(3));
+    rig.set_timer(3, NEVER);
+    assert_eq!(rig.step(&mut holder), Next::RunTimers(2));
 }
 
 fn the_poller_fires_the_timers_of_a_removed_p<Q: Backend>() {
@@ -91,4 +95,34 @@ fn a_p_that_is_added_back_in_time_stays<Q: Backend>() {
     rig.resize(1);
     rig.resize(2);
     assert_eq!((rig.pick(&mut second), rig.procs(), rig.counts().idle_procs), (1, 2, 0));
+}
+
+fn idle_ms_retire_when_their_ps_are_removed<Q: Backend>() {
+    let rig = Rig::<Q>::new(2);
+    let (_poller, mut idle) = (rig.parked(), rig.parked());
+    assert_eq!(idle.until, NEVER);
+    rig.resize(1);
+    assert!(rig.thread(&idle).unparked.take());
+    let _ = rig.work(&mut idle);
+    rig.advance(Config::default().keep_alive);
+    assert_eq!(rig.work(&mut idle), WithoutProc::Exit);
+}
+
+fn a_busy_p_serves_the_backlog_of_a_removed_one<Q: Backend>() {
+    let rig = Rig::<Q>::new(2);
+    let (mut busy, mut second) = (rig.holder(), rig.holder());
+    (1000..1010).for_each(|number| rig.ready_global(task(number)));
+    for _ in 0..4 {
+        rig.pick(&mut second);
+        rig.advance(4 * MS);
+        rig.replace_hog(&mut second);
+    }
+    assert_eq!((rig.queued(1) + rig.queued_globally(), rig.counts().global_queue), (0, 6));
+    rig.resize(1);
+    let _ = rig.work(&mut second);
+    let mut yield_once = || {
+        rig.queue(&busy, 1);
+        rig.pick(&mut busy)
+    };
+    assert!((0..200).any(|_| yield_once() >= 1000));
 }

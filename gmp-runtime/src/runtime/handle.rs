@@ -101,8 +101,8 @@ impl Handle {
 
     /// Changes how many Gs can run at once, and stops following the CPU quota. No G or timer is lost.
     ///
-    /// A P that is removed starts no other G. The one that it is running loses it as a hog would, so
-    /// this does not wait for that. A deterministic runtime keeps its one P.
+    /// A P that is removed soon leaves its Gs to the others. One that runs on there loses it as a hog
+    /// would, so this does not wait for that. A deterministic runtime keeps its one P.
     ///
     /// ```
     /// let rt = gmp_runtime::Runtime::builder().procs(1).build()?;

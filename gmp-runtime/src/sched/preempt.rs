@@ -53,10 +53,10 @@ pub(super) fn on_alarm(Interruption { registers, at_safe_point }: Interruption) 
         let Some(worker) = worker else { return };
         let (shared, record) = (worker.shared(), worker.record());
         let status = record.status.get();
-        if status.in_scheduler() {
+        // An alarm that was set for the stack must not end the thread's turn.
+        if status.in_scheduler() || record.stack.answer(registers) {
             return;
         }
-        let _interrupted = record.stack.on_interruption(registers);
         if shared.flags.is_closing() {
             return record.cancel_alarm();
         }
@@ -64,6 +64,7 @@ pub(super) fn on_alarm(Interruption { registers, at_safe_point }: Interruption) 
             return shared.scheduler.leave_proc_if_asked(worker);
         }
         worker.forget_put_off_suspensions();
+        let _interrupted = record.stack.note_interruption(registers);
         let _blocked =
             status.suspend_wanted().then(|| record.activity.block(BlockReason::Suspended));
         shared.scheduler.suspend_if_asked(worker);

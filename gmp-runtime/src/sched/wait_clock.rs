@@ -43,9 +43,10 @@ pub(crate) struct WaitTime(u32);
 impl WaitTime {
     /// The least time that can have passed since `stamp`.
     pub fn since(self, stamp: u32) -> Duration {
-        // One more, since a G may note a later time while a scan is under way.
-        let ticks = (self.0 + 1).wrapping_sub(stamp) % (1 << STAMP_BITS);
-        Duration::from_nanos(u64::from(ticks.saturating_sub(2)) * WAIT_TICK)
+        // A G may note a later time while a scan is under way. That must not pass for a very old one.
+        const AHEAD: u32 = 1 << 14;
+        let ticks = self.0.wrapping_add(AHEAD).wrapping_sub(stamp) % (1 << STAMP_BITS);
+        Duration::from_nanos(u64::from(ticks.saturating_sub(AHEAD + 1)) * WAIT_TICK)
     }
 }
 
@@ -70,5 +71,16 @@ impl Shared {
             self.threads.wake_spawner();
         }
         stamp
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wait_that_began_after_the_clock_was_read_has_no_age() {
+        let ages = [91, 99, 100, 102, 1000].map(|stamp| WaitTime(100).since(stamp).as_secs_f32());
+        assert_eq!(ages, [2.0, 0.0, 0.0, 0.0, 0.0]);
     }
 }

@@ -1,7 +1,10 @@
 //! Waiters in order of arrival, and their turns. The owner keeps the list under a lock.
 
 use super::{KeyedQueue, Ticket, Wakes};
-use gmp_core::tuning::{TICKS_PER_TURN, TURN_TICK, WAITER_SEARCH_GROWTH, WAITER_SEARCH_TICK};
+use gmp_core::tuning::{
+    FIRST_WAITER_CHECKS, FIRST_WAITER_REST, TICKS_PER_TURN, TURN_TICK, WAITER_SEARCH_GROWTH,
+    WAITER_SEARCH_TICK,
+};
 use std::mem::{self, ManuallyDrop};
 use std::task::Waker;
 use std::time::Duration;
@@ -27,6 +30,8 @@ struct Waiter<D> {
     stage: WaiterState,
     /// The list's count of ticks when it was woken.
     woken_at: u8,
+    /// For how many ticks it has been first, and has kept free units from the others.
+    blocked_for: u16,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -144,7 +149,8 @@ impl<D> WaitList<D> {
         D: Default,
     {
         let (data, waker, stage) = (D::default(), Some(waker), WaiterState::Asleep);
-        let ticket = self.waiters.push(Waiter { data, units, waker, stage, woken_at: 0 });
+        let ticket =
+            self.waiters.push(Waiter { data, units, waker, stage, woken_at: 0, blocked_for: 0 });
         self.count_asleep(ticket);
         ticket
     }
@@ -352,7 +358,11 @@ impl<D> WaitList<D> {
         let Some(first) = self.first_asleep().filter(|_| self.first_blocks) else { return false };
         let is_dead = self.is_overdue(&self.waiters[first]);
         let waiter = &mut self.waiters[first];
-        if let Some(waker) = waiter.waker.take() {
+        waiter.blocked_for = waiter.blocked_for.wrapping_add(1);
+        // One that has long proved alive is left in peace, or a deadlock would never look like one.
+        let is_due = waiter.blocked_for < FIRST_WAITER_CHECKS
+            || waiter.blocked_for.is_multiple_of(FIRST_WAITER_REST);
+        if let Some(waker) = waiter.waker.take_if(|_| is_due) {
             waiter.woken_at = self.ticks;
             wakes.add(Some(waker));
         } else if is_dead {

@@ -1,7 +1,7 @@
 //! Deadlocks and leaks among some Gs, beside the harness's threads and a G that keeps running.
 
 use crate::common::{eventually, watched};
-use gmp_runtime::diagnostics::{Awaited, Stuck, Waiter};
+use gmp_runtime::diagnostics::{Awaited, Stuck, WaitReason, Waiter};
 use gmp_runtime::prelude::*;
 use gmp_runtime::sync::{Mutex, RwLock, WaitGroup};
 use gmp_runtime::{Handle, JoinHandle, Runtime, chan, spawn, time};
@@ -32,8 +32,11 @@ fn stuck_after<T>(start: impl FnOnce(&Handle) -> T, expected: usize) -> (T, Vec<
             clock.abort();
             assert!(clock.wait().is_err());
         }
-        eventually(|| rt.dump().stuck.len() >= expected);
-        let stuck = rt.dump().stuck;
+        let mut stuck = Vec::new();
+        eventually(|| {
+            stuck = rt.dump().stuck;
+            stuck.len() >= expected
+        });
         assert_eq!(stuck.len(), expected, "{stuck:#?}");
         rt.shutdown(Duration::ZERO);
         (kept, stuck)
@@ -127,6 +130,24 @@ fn a_g_that_wants_a_lock_that_it_holds_is_found() {
     };
     let (gs, stuck) = stuck_after(start, 3);
     gs.iter().for_each(|g| assert_eq!(waits_of(&stuck, g), lock_of(g)));
+}
+
+#[test]
+fn a_reader_that_reads_again_behind_a_writer_is_found() {
+    static LOCK: RwLock<()> = RwLock::new(());
+    let start = |rt: &Handle| {
+        let (tx, rx) = chan::bounded(0);
+        let reader = rt.spawn(async move {
+            drop((LOCK.read().await, rx.recv().await, rx.recv().await, LOCK.read().await));
+        });
+        tx.send(()).wait().unwrap();
+        let writer = rt.spawn(async { drop(LOCK.write().await) });
+        eventually(|| rt.dump().groups.iter().any(|it| it.waits_on == [WaitReason::Lock]));
+        tx.send(()).wait().unwrap();
+        [reader, writer]
+    };
+    let (gs, stuck) = stuck_after(start, 2);
+    gs.iter().for_each(|g| assert_eq!(waits_of(&stuck, g), lock_of(&gs[0])));
 }
 
 #[test]

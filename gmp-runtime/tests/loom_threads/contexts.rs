@@ -1,6 +1,7 @@
 //! Cancelling a tree of contexts.
 
 #[path = "../../src/ctx/tree.rs"]
+#[expect(dead_code, reason = "only the deadlock report asks whether a tree has waiters")]
 mod tree;
 
 use crate::harness::{Witness, bounded};

@@ -37,6 +37,8 @@ struct Wait {
     on: Party,
     /// `None` for a join.
     hold: Option<Hold>,
+    /// The writer that keeps a reader from sharing the lock. It must be stuck too.
+    behind: Option<Party>,
 }
 
 struct Graph(FxHashMap<Party, Suspect>);
@@ -56,10 +58,8 @@ pub(in crate::diagnostics) fn find_stuck(
     if graph.0.is_empty() || !is_wanted(&graph.describe(runtime)) {
         return Vec::new();
     }
-    if let Some(memory) = memory {
-        graph.strike_out_moved_guards(runtime, &memory);
-        graph.strike_out_woken(runtime);
-    }
+    memory.iter().for_each(|memory| graph.strike_out_moved_guards(runtime, memory));
+    graph.strike_out_woken(runtime);
     graph.describe(runtime)
 }
 
@@ -106,14 +106,19 @@ impl Graph {
     fn find_waits(&mut self, locks: &[LockWait], memory: &Memory) {
         let parties: FxHashMap<_, _> =
             self.0.iter().filter_map(|(&party, it)| Some((it.waker_data()?, party))).collect();
-        let mut found: Vec<_> = (locks.iter().filter(|it| self.0.contains_key(&it.holder)))
-            .map(|it| (it.waker_data, Wait { on: it.holder, hold: Some(it.hold) }))
-            .collect();
+        // With a second waker, it may have stopped polling its request, which then loses its place.
+        let writer = |data| parties.get(&data).copied().filter(|it| self.0[it].wakers() == 1);
+        let for_lock = |it: &LockWait| {
+            let behind = it.behind.map_or(Some(None), |data| writer(data).map(Some))?;
+            let wait = Wait { on: it.holder, hold: Some(it.hold), behind };
+            self.0.contains_key(&it.holder).then_some((it.waker_data, wait))
+        };
+        let mut found: Vec<_> = locks.iter().filter_map(for_lock).collect();
         for (&on, suspect) in &self.0 {
             // A waker is two pointers, in an order that is not fixed. Only one can be a party's.
             let joiner = suspect.g.filter(|g| g.wait.is_joined()).map(|g| g.address.joiner());
             let words = joiner.into_iter().flat_map(|place| memory.words(place));
-            found.extend(words.map(|word| (word, Wait { on, hold: None })));
+            found.extend(words.map(|word| (word, Wait { on, hold: None, behind: None })));
         }
         for (waker_data, wait) in found {
             let suspect = parties.get(&waker_data).and_then(|party| self.0.get_mut(party));
@@ -125,7 +130,8 @@ impl Graph {
     fn strike_out(&mut self, may_run: impl Fn(&Suspect) -> bool) {
         let mut waiters = FxHashMap::<_, Vec<_>>::default();
         for (&party, suspect) in &self.0 {
-            suspect.waits.iter().for_each(|wait| waiters.entry(wait.on).or_default().push(party));
+            let awaited = suspect.waits.iter().flat_map(|it| it.behind.into_iter().chain([it.on]));
+            awaited.for_each(|it| waiters.entry(it).or_default().push(party));
         }
         let mut free: Vec<_> =
             self.0.iter().filter(|(_, it)| may_run(it)).map(|(&it, _)| it).collect();

@@ -29,7 +29,8 @@ pub(super) fn guards_elsewhere(
             memory.words(range).into_iter().map(Hold).zip((0..).step_by(size_of::<usize>()));
         words.filter(|(word, _)| holds.contains(word))
     };
-    for (region, cell_size) in runtime.gs.regions() {
+    let regions = runtime.gs.regions();
+    for (region, cell_size) in &regions {
         for (hold, offset) in search(region.clone()) {
             let cell = GAddress(region.start + offset - offset % cell_size);
             if !stuck_cells.contains(&cell) && runtime.gs.find(cell).is_some() {
@@ -44,8 +45,10 @@ pub(super) fn guards_elsewhere(
     skipped.insert(OsThread::current());
     for thread in OsThread::all().into_iter().flatten().filter(|it| !skipped.contains(it)) {
         let Some(registers) = sys::sleeping_registers(thread) else { continue };
-        let stack = registers.stack..registers.stack + STACK_COPY_BYTES;
-        found.extend(search(stack).map(|(hold, _)| hold));
+        // Where the stack ends is not known, and cells may come right after it.
+        let starts = regions.iter().map(|(it, _)| it.start).filter(|&it| it > registers.stack);
+        let end = starts.fold(registers.stack + STACK_COPY_BYTES, usize::min);
+        found.extend(search(registers.stack..end).map(|(hold, _)| hold));
     }
     found
 }

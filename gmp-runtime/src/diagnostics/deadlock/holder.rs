@@ -122,6 +122,8 @@ pub(super) struct LockWait {
     pub waker_data: usize,
     pub holder: Party,
     pub hold: Hold,
+    /// For a reader that could share with the holder: the same pointer, of the writer that is first in line.
+    pub behind: Option<usize>,
 }
 
 /// The waits for every lock of the process whose holder is known.
@@ -138,13 +140,14 @@ pub(super) fn lock_waits() -> Vec<LockWait> {
         };
         let (holder, hold) = (Party(word & !SHARED), Hold::new(address, word));
         let list = list.lock();
-        // Beside a reader, another reader waits only for a writer ahead of it, which may give up.
-        let blocked = list.sleepers().filter(|&(_, units)| word & SHARED == 0 || units > 1);
-        waits.extend(blocked.map(|(it, _)| LockWait {
-            waker_data: it.data().addr(),
-            holder,
-            hold,
-        }));
+        let writer = list.sleepers().next().filter(|&(_, units)| units > 1);
+        for (waker, units) in list.sleepers() {
+            let could_share = word & SHARED != 0 && units == 1;
+            let behind = writer.filter(|_| could_share).map(|(it, _)| it.data().addr());
+            if !could_share || behind.is_some() {
+                waits.push(LockWait { waker_data: waker.data().addr(), holder, hold, behind });
+            }
+        }
     }
     waits
 }

@@ -68,33 +68,41 @@ impl DeadlockWatch {
         at_whole.min(self.next_look)
     }
 
-    /// A long look gets a thread, since a P may be waiting for the spawner.
+    /// A P may be waiting for the spawner. So a long look gets a thread, and so does a report, since
+    /// standard error may block.
     fn start_look(&self, runtime: &Arc<Shared>) {
         let is_long = runtime.gs.lent() + runtime.threads.alive() > STUCK_LOOK_IN_PLACE;
         let (history, runtime) = (Arc::clone(&self.history), Arc::clone(runtime));
-        let look = move || _ = history.try_lock().map(|mut history| history.look(&runtime));
+        let look = move || history.try_lock().ok()?.look(&runtime);
+        let thread = || thread::Builder::new().name("gmp-deadlock".to_owned());
         if is_long {
             // If it is refused, the next look will do.
-            _ = thread::Builder::new().name("gmp-deadlock".to_owned()).spawn(look);
-        } else {
-            look();
+            _ = thread().spawn(move || look().inspect(|report| sys::print_to_stderr(report)));
+        } else if let Some(report) = look() {
+            let copy = report.clone();
+            if thread().spawn(move || sys::print_to_stderr(&copy)).is_err() {
+                sys::print_to_stderr(&report);
+            }
         }
     }
 }
 
 impl History {
-    fn look(&mut self, runtime: &Shared) {
+    /// Returns a report, if there is something new to report.
+    fn look(&mut self, runtime: &Shared) -> Option<String> {
         let (began, mut suspects) = (sys::now(), Suspects::new(runtime));
         runtime.gs.scan(|batch| suspects.add(batch));
+        suspects.excuse_those_awaiting_abort();
         let is_news = |it: &Stuck| it.is_fault() && !self.reported.contains(&it.likeness());
         let mut stuck = find_stuck(runtime, &suspects, |all| all.iter().any(is_news));
         self.cost = sys::now() - began;
-        if stuck.iter().any(is_news) && !runtime.flags.is_closing() {
-            stuck.retain(Stuck::is_fault);
-            self.reported.extend(stuck.iter().map(Stuck::likeness));
-            let mut report = "gmp: deadlock: ".to_owned();
-            _ = write_stuck(&mut report, &stuck);
-            sys::print_to_stderr(&(report + "\n"));
+        if !stuck.iter().any(is_news) || runtime.flags.is_closing() {
+            return None;
         }
+        stuck.retain(Stuck::is_fault);
+        self.reported.extend(stuck.iter().map(Stuck::likeness));
+        let mut report = "gmp: deadlock: ".to_owned();
+        write_stuck(&mut report, &stuck).ok()?;
+        Some(report + "\n")
     }
 }

@@ -73,10 +73,13 @@ pub(in crate::diagnostics) fn write_stuck(f: &mut impl fmt::Write, all: &[Stuck]
     listed.sort_by_key(|it| it.waiter);
     f.write_str("nothing can ever wake these")?;
     listed.iter().try_for_each(|stuck| write!(f, "\n    {stuck}"))?;
-    match all.len() - listed.len() {
-        0 => Ok(()),
-        others => write!(f, "\n    and {others} more like them"),
+    if all.len() > listed.len() {
+        write!(f, "\n    and {} more like them", all.len() - listed.len())?;
     }
+    if all.iter().flat_map(|it| &it.waits_for).any(|it| matches!(it, Awaited::Lock(_))) {
+        f.write_str("\n    (unless whoever took a lock has given its guard away)")?;
+    }
+    Ok(())
 }
 
 impl fmt::Display for Stuck {

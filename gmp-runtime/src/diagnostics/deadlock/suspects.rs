@@ -49,6 +49,11 @@ impl Suspects {
         }
     }
 
+    /// A G with no waker may be meant to hold a lock until its handle aborts it.
+    pub(super) fn excuse_those_awaiting_abort(&mut self) {
+        self.waiting.retain(|g| g.wait.wakers() > 0 || !g.wait.has_handle() || g.wait.is_joined());
+    }
+
     fn is_suspect(&mut self, g: &GSnapshot) -> bool {
         if g.wait.wakers() > 0 {
             return g.label.waits().is_only_locks_and_joins();

@@ -128,14 +128,15 @@ pub(crate) fn full_dump(runtime: &Shared) -> Dump {
     let mut suspects = Suspects::new(runtime);
     let mut dump = list(runtime, |batch| suspects.add(batch));
     let running: BTreeMap<_, _> = suspects.running.iter().map(|g| (g.address, g)).collect();
-    let states: Vec<_> = machines.iter().map(|(machine, _)| state_on(machine)).collect();
-    let stacks = take_stacks(runtime, &machines);
-    let describe = |(((_, snapshot), state), stack): ((&(_, ActivitySnapshot), _), Option<_>)| {
+    // Taking the stacks takes a while, in which a G may move on and change its name.
+    let describe = |(machine, snapshot): &(&MachineRecord, ActivitySnapshot)| {
         let g = running.get(&snapshot.g?)?;
-        let name = runtime.gs.name_of(g.address);
-        Some(OnThread { id: g.id, name, site: g.label.site(), state, stack: stack? })
+        let (name, state) = (runtime.gs.name_of(g.address), state_on(machine));
+        Some(move |stack| OnThread { id: g.id, name, site: g.label.site(), state, stack })
     };
-    dump.on_threads = machines.iter().zip(states).zip(stacks).filter_map(describe).collect();
+    let described: Vec<_> = machines.iter().map(describe).collect();
+    let stacks = described.into_iter().zip(take_stacks(runtime, &machines));
+    dump.on_threads = stacks.filter_map(|(with_stack, stack)| Some(with_stack?(stack?))).collect();
     dump.on_threads.sort_by_key(|g| g.id);
     dump.stuck = find_stuck(runtime, &suspects, |all| !all.iter().all(Stuck::is_alone));
     dump.stuck.retain(|it| !it.is_alone());

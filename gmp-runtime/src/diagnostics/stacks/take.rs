@@ -37,6 +37,7 @@ pub(in crate::diagnostics) fn take_stacks(
             let now = machine.activity.snapshot();
             stacks[*at] = match outcome {
                 _ if (now.g, now.stretch) != (before.g, before.stretch) => None,
+                _ if now.is_declared() && !before.is_declared() => None,
                 Ok(None) => return true,
                 Ok(Some(mut copy)) => {
                     copy.bytes.shrink_to_fit();

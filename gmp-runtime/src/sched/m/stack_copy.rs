@@ -48,16 +48,22 @@ impl StackExchange {
         self.0.lock().top = top;
     }
 
-    /// The handler calls this, and drops the result as it returns.
-    pub fn on_interruption(&self, registers: Registers) -> impl Sized {
+    /// The handler calls this first. Returns whether a copy was wanted.
+    pub fn answer(&self, registers: Registers) -> bool {
         let mut exchange = self.0.lock();
-        exchange.interrupted_at = Some(registers);
         let length = exchange.length_from(registers);
-        if let Some(request) = exchange.request.as_mut().filter(|it| it.answer.is_none()) {
-            let read = request.memory.read(registers.stack, &mut request.bytes[..length]);
-            request.bytes.truncate(read);
-            request.answer = Some(registers);
-        }
+        let Some(request) = exchange.request.as_mut().filter(|it| it.answer.is_none()) else {
+            return false;
+        };
+        let read = request.memory.read(registers.stack, &mut request.bytes[..length]);
+        request.bytes.truncate(read);
+        request.answer = Some(registers);
+        true
+    }
+
+    /// The handler calls this before it may park, and drops the result as it returns.
+    pub fn note_interruption(&self, registers: Registers) -> impl Sized {
+        self.0.lock().interrupted_at = Some(registers);
         scopeguard::guard((), |()| self.0.lock().interrupted_at = None)
     }
 }
