@@ -6,7 +6,7 @@
 
 use crate::primitives::AtomicWord;
 use crate::units::ProcId;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 const IN_SCHEDULER: u64 = 1;
 const SUSPEND_WANTED: u64 = 1 << 1;
@@ -74,10 +74,10 @@ impl<W: AtomicWord> StatusWord<W> {
     /// Writes the word as it is, if its M holds `proc` and is in user code.
     pub(crate) fn try_meet_holder_of(&self, proc: ProcId) -> bool {
         let seen = self.get();
-        // AcqRel: pairs with the M's last `leave`, and with its next `enter`.
+        // Release: pairs with the M's next `enter`. The caller's fence then pairs with its last `leave`.
         seen.proc() == Some(proc)
             && !seen.in_scheduler()
-            && self.0.compare_and_set(seen.0, seen.0, AcqRel)
+            && self.0.compare_and_set(seen.0, seen.0, Release)
     }
 }
 
