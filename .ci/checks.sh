@@ -1,18 +1,17 @@
 # The checks of this machine's own platform. Each runs in a shell of its own.
 
 check_xtask() {
-    # The interop tests drive a server with these.
-    need_debian curl curl
-    need_debian wrk wrk
     cargo xtask ci
 }
 
-check_prometheus() {
+# The tests that drive a server with other people's programs.
+check_clients() {
+    need_debian curl curl
+    need_debian wrk wrk
     need_promtool
     # These are the settings of `cargo xtask ci`, so that its build is used again.
     CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=false \
-        cargo test --locked --workspace --all-features --test integrations -- --ignored --exact \
-        metrics::promtool_accepts_the_page
+        cargo test --locked --workspace --all-features --test integrations --test http -- --ignored
 }
 
 # The drop-in, with a PostgreSQL server of its own on loopback.
@@ -45,7 +44,7 @@ check_oldest_rust() {
     from_rustup "$version" || need_conda "rust-$version" "rust=$version"
     rustc --version | grep -F "rustc $version"
     cargo check --locked --all-features --target-dir target/oldest-rust \
-        --package gmp-core --package gmp-queues --package gmp-runtime
+        --package gmp-core --package gmp-loom-report --package gmp-queues --package gmp-runtime
 }
 
 # The libraries are copied without their tests' dependencies, which would raise the versions.
@@ -59,6 +58,8 @@ check_oldest_crates() {
     cd $copy
     sed --in-place 's/^members = .*/members = ["gmp-*"]/' Cargo.toml
     sed --in-place '/dev-dependencies\]$/,/^$/d' gmp-*/Cargo.toml
+    # Only a build for loom has the report's crate.
+    sed --in-place -e '/^gmp-loom-report/d' -e 's/"dep:gmp-loom-report", //' gmp-queues/Cargo.toml
     cargo generate-lockfile -Z direct-minimal-versions
     local check=(cargo check --locked --workspace --all-features --target-dir ../build)
     "${check[@]}" --target $musl

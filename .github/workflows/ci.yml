@@ -21,21 +21,22 @@ jobs:
         with:
           persist-credentials: false
 
-      - name: Install the tools
+      - name: Install Rust
         run: |
-          sudo apt-get update
-          sudo apt-get install --yes curl wrk
           rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt --no-self-update
           rustup default 1.95
 
-      # The limit is on the step, so that the report of a run that overruns is still published.
-      - name: Run the checks
-        run: cargo xtask ci
-        timeout-minutes: 45
+      # `.ci/run` installs its other tools itself, some of them with this.
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
 
-      - name: Check the drop-in for tokio
-        run: .ci/run tokio
-        timeout-minutes: 30
+      # The limit is on the step, so that the report of a run that overruns is still published.
+      - name: Run every check
+        run: |
+          sudo apt-get update
+          .ci/run
+        timeout-minutes: 60
 
       - name: Show the loom report
         if: always()

@@ -6,7 +6,7 @@ use std::cell::LazyCell;
 
 use gmp_bench::catalogue::Suite;
 use gmp_bench::contender::Runtime;
-use gmp_bench::runtimes::gmp::{BACKENDS, Gmp};
+use gmp_bench::runtimes::gmp::Gmp;
 use gmp_bench::workloads;
 
 fn main() {
@@ -16,7 +16,7 @@ fn main() {
             let mut group = common::Group::new(criterion, row);
             let drivers = workloads::drivers(&row.name);
             for procs in [1, 2] {
-                for backend in BACKENDS {
+                for backend in gmp_bench::backends::names() {
                     let runtime = LazyCell::new(|| {
                         Gmp::start(procs, Some(backend), drivers).expect("gmp starts")
                     });

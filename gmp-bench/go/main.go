@@ -26,6 +26,8 @@ var workloads = map[string]workload{
 	"spawn_join":          inGoroutine(spawnJoin),
 	"spawn_join_block_on": spawnJoin, // The main goroutine is the nearest thing to block_on.
 	"spawn_remote":        nil,       // Only a goroutine can start a goroutine.
+	"spawn_remote:8":      nil,
+	"spawn_large":         nil, // A goroutine's stack grows only when it is used.
 	"chain":               inGoroutine(chain),
 	"skynet":              inGoroutine(skynet),
 	"yield":               inGoroutine(yield),
@@ -107,7 +109,7 @@ func main() {
 	flags := flag.NewFlagSet("sample-go", flag.ExitOnError)
 	procs := flags.Int("procs", 1, "GOMAXPROCS")
 	size := flags.Int("size", 0, "how many operations to perform")
-	backend := flags.String("backend", "", "go-declared, for handlers that block in an ordinary call")
+	backend := flags.String("backend", "", "go-declared, to block in an ordinary call")
 	if flags.Parse(os.Args[2:]) != nil || flags.NArg() > 0 {
 		fail("unexpected arguments %q\n%s", flags.Args(), usage)
 	}
@@ -116,7 +118,7 @@ func main() {
 	}
 	sleep := sleepUndeclared
 	if *backend == "go-declared" {
-		sleep = sleepInKernel
+		sleep, neighboursSleep = sleepInKernel, sleepInKernel
 	} else if *backend != "" {
 		fail("unknown backend `%s`; choose from: go-declared", *backend)
 	}
@@ -142,7 +144,9 @@ func main() {
 	if !strings.HasPrefix(os.Args[1], "parked") {
 		run(max(*size/warmUpDivisor, 1))
 	}
+	before := processCPUTime()
 	result := run(*size)
+	result["cpu_time"] = float64(processCPUTime() - before)
 	if bytes, err := statusBytes("VmHWM"); err == nil {
 		result["peak_memory"] = bytes
 	}

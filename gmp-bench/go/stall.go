@@ -59,7 +59,10 @@ func rawSleep(length time.Duration) {
 	syscall.RawSyscall(syscall.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&left)), 0, 0)
 }
 
-func sleeps() { rawSleep(sleepTime) }
+// neighboursSleep is an ordinary call for go-declared.
+var neighboursSleep = rawSleep
+
+func sleeps() { neighboursSleep(sleepTime) }
 
 func declaresItsSleep() { sleepInKernel(sleepTime) }
 

@@ -43,19 +43,21 @@ pub(crate) fn serve<R: AsyncRuntime>(runtime: &R, row: &str) -> Result<Outcome> 
 
 /// The handler that every Rust runtime runs.
 #[cfg(any(feature = "gmp-http", feature = "smol-http", feature = "tokio-http"))]
-pub(crate) async fn greet<B>(
+pub(crate) async fn greet<R: AsyncRuntime, B>(
     request: hyper::Request<B>,
 ) -> Result<hyper::Response<http_body_util::Full<hyper::body::Bytes>>, std::convert::Infallible> {
     if request.uri().path() == BLOCKING_PATH {
-        std::thread::sleep(BLOCK);
+        crate::contender::block::<R>(|| std::thread::sleep(BLOCK)).await;
     }
     Ok(hyper::Response::new(GREETING.into()))
 }
 
 /// Serves one connection with nothing but HTTP/1: no timeouts, and no graceful shutdown.
 #[cfg(any(feature = "gmp-http", feature = "smol-http", feature = "tokio-http"))]
-pub(crate) async fn converse(stream: impl hyper::rt::Read + hyper::rt::Write + Unpin) {
+pub(crate) async fn converse<R: AsyncRuntime>(
+    stream: impl hyper::rt::Read + hyper::rt::Write + Unpin,
+) {
     let builder = hyper::server::conn::http1::Builder::new();
     // wrk ends by resetting its connections. The clients check every reply.
-    let _ = builder.serve_connection(stream, hyper::service::service_fn(greet)).await;
+    let _ = builder.serve_connection(stream, hyper::service::service_fn(greet::<R, _>)).await;
 }

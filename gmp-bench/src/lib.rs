@@ -21,6 +21,8 @@ pub mod sample;
 pub mod catalogue;
 pub mod measure;
 
+#[cfg(feature = "queues")]
+pub mod backends;
 mod threads;
 
 /// The manual's code runs as doctests. They are here because a published crate cannot include

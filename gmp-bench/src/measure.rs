@@ -114,7 +114,8 @@ pub(crate) fn thread_cpu_time() -> Duration {
     read_clock(libc::CLOCK_THREAD_CPUTIME_ID)
 }
 
-fn read_clock(clock: libc::clockid_t) -> Duration {
+/// The time on one of the CPU clocks.
+pub fn read_clock(clock: libc::clockid_t) -> Duration {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: `time` is a valid `timespec` for the call to write.
     let status = unsafe { libc::clock_gettime(clock, &mut time) };

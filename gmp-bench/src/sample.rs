@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use pico_args::Arguments;
 
 use crate::catalogue::Suite;
-use crate::measure::{Outcome, peak_memory};
+use crate::measure::{Outcome, Stopwatch, peak_memory};
 
 const USAGE: &str = "usage: sample-NAME ROW [--procs N] [--backend NAME] [--size OPERATIONS]";
 
@@ -38,16 +38,20 @@ impl Request {
         if !self.row.starts_with("parked") {
             workload((self.size / WARM_UP_DIVISOR).max(1))?;
         }
-        workload(self.size).map(with_peak_memory)
+        let watch = Stopwatch::start();
+        Ok(match workload(self.size)? {
+            Outcome::Measured(metrics) => {
+                let metrics = metrics.with("cpu_time", watch.cpu_time().as_nanos() as f64);
+                let peak = peak_memory().into_iter();
+                Outcome::Measured(peak.fold(metrics, |all, bytes| all.with("peak_memory", bytes)))
+            }
+            other => other,
+        })
     }
 
     /// The requested one of `backends`, or else the first.
     pub fn choose_backend<T: Copy>(&self, backends: &[(&str, T)]) -> Result<T> {
-        let Some(wanted) = &self.backend else { return Ok(backends[0].1) };
-        match backends.iter().find(|(name, _)| name == wanted) {
-            Some(&(_, backend)) => Ok(backend),
-            None => Err(unknown("backend", wanted, backends.iter().map(|(name, _)| *name))),
-        }
+        choose_backend(self.backend.as_deref().unwrap_or(backends[0].0), backends)
     }
 
     fn parse(suite: Suite, mut args: Arguments) -> Result<Self> {
@@ -64,6 +68,13 @@ impl Request {
         };
         let observed = row.metrics.iter().any(|metric| metric == "longest_wait");
         Ok(Self { row: name, procs, backend, size: size.unwrap_or(row.size), observed })
+    }
+}
+
+pub(crate) fn choose_backend<T: Copy>(wanted: &str, backends: &[(&str, T)]) -> Result<T> {
+    match backends.iter().find(|(name, _)| *name == wanted) {
+        Some(&(_, backend)) => Ok(backend),
+        None => Err(unknown("backend", wanted, backends.iter().map(|(name, _)| *name))),
     }
 }
 
@@ -110,14 +121,5 @@ pub fn finish(sample: Result<Outcome>) -> ExitCode {
             eprintln!("error: {error:#}");
             ExitCode::FAILURE
         }
-    }
-}
-
-fn with_peak_memory(outcome: Outcome) -> Outcome {
-    match (outcome, peak_memory()) {
-        (Outcome::Measured(metrics), Some(bytes)) => {
-            Outcome::Measured(metrics.with("peak_memory", bytes))
-        }
-        (outcome, _) => outcome,
     }
 }

@@ -1,4 +1,4 @@
-//! The `http` rows, for a second each. They need wrk.
+//! The `http` rows, for a second each.
 
 mod common;
 
@@ -23,6 +23,7 @@ fn measure(server: &str, row: &str, metric: &str) -> f64 {
 }
 
 #[test]
+#[ignore = "it needs wrk, which `.ci/run clients` installs"]
 fn every_server_answers_wrk() {
     for (server, row) in [(GMP, "http"), (GMP, "http_serve"), (SMOL, "http"), (TOKIO, "http")] {
         assert!(measure(server, row, "requests") > 0.0);
@@ -32,6 +33,7 @@ fn every_server_answers_wrk() {
 /// tokio's one thread is blocked for half of the time, so on any machine the requests that fall
 /// due early in a block wait for most of it.
 #[test]
+#[ignore = "it needs wrk, which `.ci/run clients` installs"]
 fn a_stall_shows_in_the_delay_of_the_other_requests() {
     assert!(measure(TOKIO, "http_mixed", "lateness_p99") > 25e6);
 }
@@ -42,6 +44,7 @@ fn a_missing_wrk_is_a_mark_and_no_failure() {
 }
 
 #[test]
+#[ignore = "it needs wrk, which `.ci/run clients` installs"]
 fn bad_arguments_and_a_server_that_does_not_start_name_their_cause() {
     for (args, cause) in [
         ("http", "usage:"),

@@ -39,6 +39,10 @@ fn look_up(name: &str) -> (Suite, Vec<String>) {
         Some(backends) => {
             backends.iter().map(|it| format!("--backend {}", it.as_str().unwrap())).collect()
         }
+        #[cfg(feature = "queues")]
+        None if program.get("gmp_backends").is_some() => {
+            gmp_bench::backends::names().iter().map(|it| format!("--backend {it}")).collect()
+        }
         None => vec![String::new()],
     };
     (
@@ -76,13 +80,19 @@ fn check_every_row(name: &str, executable: &str) {
             continue;
         }
         let is_gmp = name == "gmp";
-        let count = if is_gmp && entry.get("one_backend").is_some() { 1 } else { backends.len() };
+        // The others take long at any size, and do nothing with the backend but start it.
+        let is_quick = row.metrics.iter().any(|it| it == "time_per_op");
+        let count = if is_quick { backends.len() } else { 1 };
         for backend in &backends[..count] {
             for procs in [1, 2] {
                 let size = if row.size < 1000 { 1 } else { 10 };
                 let args = format!("{} {backend} --procs {procs} --size {size}", row.name);
                 let output = sample(executable, &args).unwrap();
-                if may_lack_figures(name, &row.name, output.trim()) {
+                let has_no_queue = name == "queues" && backend.ends_with("global-only");
+                if has_no_queue {
+                    assert_eq!(output, "unsupported\n");
+                }
+                if has_no_queue || may_lack_figures(name, &row.name, output.trim()) {
                     continue;
                 }
                 for metric in
@@ -141,6 +151,7 @@ test_programs! {
     queue_peers: "queue-peers",
     shuttle: "shuttle",
     smol: "smol",
+    smol_mimalloc: "smol-mimalloc",
     threads: "threads",
     tokio: "tokio",
     tokio_async_channel: "tokio-async-channel",
@@ -153,6 +164,27 @@ fn a_starved_runtime_says_so_and_ends() {
     for row in ["hog:2", "block:2", "burst"] {
         let output = sample(env!("CARGO_BIN_EXE_sample-tokio"), &format!("{row} --size 50"));
         assert_eq!(output.unwrap(), "starved\n", "{row}");
+    }
+}
+
+#[cfg(all(feature = "smol", feature = "tokio"))]
+#[test]
+fn a_peer_that_declares_its_calls_does_not_starve() {
+    let tokio = (env!("CARGO_BIN_EXE_sample-tokio"), "tokio");
+    for (program, peer) in [tokio, (env!("CARGO_BIN_EXE_sample-smol"), "smol")] {
+        // Undeclared, these take 100 s, and have a limit of 10.
+        let output = sample(program, &format!("burst --size 1000 --backend {peer}-declared"));
+        assert!(common::figure(&output.unwrap(), "total_time").is_some(), "{peer}");
+    }
+}
+
+#[cfg(feature = "tokio")]
+#[test]
+fn tokios_current_thread_runtime_runs_work_from_inside_and_outside() {
+    for row in ["spawn", "spawn_remote:8", "wake", "light_load:requests", "priority"] {
+        let args = format!("{row} --size 8 --backend tokio-current");
+        let output = sample(env!("CARGO_BIN_EXE_sample-tokio"), &args).unwrap();
+        assert!(common::figure(&output, "cpu_time").is_some(), "{row}: {output}");
     }
 }
 

@@ -24,14 +24,21 @@
 //! assert_eq!(busy.pop(), Some(Box::new(3)));
 //! ```
 
+// The models' files are also compiled by the test suites, and so name this crate from outside.
+#[cfg(all(gmp_loom, feature = "conformance"))]
+extern crate self as gmp_queues;
+
+mod backends;
 mod chase_lev;
 #[cfg(feature = "conformance")]
 pub mod conformance;
 mod global;
 mod global_only;
+#[cfg(all(gmp_loom, feature = "conformance"))]
+#[doc(hidden)]
+pub mod models;
 mod ring;
 mod slot;
-#[doc(hidden)]
 pub mod sync;
 mod thin_ptr;
 

@@ -1,5 +1,7 @@
-//! The one switch between `std` and loom, for all three libraries. Code that a model runs takes its
-//! atomics from here. It is not public API.
+//! Atomics and a mutex that are `std`'s, or loom's in a build with `--cfg gmp_loom`.
+//!
+//! The models see only what is taken from here. So a backend of your own uses these, and calls
+//! [`spin_loop`] in any loop that waits for another thread.
 
 #![allow(missing_docs, reason = "each name means what it does in `std` or loom")]
 
@@ -12,13 +14,16 @@ pub use native::*;
 
 #[cfg(not(gmp_loom))]
 mod native {
+    #[doc(hidden)]
     pub use gmp_core::tuning::{RING_SLOTS, RING_SLOTS as MIN_BUFFER_SLOTS};
+    pub use std::hint::spin_loop;
     pub use std::sync::atomic::{
-        AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicU64, AtomicU64 as MixedAtomicU64,
+        AtomicBool, AtomicI64, AtomicIsize, AtomicPtr, AtomicU8, AtomicU16, AtomicU32, AtomicU64,
         AtomicUsize, fence,
     };
-    pub use std::sync::{Mutex, MutexGuard, OnceLock};
-    pub use std::thread_local;
+    pub use std::sync::{Mutex, MutexGuard};
+    #[doc(hidden)]
+    pub use std::{sync::OnceLock, sync::atomic::AtomicU64 as MixedAtomicU64, thread_local};
 
     /// Declares a static that is built on first use.
     macro_rules! lazy_static {
@@ -36,9 +41,11 @@ mod native {
             $function
         };
     }
+    #[doc(hidden)]
     pub use __const_fn as const_fn;
 
-    /// Does nothing outside loom.
+    /// Stands for plain memory beside it. Call `read` and `write` where that is used, and a model fails if
+    /// two uses race. Outside loom it does nothing.
     #[derive(Debug, Default)]
     pub struct Canary(());
 
@@ -55,9 +62,11 @@ mod native {
 mod model {
     use std::sync::atomic::Ordering::{self, Acquire, Release};
 
+    pub use loom::hint::spin_loop;
     pub(crate) use loom::lazy_static;
     pub use loom::sync::atomic::{
-        AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, fence,
+        AtomicBool, AtomicI64, AtomicIsize, AtomicPtr, AtomicU8, AtomicU16, AtomicU32, AtomicU64,
+        AtomicUsize, fence,
     };
     pub use loom::sync::{Mutex, MutexGuard};
 

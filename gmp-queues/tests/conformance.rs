@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use gmp_queues::{Owner, RunQueue, Steal, Stealer, ThinPtr};
+use gmp_queues::{Discipline, Owner, RunQueue, Steal, Stealer, ThinPtr};
 
 macro_rules! backends {
     ($($module:ident: $backend:ident, $name:literal, $holds:literal;)*) => {$(
@@ -15,6 +15,11 @@ macro_rules! backends {
             use gmp_queues::$backend;
 
             gmp_queues::conformance_tests!($backend);
+
+            #[test]
+            fn steals_the_oldest_half() {
+                gmp_queues::conformance::steals_the_oldest_half::<$backend>();
+            }
 
             #[test]
             fn has_its_name_and_capacity() {
@@ -39,6 +44,14 @@ backends! {
     lifo: Lifo, "lifo", 256;
     chase_lev: ChaseLev, "chase-lev", 100_000;
     global_only: GlobalOnly, "global-only", 0;
+}
+
+#[test]
+fn the_list_of_backends_agrees_with_their_types() {
+    let described = gmp_queues::each_backend!(Q => {
+        (<Q as RunQueue<Number>>::NAME, <Q as RunQueue<Number>>::DISCIPLINE != Discipline::Unqueued)
+    });
+    assert_eq!(described.map(|(_, it)| it), gmp_queues::backend_names!());
 }
 
 /// An item whose pointer is no address.

@@ -1,11 +1,12 @@
-//! A backend written outside the crate, in safe code. The conformance suite passes it, and catches
-//! each fault that is planted in it.
+//! A backend written outside the crate, in safe code. The conformance suite passes it with any size of
+//! steal, and catches each fault that is planted in it.
 
 #![cfg(not(gmp_loom))]
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
+use gmp_queues::sync::{Acquire, AtomicUsize, Mutex, Release};
 use gmp_queues::{Discipline, Owner, RunQueue, Steal, Stealer, conformance};
 
 const NO_FAULT: u8 = 0;
@@ -14,55 +15,68 @@ const ROUNDS_HALF_DOWN: u8 = 2;
 const LEAKS_WHAT_IT_SHEDS: u8 = 3;
 const HIDES_FROM_THIEVES: u8 = 4;
 
-/// A queue of 100 items under a lock.
-struct Locked<const FAULT: u8>;
-
-struct Handle<T, const FAULT: u8>(Arc<Mutex<VecDeque<T>>>);
-
 const CAPACITY: usize = 100;
 
-impl<T: Send + 'static, const FAULT: u8> RunQueue<T> for Locked<FAULT> {
+/// A queue under a lock. Thieves take half of it, up to `MOST` items.
+struct Locked<const FAULT: u8, const MOST: usize = CAPACITY>;
+
+struct Handle<T, const FAULT: u8, const MOST: usize>(Arc<Queue<T>>);
+
+struct Queue<T> {
+    items: Mutex<VecDeque<T>>,
+    /// Sysmon reads the length, and must not wait for a lock to do so.
+    len: AtomicUsize,
+}
+
+impl<T: Send + 'static, const FAULT: u8, const MOST: usize> RunQueue<T> for Locked<FAULT, MOST> {
     const NAME: &'static str = "locked";
     const DISCIPLINE: Discipline = Discipline::Fifo;
 
-    type Owner = Handle<T, FAULT>;
-    type Stealer = Handle<T, FAULT>;
+    type Owner = Handle<T, FAULT, MOST>;
+    type Stealer = Handle<T, FAULT, MOST>;
 
     fn queue() -> (Self::Owner, Self::Stealer) {
-        let items = Arc::default();
-        (Handle(Arc::clone(&items)), Handle(items))
+        let items = Mutex::new(VecDeque::with_capacity(CAPACITY));
+        let queue = Arc::new(Queue { items, len: AtomicUsize::new(0) });
+        (Handle(Arc::clone(&queue)), Handle(queue))
     }
 }
 
-impl<T, const FAULT: u8> Handle<T, FAULT> {
-    fn items(&self) -> MutexGuard<'_, VecDeque<T>> {
-        self.0.lock().unwrap()
+impl<T, const FAULT: u8, const MOST: usize> Handle<T, FAULT, MOST> {
+    fn change<R>(&self, change: impl FnOnce(&mut VecDeque<T>) -> R) -> R {
+        let mut items = self.0.items.lock().unwrap();
+        let result = change(&mut items);
+        self.0.len.store(items.len(), Release);
+        result
     }
 
-    fn oldest_half(&self, most: usize) -> Vec<T> {
-        let mut items = self.items();
-        let half =
-            if FAULT == ROUNDS_HALF_DOWN { items.len() / 2 } else { items.len().div_ceil(2) };
-        items.drain(..half.min(most)).collect()
+    fn oldest_half(&self, room: usize) -> Vec<T> {
+        self.change(|items| {
+            let half = (items.len() + usize::from(FAULT != ROUNDS_HALF_DOWN)) / 2;
+            items.drain(..half.min(room).min(MOST)).collect()
+        })
     }
 }
 
-impl<T, const FAULT: u8> Owner<T> for Handle<T, FAULT> {
+impl<T, const FAULT: u8, const MOST: usize> Owner<T> for Handle<T, FAULT, MOST> {
     fn push(&mut self, item: T) -> Result<(), T> {
-        let mut items = self.items();
-        if items.len() == CAPACITY {
+        if Owner::len(self) == CAPACITY {
             return Err(item);
         }
-        items.push_back(item);
+        self.change(|items| items.push_back(item));
         Ok(())
     }
 
     fn pop(&mut self) -> Option<T> {
-        if FAULT == POPS_THE_WRONG_END { self.items().pop_back() } else { self.pop_oldest() }
+        if FAULT == POPS_THE_WRONG_END {
+            self.change(VecDeque::pop_back)
+        } else {
+            self.pop_oldest()
+        }
     }
 
     fn pop_oldest(&mut self) -> Option<T> {
-        self.items().pop_front()
+        self.change(VecDeque::pop_front)
     }
 
     fn shed_half(&mut self, overflow: &mut Vec<T>) {
@@ -73,11 +87,11 @@ impl<T, const FAULT: u8> Owner<T> for Handle<T, FAULT> {
     }
 
     fn len(&self) -> usize {
-        self.items().len()
+        self.0.len.load(Acquire)
     }
 }
 
-impl<T, const FAULT: u8> Stealer<T> for Handle<T, FAULT> {
+impl<T, const FAULT: u8, const MOST: usize> Stealer<T> for Handle<T, FAULT, MOST> {
     type Owner = Self;
 
     fn steal_half(&self, thief: &mut Self) -> Steal<T> {
@@ -85,16 +99,24 @@ impl<T, const FAULT: u8> Stealer<T> for Handle<T, FAULT> {
         let mut loot = self.oldest_half(room + 1);
         let count = loot.len();
         let Some(item) = loot.pop() else { return Steal::Empty };
-        thief.items().extend(loot);
+        thief.change(|items| items.extend(loot));
         Steal::Taken { item, count }
     }
 
     fn len(&self) -> usize {
-        self.items().len().saturating_sub(usize::from(FAULT == HIDES_FROM_THIEVES) * 2)
+        Owner::len(self).saturating_sub(usize::from(FAULT == HIDES_FROM_THIEVES) * 2)
     }
 }
 
 gmp_queues::conformance_tests!(Locked<NO_FAULT>);
+
+mod steals_one {
+    gmp_queues::conformance_tests!(super::Locked<{ super::NO_FAULT }, 1>);
+}
+
+mod steals_up_to_eight {
+    gmp_queues::conformance_tests!(super::Locked<{ super::NO_FAULT }, 8>);
+}
 
 macro_rules! catches {
     ($($test:ident: $check:ident, $fault:ident, $message:literal;)*) => {$(
@@ -108,8 +130,8 @@ macro_rules! catches {
 
 catches! {
     catches_the_wrong_order: drains_in_order, POPS_THE_WRONG_END, "wrong items or order";
-    catches_a_short_steal: steals_the_oldest_half, ROUNDS_HALF_DOWN, "(item, count) out of 1";
-    catches_a_short_shed: agrees_with_a_sequential_model, LEAKS_WHAT_IT_SHEDS, "shed_half";
+    catches_a_last_item_that_cannot_be_stolen: steals_the_oldest_items, ROUNDS_HALF_DOWN, "got nothing";
+    catches_a_loss_in_shedding: agrees_with_a_sequential_model, LEAKS_WHAT_IT_SHEDS, "shed_half";
     catches_a_leak_under_thieves: thieves_take_each_item_once, LEAKS_WHAT_IT_SHEDS, "dropped 0 times";
     catches_a_leak_among_peers: peers_take_each_item_once, LEAKS_WHAT_IT_SHEDS, "dropped 0 times";
 }

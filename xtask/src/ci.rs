@@ -1,4 +1,4 @@
-//! `cargo xtask ci`: the checks that need only a Rust toolchain, curl and wrk.
+//! `cargo xtask ci`: the checks that need only a Rust toolchain.
 
 use std::time::{Duration, Instant};
 
@@ -102,7 +102,7 @@ fn test(sh: &Shell) -> Result<()> {
 
 fn loom(sh: &Shell) -> Result<()> {
     crate::loom::clippy(sh)?;
-    crate::loom::run(sh, &crate::loom::Options::default())
+    crate::loom::run(sh, &crate::loom::Args::default())
 }
 
 fn stress(sh: &Shell) -> Result<()> {

@@ -4,7 +4,6 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use wait_timeout::ChildExt;
 use xshell::{Shell, cmd};
 
 const LIMIT: Duration = Duration::from_secs(60);
@@ -28,10 +27,7 @@ pub fn run(sh: &Shell) -> Result<()> {
 }
 
 fn run_within(command: &mut Command, limit: Duration) -> Result<()> {
-    let mut child = command.stdin(Stdio::null()).spawn()?;
-    let Some(status) = child.wait_timeout(limit)? else {
-        child.kill()?;
-        child.wait()?;
+    let Some(status) = crate::wait_or_kill(command.stdin(Stdio::null()).spawn()?, limit)? else {
         bail!("it was still running after {limit:?}");
     };
     ensure!(status.success(), "{status}");

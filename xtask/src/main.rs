@@ -1,23 +1,23 @@
-//! The project's commands. They run the other crates through Cargo and link none of them.
+//! The project's commands. They run the libraries through Cargo and link none of them.
 
+#[path = "../../gmp-queues/src/backends.rs"]
+mod backends;
 mod ci;
 mod examples;
 mod loom;
-mod markdown;
 mod matrix;
+mod own;
 mod packaging;
 mod sim;
 mod stress;
 mod tokio;
 
 use std::path::{Path, PathBuf};
-use std::process::{Child, ExitCode, ExitStatus};
-use std::time::Duration;
-use std::{fs, io};
+use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use wait_timeout::ChildExt;
+use gmp_loom_report::{markdown, replace_file, wait_or_kill};
 use xshell::{Shell, cmd};
 
 /// The crates that are published, and whose protocols the loom models run.
@@ -29,10 +29,10 @@ const LIBRARIES: [&str; 3] = ["gmp-core", "gmp-queues", "gmp-runtime"];
 enum Command {
     /// Measure every backend beside tokio, smol, may, Go and plain threads
     BenchMatrix(matrix::Args),
-    /// Run every check that needs only a Rust toolchain, curl and wrk
+    /// Run every check that needs only a Rust toolchain
     Ci(ci::Args),
     /// Model-check the lock-free protocols with loom
-    Loom(loom::Options),
+    Loom(loom::Args),
     /// Compare the backends on a simulated machine with up to 256 Ps
     Sim(sim::Args),
     /// Run random mixes of everything, with delays and faults injected
@@ -48,12 +48,17 @@ impl Command {
         match self {
             Self::BenchMatrix(args) => matrix::run(&sh, &args),
             Self::Ci(args) => ci::run(&sh, &args),
-            Self::Loom(options) => loom::run(&sh, &options),
+            Self::Loom(args) => loom::run(&sh, &args),
             Self::Sim(args) => sim::run(&sh, &args),
             Self::Stress(args) => stress::run(&sh, &args),
             Self::Tokio(args) => tokio::run(&sh, &args),
         }
     }
+}
+
+/// The names of the built-in backends.
+fn backends() -> impl Iterator<Item = &'static str> {
+    backend_names!().into_iter().map(|(name, _)| name)
 }
 
 fn workspace_root() -> &'static Path {
@@ -73,24 +78,6 @@ fn executables_in(messages: &str) -> impl Iterator<Item = PathBuf> {
         let message: serde_json::Value = serde_json::from_str(line).ok()?;
         message["executable"].as_str().map(PathBuf::from)
     })
-}
-
-/// How `child` ended, or `None` if it outlasted `timeout` and was killed.
-fn wait_or_kill(mut child: Child, timeout: Duration) -> io::Result<Option<ExitStatus>> {
-    let exit = child.wait_timeout(timeout)?;
-    if exit.is_none() {
-        child.kill()?;
-        child.wait()?;
-    }
-    Ok(exit)
-}
-
-/// Writes a draft and renames it, so that no reader sees half of a file.
-fn replace_file(path: &Path, contents: &str) -> io::Result<()> {
-    let mut draft = path.as_os_str().to_owned();
-    draft.push(format!(".draft{}", std::process::id()));
-    fs::write(&draft, contents)?;
-    fs::rename(draft, path)
 }
 
 fn main() -> ExitCode {

@@ -1,7 +1,7 @@
 //! Takes one sample of one of gmp's queues.
 
-use gmp_bench::queues::{gmp::BACKENDS, sample_main};
+use gmp_bench::queues::{gmp::backends, sample_main};
 
 fn main() -> std::process::ExitCode {
-    sample_main(BACKENDS)
+    sample_main(&backends())
 }

@@ -2,6 +2,8 @@
 
 pub mod primitives;
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 use std::{io, net};
 
@@ -101,6 +103,14 @@ pub trait Runtime: Sized + 'static {
     }
 }
 
+/// Set for a peer that makes a row's blocking calls in the way that its manual asks for.
+pub(crate) static DECLARES_BLOCKING: AtomicBool = AtomicBool::new(false);
+
+/// Makes a call that blocks. The runtime is told only if [`DECLARES_BLOCKING`] is set.
+pub(crate) async fn block<R: AsyncRuntime>(call: impl FnOnce() + Send + 'static) {
+    if DECLARES_BLOCKING.load(Relaxed) { R::blocking(call).await } else { call() }
+}
+
 /// A kind of blocking-style G.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -112,7 +122,7 @@ pub enum Style {
 }
 
 /// What only the async runtimes are asked to do.
-pub trait AsyncRuntime: Runtime<Channel: Select> {
+pub trait AsyncRuntime: Runtime<Channel: Select> + Sync {
     /// The name of the thread that watches over the others, if there is one.
     const MONITOR_THREAD: Option<&str> = None;
 

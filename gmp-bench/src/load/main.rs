@@ -4,7 +4,6 @@ mod client;
 mod paced;
 mod wrk;
 
-use std::fs;
 use std::io::{BufRead, BufReader};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::process::{Command, ExitCode, Stdio};
@@ -80,20 +79,30 @@ fn plain(address: SocketAddr, seconds: u32, server: u32) -> Result<Metrics> {
     Ok(Metrics::default().with("requests", rate).with("cpu_per_op", cpu))
 }
 
-/// In nanoseconds, summed over the threads that the process has now.
+/// In nanoseconds, with that of its threads that have ended.
+#[cfg(target_os = "linux")]
 fn cpu_time_of(process: u32) -> Result<f64> {
-    let threads = fs::read_dir(format!("/proc/{process}/task"))?.flatten();
-    let figures = threads.filter_map(|it| fs::read_to_string(it.path().join("schedstat")).ok());
-    Ok(figures.filter_map(|text| text.split(' ').next()?.parse::<f64>().ok()).sum())
+    let mut clock = 0;
+    // SAFETY: `clock` is valid for the call to write.
+    let status = unsafe { libc::clock_getcpuclockid(process.try_into()?, &mut clock) };
+    ensure!(status == 0, "the server has no CPU clock");
+    Ok(gmp_bench::measure::read_clock(clock).as_nanos() as f64)
 }
 
-fn paced(address: SocketAddr, seconds: u32, _server: u32) -> Result<Metrics> {
-    paced::delays_of_the_others(address, seconds).map(Metrics::of_lateness)
+#[cfg(not(target_os = "linux"))]
+fn cpu_time_of(_process: u32) -> Result<f64> {
+    bail!("only Linux gives another process's CPU time")
+}
+
+fn paced(address: SocketAddr, seconds: u32, server: u32) -> Result<Metrics> {
+    let before = cpu_time_of(server)?;
+    let delays = paced::delays_of_the_others(address, seconds)?;
+    Ok(Metrics::of_lateness(delays).with("cpu_time", cpu_time_of(server)? - before))
 }
 
 /// Delay is measured at a pace that every runtime can keep, and throughput at saturation.
-fn mixed(address: SocketAddr, seconds: u32, _server: u32) -> Result<Metrics> {
-    let delays = paced::delays_of_the_others(address, seconds)?;
+fn mixed(address: SocketAddr, seconds: u32, server: u32) -> Result<Metrics> {
+    let delays = paced(address, seconds, server)?;
     let rate = wrk::requests_a_second(address, seconds.div_ceil(2), Some(paced::ONE_IN))?;
-    Ok(Metrics::of_lateness(delays).with("other_requests", rate))
+    Ok(delays.with("other_requests", rate))
 }

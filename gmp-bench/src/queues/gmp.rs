@@ -1,22 +1,20 @@
-//! gmp's local queues. `GlobalOnly` holds nothing, so there is nothing of it to measure alone.
+//! gmp's local queues.
 
 use std::marker::PhantomData;
 use std::num::NonZeroUsize;
 use std::ptr::NonNull;
 
-use gmp_queues::{ChaseLev, FifoRing, Lifo, Owner, RunQueue, Steal, Stealer, ThinPtr};
+use gmp_queues::{Owner, RunQueue, Steal, Stealer, ThinPtr};
 
 use super::{Backend, Deque, run};
 
 /// gmp's queues, the default first.
-pub const BACKENDS: &[Backend] = &[backend::<FifoRing>(), backend::<Lifo>(), backend::<ChaseLev>()];
-
-const fn backend<Q: RunQueue<Word>>() -> Backend {
-    (Q::NAME, run::<Gmp<Q>>)
+pub fn backends() -> Vec<Backend> {
+    crate::each_backend!(Q => run::<Gmp<Q>> as fn(&str, u64) -> _)
 }
 
 /// An item that needs no allocation, like the peers' `usize`.
-struct Word(NonZeroUsize);
+pub(crate) struct Word(NonZeroUsize);
 
 // SAFETY: the number is the pointer's address, and converting either way cannot panic.
 unsafe impl ThinPtr for Word {
@@ -32,7 +30,7 @@ unsafe impl ThinPtr for Word {
     }
 }
 
-struct Gmp<Q>(PhantomData<Q>);
+pub(crate) struct Gmp<Q>(PhantomData<Q>);
 
 impl<Q: RunQueue<Word>> Deque for Gmp<Q> {
     type Owner = Q::Owner;

@@ -23,7 +23,7 @@ pub trait Deque {
     /// A thief's handle.
     type Stealer: Sync;
 
-    /// Makes an empty queue with room for at least 256 items.
+    /// Makes an empty queue.
     fn queue() -> (Self::Owner, Self::Stealer);
 
     /// Adds an item, unless the queue is full.

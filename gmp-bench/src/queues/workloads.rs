@@ -18,9 +18,13 @@ const BURST: usize = 128;
 /// Steals are timed this many at once, so that reading the clock adds little to each.
 const STEALS_PER_READING: usize = 8;
 
-/// Runs the catalogue's `row` once on `D`, with `size` items or steals.
+/// Runs the catalogue's `row` once on `D`, with `size` items or steals. `D` needs room for a burst.
 pub fn run<D: Deque>(row: &str, size: u64) -> Result<Outcome> {
     let size = usize::try_from(size)?;
+    let (mut owner, _stealer) = D::queue();
+    if !(1..=BURST).all(|item| D::push(&mut owner, item)) {
+        return Ok(Outcome::Unsupported);
+    }
     Ok(Outcome::Measured(match row {
         "queue:no_thief" => push_and_pop::<D>(size, None),
         "queue:slow_thief" => push_and_pop::<D>(size, Some(Duration::from_micros(5))),

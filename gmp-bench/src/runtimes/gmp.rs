@@ -8,7 +8,7 @@ use anyhow::Result;
 use gmp_runtime::chan::{self, Receiver, Sender};
 use gmp_runtime::prelude::Timeout;
 use gmp_runtime::sync::Mutex;
-use gmp_runtime::{JoinHandle, queues, time};
+use gmp_runtime::{Builder, JoinHandle, time};
 
 use super::expect_joined;
 use super::waiting::{Closure, Stackful, Waiting};
@@ -17,11 +17,8 @@ use crate::contender::primitives::{
 };
 use crate::contender::{AsyncRuntime, Drivers, Runtime, Style};
 use crate::measure::{Metrics, Outcome};
-use crate::sample::unknown;
+use crate::sample::choose_backend;
 use crate::workloads::{run_in_any_style, schedules, tracing};
-
-/// The names that [`Gmp::start`] accepts.
-pub const BACKENDS: [&str; 4] = ["fifo-ring", "lifo", "chase-lev", "global-only"];
 
 /// gmp on one of its backends.
 #[derive(Clone, Debug)]
@@ -37,14 +34,12 @@ impl Runtime for Gmp {
 
     fn start(procs: usize, backend: Option<&str>, _: Drivers) -> Result<Self> {
         let builder = gmp_runtime::Runtime::builder().procs(procs);
+        let choices = crate::each_backend!(Q => Builder::queue::<Q> as fn(Builder) -> Builder);
         let runtime = match backend {
-            None => builder.build(),
-            Some("fifo-ring") => builder.queue::<queues::FifoRing>().build(),
-            Some("lifo") => builder.queue::<queues::Lifo>().build(),
-            Some("chase-lev") => builder.queue::<queues::ChaseLev>().build(),
-            Some("global-only") => builder.queue::<queues::GlobalOnly>().build(),
-            Some(other) => return Err(unknown("backend", other, BACKENDS.into_iter())),
-        }?;
+            None => builder,
+            Some(name) => choose_backend(name, &choices)?(builder),
+        }
+        .build()?;
         assert!(backend.is_none_or(|name| name == runtime.queue_name()), "wrong backend");
         Ok(Self(Arc::new(runtime)))
     }
@@ -131,12 +126,13 @@ impl AsyncRuntime for Gmp {
         Some(async move {
             let listener = gmp_runtime::net::TcpListener::from_std(listener)?;
             if !bare {
-                return http::serve(listener, tower::service_fn(greet), &Ctx::root()).await;
+                return http::serve(listener, tower::service_fn(greet::<Self, _>), &Ctx::root())
+                    .await;
             }
             loop {
                 let (stream, _) = listener.accept().await?;
                 stream.set_nodelay(true)?;
-                Self::detach(converse(http::Io::new(stream)));
+                Self::detach(converse::<Self>(http::Io::new(stream)));
             }
         })
     }

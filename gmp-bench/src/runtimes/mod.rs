@@ -16,9 +16,10 @@ pub mod tokio;
 mod waiting;
 
 use std::process::ExitCode;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::catalogue::Suite;
-use crate::contender::AsyncRuntime;
+use crate::contender::{AsyncRuntime, DECLARES_BLOCKING};
 use crate::measure::Outcome;
 use crate::{http, sample, workloads};
 
@@ -26,7 +27,10 @@ use crate::{http, sample, workloads};
 pub fn sample_main<R: AsyncRuntime>() -> ExitCode {
     sample::main(Suite::Runtime, |request| {
         let drivers = workloads::drivers(&request.row);
-        let runtime = R::start(request.procs, request.backend.as_deref(), drivers)?;
+        let declares = request.backend.as_ref().is_some_and(|it| it.ends_with("-declared"));
+        DECLARES_BLOCKING.store(declares, Relaxed);
+        let runtime =
+            R::start(request.procs, request.backend.as_deref().filter(|_| !declares), drivers)?;
         if http::is_served(&request.row) {
             return http::serve(&runtime, &request.row);
         }

@@ -108,7 +108,7 @@ impl AsyncRuntime for Smol {
             loop {
                 let (stream, _) = listener.accept().await?;
                 stream.get_ref().set_nodelay(true)?;
-                Self::detach(crate::http::converse(smol_hyper::rt::FuturesIo::new(stream)));
+                Self::detach(crate::http::converse::<Self>(smol_hyper::rt::FuturesIo::new(stream)));
             }
         })
     }

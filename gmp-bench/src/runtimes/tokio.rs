@@ -1,12 +1,13 @@
-//! tokio's multi-threaded scheduler.
+//! tokio's schedulers.
 
 use std::marker::PhantomData;
+use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
-use std::{io, net};
+use std::{io, net, thread};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::runtime::Builder;
+use tokio::runtime::{Builder, RuntimeFlavor};
 use tokio::sync::Mutex;
 use tokio::sync::mpsc::{self, Receiver, Sender};
 
@@ -15,10 +16,17 @@ use super::portable::AsyncChannel;
 use crate::contender::primitives::{Channel, Counter, Select, add_one, own_primitives};
 use crate::contender::{AsyncRuntime, Drivers, Runtime};
 
-/// tokio with only the driver that the workload needs. A backend is one of its unstable options.
+/// tokio with only the driver that the workload needs. A backend is its `current_thread`
+/// scheduler, or one of its unstable options.
 /// `C` is its channel for one receiver, and `M` its mutex.
 #[derive(Debug)]
-pub struct Tokio<C = Mpsc, M = Mutex<u64>>(tokio::runtime::Runtime, PhantomData<(C, M)>);
+pub struct Tokio<C = Mpsc, M = Mutex<u64>> {
+    runtime: Arc<tokio::runtime::Runtime>,
+    /// A `current_thread` runtime runs only inside `block_on`. So work from outside starts a thread that stays
+    /// there.
+    driver: Once,
+    primitives: PhantomData<fn(C, M)>,
+}
 
 impl<C: Channel, M: Counter> Runtime for Tokio<C, M> {
     type Handle<T: Send + 'static> = tokio::task::JoinHandle<T>;
@@ -28,32 +36,43 @@ impl<C: Channel, M: Counter> Runtime for Tokio<C, M> {
     type Counter = M;
 
     fn start(procs: usize, backend: Option<&str>, drivers: Drivers) -> Result<Self> {
-        let mut builder = Builder::new_multi_thread();
+        let is_current = backend.is_some_and(|name| name.starts_with("tokio-current"));
+        ensure!(procs == 1 || !is_current, "tokio's `current_thread` runtime has only one proc");
+        let mut builder =
+            if is_current { Builder::new_current_thread() } else { Builder::new_multi_thread() };
         match drivers {
             Drivers::None => &mut builder,
             Drivers::Timers => builder.enable_time(),
             Drivers::Sockets => builder.enable_io(),
         };
-        match backend {
+        match backend.filter(|_| !is_current) {
             None => &mut builder,
             #[cfg(tokio_unstable)]
             Some("tokio-eager") => builder.enable_eager_driver_handoff(),
             #[cfg(tokio_unstable)]
             Some("tokio-alt-timer") => builder.enable_alt_timer(),
             Some(other) => bail!(
-                "unknown backend `{other}`; a build with `--cfg tokio_unstable` has tokio-eager \
+                "unknown backend `{other}`; there are tokio-current and tokio-declared, and a \
+                 build with `--cfg tokio_unstable` has tokio-eager \
                  and tokio-alt-timer"
             ),
         };
-        Ok(Self(builder.worker_threads(procs).build()?, PhantomData))
+        let runtime = Arc::new(builder.worker_threads(procs).build()?);
+        Ok(Self { runtime, driver: Once::new(), primitives: PhantomData })
     }
 
     fn block_on<T>(&self, future: impl Future<Output = T>) -> T {
-        self.0.block_on(future)
+        self.runtime.block_on(future)
     }
 
     fn detach_from_outside(&self, future: impl Future<Output = ()> + Send + 'static) {
-        self.0.spawn(future);
+        self.driver.call_once(|| {
+            if self.runtime.handle().runtime_flavor() == RuntimeFlavor::CurrentThread {
+                let runtime = Arc::clone(&self.runtime);
+                thread::spawn(move || runtime.block_on(std::future::pending::<()>()));
+            }
+        });
+        self.runtime.spawn(future);
     }
 
     fn spawn<T: Send + 'static>(
@@ -113,13 +132,14 @@ impl<C: Select, M: Counter> AsyncRuntime for Tokio<C, M> {
             let listener = tokio::net::TcpListener::from_std(listener)?;
             if !bare {
                 let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
-                let greet = |request: axum::extract::Request| crate::http::greet(request);
+                let greet =
+                    |request: axum::extract::Request| crate::http::greet::<Self, _>(request);
                 return axum::serve(listener, axum::Router::new().fallback(greet)).await;
             }
             loop {
                 let (stream, _) = listener.accept().await?;
                 stream.set_nodelay(true)?;
-                tokio::spawn(crate::http::converse(hyper_util::rt::TokioIo::new(stream)));
+                tokio::spawn(crate::http::converse::<Self>(hyper_util::rt::TokioIo::new(stream)));
             }
         })
     }

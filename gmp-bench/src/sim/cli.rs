@@ -9,7 +9,7 @@ use clap::builder::RangedU64ValueParser;
 use clap::{Parser, ValueEnum};
 
 use super::report::{Report, Row, name};
-use super::{Backend, Costs, Figures, MAX_PROCS, Script, Setup, Workload};
+use super::{Backend, Costs, Figures, MAX_PROCS, Prices, Script, Setup, Workload};
 
 /// The largest `--grain`. Long computations are simulated a millisecond at a time.
 const MAX_GRAIN: f64 = 100.0;
@@ -24,6 +24,9 @@ pub struct Args {
     /// The backends to run [default: all]
     #[arg(long, value_delimiter = ',')]
     backend: Vec<Backend>,
+    /// Adds a backend of your own: its crate's folder, and its type
+    #[arg(long, value_name = "PATH=TYPE")]
+    own: Option<String>,
     /// The numbers of Ps [default: the powers of two up to 256]
     #[arg(long, value_delimiter = ',', value_parser = RangedU64ValueParser::<usize>::from(1..=MAX_PROCS as u64))]
     procs: Vec<usize>,
@@ -68,6 +71,7 @@ impl Args {
     /// Does what the arguments ask, and prints the result.
     pub fn run(&self) -> Result<()> {
         ensure!((0.0..=MAX_GRAIN).contains(&self.grain), "--grain must be 0 to {MAX_GRAIN}");
+        ensure!(self.own.is_none() || cfg!(gmp_own), "--own works only through `cargo xtask sim`");
         let mut costs = Costs::default();
         self.cost.iter().try_for_each(|setting| costs.set(setting))?;
         let workloads = or_default(&self.workload, Workload::value_variants());
@@ -75,12 +79,12 @@ impl Args {
         let mut out = io::stdout().lock();
         #[cfg(feature = "gmp")]
         if self.validate {
-            let backends = or_default(&self.backend, &[Backend::FifoRing]);
-            let setups = self.setups(&backends, &or_default(&self.procs, &[1, 2]), costs);
+            let backends = or_default(&self.backend, &Backend::value_variants()[..1]);
+            let setups = self.setups(&backends, &or_default(&self.procs, &[1, 2]), costs)?;
             return super::real::validate(&workloads, self.grain, &setups, self.json, out);
         }
         let powers: Vec<_> = (0..=MAX_PROCS.ilog2()).map(|power| 1 << power).collect();
-        let setups = self.setups(&backends, &or_default(&self.procs, &powers), costs);
+        let setups = self.setups(&backends, &or_default(&self.procs, &powers), costs)?;
         ensure!(
             self.trace.is_none() || setups.len() == 1 && (self.audit || workloads.len() == 1),
             "--trace needs one run: give one --workload (or --audit), --backend and --procs"
@@ -88,7 +92,7 @@ impl Args {
         if self.audit {
             return self.audit(&setups, out);
         }
-        let mut report = Report::new(self.seed, self.grain, self.cold, costs);
+        let mut report = Report::new(self.seed, self.grain, self.cold, costs, &setups);
         for workload in workloads {
             self.compare(workload, &setups, &mut report.rows)?;
         }
@@ -100,24 +104,31 @@ impl Args {
         Ok(())
     }
 
-    fn setups(&self, backends: &[Backend], procs: &[usize], costs: Costs) -> Vec<Setup> {
-        let base = if self.audit { Setup::audited } else { Setup::new };
-        let setup = |backend, procs| {
-            let setup = base(backend, procs, self.seed);
-            Setup { costs, cold: setup.cold || self.cold, traced: self.trace.is_some(), ..setup }
-        };
-        backends.iter().flat_map(|&backend| procs.iter().map(move |&n| setup(backend, n))).collect()
+    fn setups(&self, backends: &[Backend], procs: &[usize], costs: Costs) -> Result<Vec<Setup>> {
+        let (mut setups, traced) = (Vec::new(), self.trace.is_some());
+        for &backend in backends {
+            // An audit must replay on any machine.
+            let (base, prices): (fn(_, _, _) -> Setup, _) = match self.audit {
+                true => (Setup::audited, Prices::default()),
+                false => (Setup::new, Prices::remembered(backend.name, backend.measure)?),
+            };
+            setups.extend(procs.iter().map(|&procs| {
+                let setup = base(backend, procs, self.seed);
+                Setup { costs, prices, cold: setup.cold || self.cold, traced, ..setup }
+            }));
+        }
+        Ok(setups)
     }
 
     fn compare(&self, workload: Workload, setups: &[Setup], rows: &mut Vec<Row>) -> Result<()> {
         let script = workload.script(self.grain);
-        for setups in setups.chunk_by(|a, b| a.backend == b.backend) {
+        for setups in setups.chunk_by(|a, b| a.backend.name == b.backend.name) {
             let alone = self.simulate(&Setup { procs: 1, traced: false, ..setups[0] }, &script)?;
             for setup @ &Setup { backend, procs, .. } in setups {
                 let is_done = procs == 1 && !setup.traced;
                 let figures = if is_done { alone } else { self.simulate(setup, &script)? };
                 let speedup = alone.elapsed_ns as f64 / figures.elapsed_ns.max(1) as f64;
-                rows.push(Row { workload, backend, procs, speedup, figures });
+                rows.push(Row { workload, backend: backend.name, procs, speedup, figures });
             }
         }
         Ok(())

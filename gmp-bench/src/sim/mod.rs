@@ -1,7 +1,7 @@
 //! A machine with up to 256 Ps, on one thread: another host for the scheduler in `gmp-core`.
 //!
 //! The scheduler, its M loop and the queues are the ones that ship. Threads, caches and the clock are simulated,
-//! at the prices in [`Costs`], so a [`Setup`] and a [`Script`] always give the same [`Outcome`].
+//! at the [`Costs`] and [`Prices`] given, so a [`Setup`] and a [`Script`] always give the same [`Outcome`].
 
 // Layers: a module uses only those in the groups below its own.
 pub mod cli;
@@ -30,8 +30,10 @@ mod program;
 mod engine;
 
 mod costs;
+mod prices;
 
 pub use costs::Costs;
+pub use prices::Prices;
 pub use program::Script;
 pub use setup::{Backend, Figures, MAX_PROCS, Outcome, Setup};
 pub use trace::Trace;

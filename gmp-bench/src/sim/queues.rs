@@ -4,11 +4,12 @@ use std::cell::Cell;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use gmp_core::{Discipline, GlobalQueue, NextSlot, Owner, RunQueue, Steal, Stealer};
-use gmp_queues::{ChaseLev, Global, Slot};
+use gmp_core::{Discipline, GlobalQueue, Nanos, NextSlot, Owner, RunQueue, Steal, Stealer};
+use gmp_queues::{Global, Slot};
 
 use super::engine;
 use super::memory::{Access, Mutex, OwnLine, Waits, touch};
+use super::prices::Prices;
 use super::task::G;
 
 const GS_PER_LINE: u64 = 8;
@@ -16,6 +17,15 @@ const GS_PER_LINE: u64 = 8;
 thread_local! {
     /// The scheduler keeps the global queue out of the host's reach.
     pub(super) static GLOBAL_WAITS: Cell<Waits> = Cell::default();
+    /// Those of the run that is under way.
+    pub(super) static PRICES: Cell<Prices> = Cell::default();
+}
+
+/// Pays whatever of a measured `price` the access to the queue's line, at `paid`, has not covered.
+fn pay_rest(price: Nanos, paid: Nanos) {
+    if price > paid {
+        engine::spend(price - paid);
+    }
 }
 
 /// Pays for copying `count` queue slots that another core wrote.
@@ -62,19 +72,28 @@ fn taking(is_empty: bool) -> Access {
     if is_empty { Access::Load } else { Access::Update }
 }
 
+impl<Q: RunQueue<G>> OwnerOf<Q> {
+    fn charge_for_pop(&self) {
+        let is_empty = self.inner.is_empty();
+        self.charge(taking(is_empty));
+        pay_rest(if is_empty { 0 } else { PRICES.get().pop }, engine::costs().atomic);
+    }
+}
+
 impl<Q: RunQueue<G>> Owner<G> for OwnerOf<Q> {
     fn push(&mut self, g: G) -> Result<(), G> {
         self.charge(Access::Store);
+        pay_rest(PRICES.get().push, engine::costs().hit);
         self.inner.push(g)
     }
 
     fn pop(&mut self) -> Option<G> {
-        self.charge(taking(self.inner.is_empty()));
+        self.charge_for_pop();
         self.inner.pop()
     }
 
     fn pop_oldest(&mut self) -> Option<G> {
-        self.charge(taking(self.inner.is_empty()));
+        self.charge_for_pop();
         self.inner.pop_oldest()
     }
 
@@ -100,10 +119,8 @@ impl<Q: RunQueue<G>> Stealer<G> for Handle<Q, Q::Stealer> {
         let steal = self.inner.steal_half(&mut thief.inner);
         if let Steal::Taken { count, .. } = steal {
             copy_slots(count);
-            if Q::NAME == <ChaseLev as RunQueue<G>>::NAME {
-                // It claims the items one by one.
-                (1..count).for_each(|_| self.charge(Access::Update));
-            }
+            let Prices { steal, stolen_item, .. } = PRICES.get();
+            pay_rest(steal + ((count - 1) as f64 * stolen_item) as Nanos, engine::costs().atomic);
             if count > 1 {
                 thief.charge(Access::Store);
             }

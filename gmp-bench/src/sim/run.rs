@@ -2,17 +2,20 @@
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+use std::sync::LazyLock;
 
+use clap::ValueEnum;
+use clap::builder::PossibleValue;
 use gmp_core::{Config, NEVER, Nanos, NewMachine, RunQueue, Scheduler, Sysmon, ThreadCounts};
-use gmp_queues::{ChaseLev, FifoRing, GlobalOnly, Lifo};
 
 use super::audit::Audit;
 use super::engine::{self, Simulation};
 use super::host::{MAX_MACHINES, SimHost, SimMachine, SimProc, SimScheduler};
-use super::queues::GLOBAL_WAITS;
+use super::queues::{GLOBAL_WAITS, PRICES};
 use super::recorder::Recorder;
 use super::task::{G, Tasks};
-use super::{Backend, Figures, MAX_PROCS, Outcome, Script, Setup, Trace, memory};
+use super::{Backend, Figures, MAX_PROCS, Outcome, Prices, Script, Setup, Trace, memory};
+use crate::queues::gmp::Gmp;
 
 /// Long enough for new Ms to park, and too short for sysmon to go to sleep.
 const SETTLING: Nanos = 1_000_000;
@@ -22,6 +25,22 @@ struct World<Q: RunQueue<G>> {
     machines: Cell<usize>,
 }
 
+impl ValueEnum for Backend {
+    fn value_variants<'a>() -> &'a [Self] {
+        static ALL: LazyLock<Vec<Backend>> = LazyLock::new(|| {
+            let all = crate::each_backend!(Q => {
+                Backend { name: "", run: run::<Q>, measure: Prices::measure::<Gmp<Q>> }
+            });
+            all.into_iter().map(|(name, backend)| Backend { name, ..backend }).collect()
+        });
+        &ALL
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(self.name))
+    }
+}
+
 impl Setup {
     /// Simulates `script`.
     ///
@@ -29,12 +48,7 @@ impl Setup {
     /// If `procs` is out of range.
     pub fn run(&self, script: &Script) -> Outcome {
         assert!((1..=MAX_PROCS).contains(&self.procs), "procs must be 1 to {MAX_PROCS}");
-        match self.backend {
-            Backend::FifoRing => run::<FifoRing>(self, script),
-            Backend::Lifo => run::<Lifo>(self, script),
-            Backend::ChaseLev => run::<ChaseLev>(self, script),
-            Backend::GlobalOnly => run::<GlobalOnly>(self, script),
-        }
+        (self.backend.run)(self, script)
     }
 }
 
@@ -91,6 +105,7 @@ impl OtherCounts {
 impl<Q: RunQueue<G>> World<Q> {
     fn new(setup: &Setup, script: &Script) -> Self {
         GLOBAL_WAITS.take();
+        PRICES.set(setup.prices);
         let recorder = Rc::new(Recorder::new(setup.procs, setup.traced));
         let mut config = Config::default();
         (config.seed, config.preemption) = (setup.seed, setup.preemption);

@@ -1,24 +1,20 @@
 //! What goes into a run, and what comes out.
 
-use clap::ValueEnum;
 use gmp_core::{Nanos, Preemption};
 use serde::Serialize;
 
-use super::{Costs, Trace};
+use super::{Costs, Prices, Script, Trace};
 
 /// The most Ps that can be simulated.
 pub const MAX_PROCS: usize = 256;
 
 /// A design for a P's local queue.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-#[allow(missing_docs)]
-pub enum Backend {
-    FifoRing,
-    Lifo,
-    ChaseLev,
-    GlobalOnly,
+#[derive(Clone, Copy, Debug)]
+pub struct Backend {
+    /// Its name on the command line.
+    pub name: &'static str,
+    pub(super) run: fn(&Setup, &Script) -> Outcome,
+    pub(super) measure: fn() -> Prices,
 }
 
 /// The machine and the scheduler of one run.
@@ -31,8 +27,10 @@ pub struct Setup {
     pub procs: usize,
     /// Decides the victims of steals, and how long each wake-up takes.
     pub seed: u64,
-    /// The machine's prices.
+    /// What the machine charges.
     pub costs: Costs,
+    /// What the backend's operations cost.
+    pub prices: Prices,
     /// Whether to start with one M, as a new runtime does, rather than with one for each P.
     pub cold: bool,
     /// Whether to keep a [`Trace`].
@@ -46,7 +44,18 @@ impl Setup {
     /// A warm runtime with its default settings.
     pub fn new(backend: Backend, procs: usize, seed: u64) -> Self {
         let (costs, preemption) = (Costs::default(), Preemption::default());
-        Self { backend, procs, seed, costs, cold: false, traced: false, preemption, erratic: false }
+        let prices = Prices::default();
+        Self {
+            backend,
+            procs,
+            seed,
+            costs,
+            prices,
+            cold: false,
+            traced: false,
+            preemption,
+            erratic: false,
+        }
     }
 
     /// A test of the invariants, for [`Script::random`](super::Script::random). The seed also picks the settings.

@@ -5,14 +5,6 @@ use fastrand::Rng;
 use gmp_runtime::Preemption;
 use std::time::Duration;
 
-#[derive(Clone, Copy, Debug)]
-pub enum Backend {
-    FifoRing,
-    Lifo,
-    ChaseLev,
-    GlobalOnly,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
     /// Every scenario is joined before shutdown.
@@ -25,7 +17,7 @@ pub enum Ending {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Plan {
-    pub backend: Backend,
+    pub backend: &'static str,
     pub preemption: Preemption,
     pub procs: usize,
     pub time_slice: Duration,
@@ -50,12 +42,15 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(seed: u64) -> Self {
-        use {Backend::*, Preemption::*};
+        use Preemption::*;
         let rng = &mut Rng::with_seed(seed);
+        let all = gmp_bench::backends::names();
+        // A user's backend is the last, and gets every round.
+        let backends = if cfg!(gmp_own) { &all[all.len() - 1..] } else { &all };
         let procs = pick(rng, &[1, 2, 8]);
         let (delays, faults) = (rng.u8(..4) > 0, rng.bool());
         let mut plan = Self {
-            backend: pick(rng, &[FifoRing, Lifo, ChaseLev, GlobalOnly]),
+            backend: pick(rng, backends),
             preemption: pick(rng, &[Adaptive, Detach, Suspend, Off]),
             procs,
             time_slice: Duration::from_micros(pick(rng, &[100, 500, 2000])),

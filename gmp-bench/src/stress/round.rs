@@ -2,13 +2,12 @@
 
 use crate::inject::{Delayed, Fault, limit_threads};
 use crate::ledger::Token;
-use crate::plan::{Backend, Ending, Plan};
+use crate::plan::{Ending, Plan};
 use crate::scenarios;
 use crate::world::World;
 use fastrand::Rng;
 use gmp_runtime::prelude::*;
-use gmp_runtime::queues::{ChaseLev, FifoRing, GlobalOnly, Lifo};
-use gmp_runtime::{Handle, Runtime, blocking};
+use gmp_runtime::{Builder, Handle, Runtime, blocking};
 use std::sync::atomic::AtomicIsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, mpsc};
@@ -114,13 +113,10 @@ fn build(plan: &Plan) -> io::Result<Runtime> {
     if plan.stall_reports {
         builder = builder.on_stall(Duration::from_millis(1), |stall| drop(stall.to_string()));
     }
-    match plan.backend {
-        Backend::FifoRing => builder.queue::<Delayed<FifoRing>>(),
-        Backend::Lifo => builder.queue::<Delayed<Lifo>>(),
-        Backend::ChaseLev => builder.queue::<Delayed<ChaseLev>>(),
-        Backend::GlobalOnly => builder.queue::<Delayed<GlobalOnly>>(),
-    }
-    .build()
+    let choices =
+        gmp_bench::each_backend!(Q => Builder::queue::<Delayed<Q>> as fn(Builder) -> Builder);
+    let (_, choose) = choices.iter().find(|it| it.0 == plan.backend).expect("it is on the list");
+    choose(builder).build()
 }
 
 /// The runtime owns this, so its token shows whether the runtime itself is freed.

@@ -31,8 +31,9 @@ pub fn run(duration: Duration, jobs: usize, seed: Option<u64>) -> Result<()> {
             let seed = seed.unwrap_or_else(|| seeds.u64(..));
             let plan = Plan::new(seed);
             let counts = worker.play(seed, &plan).with_context(|| {
+                let own = if cfg!(gmp_own) { " and the same `--own`" } else { "" };
                 format!(
-                    "a round failed; repeat it with `cargo xtask stress --seed {seed}`\n{plan:?}"
+                    "a round failed; repeat it with `cargo xtask stress --seed {seed}`{own}\n{plan:?}"
                 )
             })?;
             tally.lock().expect("no job panics").add(&plan, &counts);

@@ -59,6 +59,10 @@ pub fn run<R: AsyncRuntime>(runtime: &R, row: &str, procs: usize, size: u64) -> 
     let ticker = |neighbour| Ok(stall::ticker(runtime, neighbour, parameter.parse()?, size));
     Ok(Outcome::Measured(match family {
         "select" => runtime.run_as_g(channels::select::<R>(size)),
+        "spawn_large" => runtime.run_as_g(spawn::large::<R>(size)),
+        "spawn_remote" if !parameter.is_empty() => {
+            spawn::remote_threads(runtime, parameter.parse()?, size)
+        }
         "overload" => overload::run(runtime, size)?,
         "hog" => return ticker(Neighbour::Spins),
         "hog_alloc" => return ticker(Neighbour::Allocates),

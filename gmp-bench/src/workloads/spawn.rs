@@ -1,5 +1,9 @@
 //! The cost of starting and ending a G.
 
+use std::hint::black_box;
+use std::mem::MaybeUninit;
+use std::thread;
+
 use futures_lite::future;
 
 use super::latch::Latch;
@@ -8,6 +12,8 @@ use crate::contender::Runtime;
 use crate::measure::{Metrics, Stopwatch};
 
 const BATCH: u64 = 10_000;
+
+const LARGE_BYTES: usize = 16 << 10;
 
 /// The lengths of the batches that make up `size` Gs.
 fn batches(size: u64) -> impl Iterator<Item = u64> {
@@ -35,6 +41,29 @@ pub(super) fn remote<R: Runtime>(runtime: &R, size: u64) -> Metrics {
     future::block_on(count_down_in_batches::<R>(size, |latch| {
         runtime.detach_from_outside(async move { latch.count_down() });
     }))
+}
+
+/// Each of `threads` plain threads spawns its share of the Gs, and has a latch of its own.
+pub(super) fn remote_threads<R: Runtime + Sync>(runtime: &R, threads: u64, size: u64) -> Metrics {
+    let (each, watch) = (size.div_ceil(threads), Stopwatch::start());
+    thread::scope(|scope| (0..threads).for_each(|_| _ = scope.spawn(|| remote(runtime, each))));
+    watch.per_op(each * threads)
+}
+
+/// The buffer is part of the future, since it lives across an `.await`. Nothing fills it.
+pub(super) async fn large<R: Runtime>(size: u64) -> Metrics {
+    count_down_in_batches::<R>(size, |latch| {
+        let large = async move {
+            let mut buffer = MaybeUninit::<[u8; LARGE_BYTES]>::uninit();
+            black_box(&mut buffer);
+            future::ready(()).await;
+            black_box(&mut buffer);
+            latch.count_down();
+        };
+        assert!(size_of_val(&large) >= LARGE_BYTES);
+        R::detach(large);
+    })
+    .await
 }
 
 pub(super) async fn joined<R: Runtime>(size: u64) -> Metrics {

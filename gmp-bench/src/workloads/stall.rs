@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use super::fanout::compute;
 use super::sum_joined;
 use super::time_limit::{self, Stop};
-use crate::contender::AsyncRuntime;
+use crate::contender::{AsyncRuntime, block};
 use crate::measure::{Metrics, Outcome, lateness_of};
 
 const TICK: Duration = Duration::from_millis(1);
@@ -63,7 +63,7 @@ impl Neighbour {
                     println!("{}", compute(1, ROUNDS_PER_LINE));
                 }
             }
-            Self::Sleeps => sleep(stop),
+            Self::Sleeps => block::<R>(move || sleep(stop)).await,
             Self::DeclaresItsSleep => R::blocking(move || sleep(stop)).await,
         }
         1
@@ -176,7 +176,8 @@ pub(super) fn burst<R: AsyncRuntime>(runtime: &R, sleeps: u64) -> Outcome {
     let time_limit = BURST_SLEEP * 2 + BURST_PATIENCE_EACH * sleeps as u32;
     let ((slept, elapsed), in_time) = time_limit::run(runtime, time_limit, &stop, async move {
         let start = Instant::now();
-        let sleepers: Vec<_> = (0..sleeps).map(|_| R::spawn(sleep_once(shared.clone()))).collect();
+        let sleepers: Vec<_> =
+            (0..sleeps).map(|_| R::spawn(sleep_once::<R>(shared.clone()))).collect();
         (sum_joined::<R>(sleepers).await, start.elapsed())
     });
     if !in_time {
@@ -186,10 +187,10 @@ pub(super) fn burst<R: AsyncRuntime>(runtime: &R, sleeps: u64) -> Outcome {
     Outcome::Measured(Metrics::default().with("total_time", elapsed.as_nanos() as f64))
 }
 
-async fn sleep_once(stop: Stop) -> u64 {
+async fn sleep_once<R: AsyncRuntime>(stop: Stop) -> u64 {
     if stop.is_raised() {
         return 0;
     }
-    thread::sleep(BURST_SLEEP);
+    block::<R>(|| thread::sleep(BURST_SLEEP)).await;
     1
 }

@@ -25,6 +25,7 @@ fn the_table_and_the_json_agree_and_say_that_they_are_simulated() {
     let report: Value = serde_json::from_str(&printed(&format!("{args} --json"))).unwrap();
     assert_eq!(report["simulated"], true);
     assert_eq!(report["costs_ns"]["wake"], 12345);
+    assert!(report["prices_ns"]["lifo"]["steal"].as_u64() > Some(0), "{report}");
     let [row] = &report["rows"].as_array().unwrap()[..] else { panic!("{report}") };
     assert_eq!((&row["backend"], &row["procs"]), (&"lifo".into(), &4.into()));
     assert!((3.5..4.0).contains(&row["speedup"].as_f64().unwrap()), "{row}");

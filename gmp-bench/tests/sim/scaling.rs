@@ -1,5 +1,6 @@
 //! How the scheduler scales. The clock is virtual, so these do not depend on the machine.
 
+use clap::ValueEnum;
 use gmp_bench::sim::{Backend, Figures, Script, Setup, Workload};
 use gmp_core::Priority;
 
@@ -7,8 +8,12 @@ fn simulate(workload: Workload, setup: Setup) -> Figures {
     setup.run(&workload.script(1.0)).result.unwrap()
 }
 
+fn named(backend: &str) -> Backend {
+    Backend::from_str(backend, false).unwrap()
+}
+
 fn on(procs: usize) -> Setup {
-    Setup::new(Backend::FifoRing, procs, 1)
+    Setup::new(named("fifo-ring"), procs, 1)
 }
 
 #[test]
@@ -24,7 +29,7 @@ fn uneven_fanout_keeps_many_procs_busy() {
 #[test]
 fn one_shared_queue_is_contended_and_local_ones_are_not() {
     let local = simulate(Workload::ForkJoin, on(8));
-    let shared = simulate(Workload::ForkJoin, Setup::new(Backend::GlobalOnly, 8, 1));
+    let shared = simulate(Workload::ForkJoin, Setup::new(named("global-only"), 8, 1));
     assert!(local.steals > 0 && shared.steals == 0);
     assert!(shared.global_lock_waits > 100 * local.global_lock_waits);
     assert!(shared.elapsed_ns > local.elapsed_ns);
@@ -40,7 +45,7 @@ fn blocked_threads_hand_off_their_procs() {
 
 #[test]
 fn a_high_g_passes_a_crowd_and_a_low_one_still_ends() {
-    for backend in [Backend::FifoRing, Backend::Lifo, Backend::ChaseLev, Backend::GlobalOnly] {
+    for &backend in Backend::value_variants() {
         let time = |priority| {
             let outcome = Setup::new(backend, 4, 1).run(&Script::beside_a_crowd(priority));
             outcome.result.unwrap().elapsed_ns
@@ -58,4 +63,17 @@ fn dearer_machines_are_slower() {
         setup.costs.set(cost).unwrap();
         assert!(simulate(Workload::Fanout, setup).elapsed_ns > usual + usual / 10, "{cost}");
     }
+}
+
+#[test]
+fn a_backend_with_higher_prices_is_slower() {
+    let time = |raise: fn(&mut gmp_bench::sim::Prices)| {
+        let mut setup = on(8);
+        raise(&mut setup.prices);
+        simulate(Workload::ForkJoin, setup).elapsed_ns
+    };
+    let dear =
+        [time(|it| it.push = 20_000), time(|it| it.pop = 20_000), time(|it| it.steal = 5_000_000)];
+    let usual = time(|_| {});
+    assert!(dear.iter().all(|&time| time > usual + usual / 10), "{dear:?} against {usual}");
 }

@@ -51,8 +51,8 @@ pub trait Owner<T> {
     /// Takes the oldest item, whatever the discipline. `None` means the same as for `pop`.
     fn pop_oldest(&mut self) -> Option<T>;
 
-    /// Appends the oldest half of the items, rounded up, to `overflow`, oldest first. The scheduler
-    /// calls this after a failed `push`. Go: `runqputslow`.
+    /// Appends some of the oldest items to `overflow`, oldest first. Half is usual, and any number will
+    /// do. The scheduler calls this after a failed `push`. Go: `runqputslow`.
     fn shed_half(&mut self, overflow: &mut Vec<T>);
 
     /// How many items are queued. Thieves may have taken some by the time it returns.
@@ -69,13 +69,13 @@ pub trait Stealer<T> {
     /// The owner handle of the same backend.
     type Owner;
 
-    /// Takes the oldest half of the items, rounded up. The newest of those is returned, and the
-    /// others join `thief`'s queue in order. It takes fewer if `thief` lacks the room, or if it
-    /// loses a race part of the way through. Go: `runqsteal`.
+    /// Takes one or more of the oldest items. Half is usual, and any number will do. One of those is
+    /// returned, and the others join `thief`'s queue in order. Go: `runqsteal`.
     fn steal_half(&self, thief: &mut Self::Owner) -> Steal<T>;
 
     /// How many items are queued, as an estimate. It must not be zero if an item was pushed before
-    /// the call and is still queued after it: the scheduler parks threads on that answer.
+    /// the call and is still queued after it: the scheduler parks threads on that answer. It must
+    /// come to zero once the queue is empty and left alone.
     ///
     /// Sysmon calls it too. If it allocates, or waits for a lock that other code takes, preemption
     /// can stop for a second at a time, while a suspended thread holds that lock.
@@ -97,7 +97,7 @@ pub enum Steal<T> {
     Retry,
     /// Items were taken.
     Taken {
-        /// The newest of them, for the thief to run now.
+        /// One of them, for the thief to run now.
         item: T,
         /// How many were taken, `item` included.
         count: usize,

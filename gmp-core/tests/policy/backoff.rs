@@ -1,9 +1,10 @@
 //! How soon a thief comes back.
 
 use gmp_core::{Nanos, Next};
+use gmp_queues::on_backends;
 
 use crate::host::{Backend, task};
-use crate::rig::{Rig, Worker, on_backends};
+use crate::rig::{Rig, Worker};
 
 on_backends! {
     all: []

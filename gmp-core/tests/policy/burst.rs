@@ -2,10 +2,11 @@
 
 use gmp_core::tuning::{HOG_MEMORY, LONGEST_BACKLOG_WAIT};
 use gmp_core::{Arrival, Next, ProcWait, Sysmon, WithoutProc};
+use gmp_queues::on_backends;
 
 use crate::MS;
 use crate::host::{Backend, task};
-use crate::rig::{Rig, Worker, on_backends};
+use crate::rig::{Rig, Worker};
 
 on_backends! {
     all: [

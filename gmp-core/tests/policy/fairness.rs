@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 
 use gmp_core::{Next, ProcWait, Status, Sysmon};
+use gmp_queues::on_backends;
 
 use crate::MS;
 use crate::host::{Backend, task};
-use crate::rig::{Rig, Worker, on_backends};
+use crate::rig::{Rig, Worker};
 
 on_backends! {
     all: [

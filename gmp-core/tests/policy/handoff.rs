@@ -1,9 +1,10 @@
 //! A P leaves a blocked M, and that M gets one back.
 
 use gmp_core::{ProcWait, Sysmon};
+use gmp_queues::on_backends;
 
 use crate::host::{Backend, SLEEPER};
-use crate::rig::{Rig, on_backends};
+use crate::rig::Rig;
 
 on_backends! {
     all: [

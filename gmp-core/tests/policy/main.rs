@@ -7,12 +7,14 @@ mod burst;
 mod cpu_cap;
 mod fairness;
 mod handoff;
+#[path = "../../../gmp-queues/src/models/policy/host.rs"]
 mod host;
 mod new_machine;
 mod order;
 mod parking;
 mod priority;
 mod resize;
+#[path = "../../../gmp-queues/src/models/policy/rig.rs"]
 mod rig;
 mod signals;
 mod sysmon;

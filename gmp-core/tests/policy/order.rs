@@ -4,10 +4,11 @@ use std::sync::Barrier;
 use std::thread;
 
 use gmp_core::{Cause, Event, Next};
+use gmp_queues::on_backends;
 use gmp_queues::{FifoRing, Lifo};
 
 use crate::host::{Backend, task};
-use crate::rig::{Rig, on_backends};
+use crate::rig::Rig;
 
 on_backends! {
     all: [the_search_goes_local_global_network]

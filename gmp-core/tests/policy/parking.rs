@@ -1,10 +1,11 @@
 //! Spinning, parking, the watcher and the poller.
 
 use gmp_core::{Arrival, Config, NEVER, Next, WithoutProc};
+use gmp_queues::on_backends;
 
 use crate::MS;
 use crate::host::{Backend, SLEEPER, task};
-use crate::rig::{Rig, on_backends};
+use crate::rig::Rig;
 
 on_backends! {
     all: [

@@ -1,10 +1,11 @@
 //! The order of High, Normal and Low Gs, and their shares of a busy P.
 
 use gmp_core::{Next, Priority, ProcWait};
+use gmp_queues::on_backends;
 
 use crate::MS;
 use crate::host::{Backend, HIGH, LOW, task};
-use crate::rig::{Rig, on_backends};
+use crate::rig::Rig;
 
 on_backends! {
     all: [

@@ -1,10 +1,11 @@
 //! Changing the number of Ps.
 
 use gmp_core::{Config, Event, NEVER, Next, Preemption, Status, Sysmon, WithoutProc};
+use gmp_queues::on_backends;
 
 use crate::MS;
 use crate::host::{Backend, SLEEPER, task};
-use crate::rig::{Rig, on_backends};
+use crate::rig::Rig;
 
 on_backends! {
     all: [

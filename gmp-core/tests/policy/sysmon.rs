@@ -2,10 +2,11 @@
 
 use gmp_core::Preemption::{self, Adaptive, Detach, Off, Suspend};
 use gmp_core::{Arrival, Event, NEVER, ProcWait, Status, Sysmon, WithoutProc};
+use gmp_queues::on_backends;
 
 use crate::MS;
 use crate::host::{Backend, SLEEPER, TestMachine, task};
-use crate::rig::{Rig, Worker, on_backends};
+use crate::rig::{Rig, Worker};
 
 on_backends! {
     all: [

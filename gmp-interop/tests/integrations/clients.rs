@@ -7,6 +7,7 @@ use gmp_runtime::net::UnixListener;
 use gmp_runtime::{Ctx, Runtime, http};
 
 #[test]
+#[ignore = "it needs curl, which `.ci/run clients` installs"]
 fn curl_is_served_over_both_protocols_on_our_threads() {
     on_every_site(
         |server| server,
@@ -20,6 +21,7 @@ fn curl_is_served_over_both_protocols_on_our_threads() {
 }
 
 #[test]
+#[ignore = "it needs curl, which `.ci/run clients` installs"]
 fn curl_is_served_over_tls_after_others_failed_or_stalled_their_handshakes() {
     on_a_tls_site(
         |server| server,
@@ -37,6 +39,7 @@ fn curl_is_served_over_tls_after_others_failed_or_stalled_their_handshakes() {
 }
 
 #[test]
+#[ignore = "it needs curl, which `.ci/run clients` installs"]
 fn a_large_body_comes_back_whole() {
     on_a_site(
         |server| server,
@@ -54,6 +57,7 @@ fn a_large_body_comes_back_whole() {
 }
 
 #[test]
+#[ignore = "it needs curl, which `.ci/run clients` installs"]
 fn curl_is_served_on_a_unix_socket() {
     on_a_runtime(|rt| {
         let (directory, stop) = (tempfile::tempdir().unwrap(), Ctx::root());
@@ -67,6 +71,7 @@ fn curl_is_served_on_a_unix_socket() {
 }
 
 #[test]
+#[ignore = "it needs wrk, which `.ci/run clients` installs"]
 fn wrk_meets_no_error() {
     on_a_site(
         |server| server,

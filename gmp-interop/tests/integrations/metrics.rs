@@ -39,7 +39,7 @@ fn the_page_has_the_runtimes_figures() {
 }
 
 #[test]
-#[ignore = "it needs promtool, which `.ci/run prometheus` installs"]
+#[ignore = "it needs promtool, which `.ci/run clients` installs"]
 fn promtool_accepts_the_page() {
     let accepts = |page: &str| {
         let mut check = Command::new("promtool");

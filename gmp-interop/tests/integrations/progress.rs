@@ -177,6 +177,7 @@ fn progress_that_is_too_slow_to_make_the_socket_writable_still_counts() {
 }
 
 #[test]
+#[ignore = "it needs curl, which `.ci/run clients` installs"]
 fn a_slow_http2_download_is_not_cut_off_by_the_ping_behind_it() {
     on_a_large_site(
         |server| server.header_timeout(Duration::from_millis(500)).stall_timeout(PATIENT),

@@ -45,6 +45,7 @@ fn shutdown_finishes_requests_in_flight_and_closes_the_rest() {
 }
 
 #[test]
+#[ignore = "it needs curl, which `.ci/run clients` installs"]
 fn shutdown_waits_for_a_handler_whose_http2_client_has_gone() {
     on_a_runtime(|rt| {
         let gate = Gate::default();
@@ -82,6 +83,7 @@ fn shutdown_closes_the_listener_before_it_waits() {
 }
 
 #[test]
+#[ignore = "it needs curl, which `.ci/run clients` installs"]
 fn shutdown_finishes_requests_over_tls() {
     on_a_tls_site(
         |server| server.header_timeout(Duration::MAX).shutdown_grace(Duration::from_secs(20)),

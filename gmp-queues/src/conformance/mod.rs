@@ -1,6 +1,9 @@
 //! The checks that every backend must pass. Each is a function that panics on failure, and
 //! [`conformance_tests!`](crate::conformance_tests) makes a test of each.
 //!
+//! It asks only for what the scheduler needs: a steal may take any number of the oldest items, and
+//! `shed_half` any number or none.
+//!
 //! A backend must implement [`RunQueue<Item>`]. The suite finds its capacity by filling it, and
 //! takes a queue that accepts 4,096 items to be unbounded.
 
@@ -16,6 +19,7 @@ use self::item::Ledger;
 pub use self::model::agrees_with_a_sequential_model;
 pub use self::sequential::{
     drains_in_order, drops_leftovers_with_the_last_handle, steals_the_oldest_half,
+    steals_the_oldest_items,
 };
 pub use self::threaded::{
     never_looks_empty_while_holding_an_item, peers_take_each_item_once, thieves_take_each_item_once,
@@ -46,8 +50,28 @@ macro_rules! conformance_tests {
             drops_leftovers_with_the_last_handle
             never_looks_empty_while_holding_an_item
             peers_take_each_item_once
-            steals_the_oldest_half
+            steals_the_oldest_items
             thieves_take_each_item_once
+        }
+    };
+}
+
+/// Declares one `#[test]` that runs gmp's loom models on a backend, and writes their report to
+/// `target/loom-report`. The backend must take its atomics from [`sync`](crate::sync).
+///
+/// ```
+/// // In tests/loom.rs. Run it with: RUSTFLAGS="--cfg gmp_loom" cargo test --release --test loom
+/// gmp_queues::loom_tests!(gmp_queues::FifoRing);
+/// ```
+#[cfg(not(gmp_loom))]
+#[macro_export]
+macro_rules! loom_tests {
+    ($backend:ty) => {
+        #[test]
+        #[ignore = "needs RUSTFLAGS=\"--cfg gmp_loom\""]
+        fn loom_models() {
+            let name = <$backend as $crate::RunQueue<$crate::conformance::Item>>::NAME;
+            panic!("nothing of `{name}` was checked: build with RUSTFLAGS=\"--cfg gmp_loom\"");
         }
     };
 }

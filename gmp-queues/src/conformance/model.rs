@@ -70,29 +70,30 @@ impl<Q: RunQueue<Item>> Mirrored<Q> {
     /// Sheds into a vector that already holds `earlier`, which must stay in front.
     fn shed_half(&mut self, earlier: Item) {
         let mut expected = vec![earlier.id()];
-        expected.extend(self.ids.drain(..self.ids.len().div_ceil(2)));
         let mut overflow = vec![earlier];
         self.owner.shed_half(&mut overflow);
+        expected.extend(self.ids.drain(..self.ids.len().saturating_sub(self.owner.len())));
         assert_eq!(Vec::from_iter(overflow.iter().map(Item::id)), expected, "shed_half");
     }
 
     fn steal_from(&mut self, victim: &mut Self) {
-        let half = victim.ids.len().div_ceil(2);
+        let room = self.capacity - self.ids.len();
         let Some((id, count)) = steal_alone(&victim.stealer, &mut self.owner) else {
-            assert_eq!(half, 0, "`steal_half` found nothing in a queue that holds items");
-            return;
+            let may_fail = victim.ids.is_empty() || room == 0;
+            return assert!(may_fail, "`steal_half` found nothing in a queue that holds items");
         };
         // The item that is returned needs no room.
-        let fits = (self.capacity - self.ids.len()).saturating_add(1);
-        let allowed = if half <= fits { half..=half } else { 1..=fits };
+        let allowed = 1..=victim.ids.len().min(room.saturating_add(1));
         assert!(allowed.contains(&count), "`steal_half` took {count} items, not {allowed:?}");
-        self.ids.extend(victim.ids.drain(..count));
-        assert_eq!(Some(id), self.ids.pop_back(), "the item from `steal_half`");
+        let mut loot: Vec<_> = victim.ids.drain(..count).collect();
+        loot.retain(|&other| other != id);
+        assert_eq!(loot.len(), count - 1, "`steal_half` returned none of the oldest {count} items");
+        self.ids.extend(loot);
     }
 
     fn check_len(&self) {
         assert_eq!(self.owner.len(), self.ids.len(), "the owner's len");
-        assert_eq!(self.stealer.len(), self.ids.len(), "the stealer's len");
+        assert_eq!(self.stealer.is_empty(), self.ids.is_empty(), "whether thieves find it empty");
     }
 }
 

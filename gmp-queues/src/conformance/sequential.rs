@@ -12,19 +12,24 @@ fn for_each_length<Q: RunQueue<Item>>(scenario: impl Fn(usize, Q::Owner, Q::Stea
         let mut ledger = Ledger::new(len);
         let (mut owner, stealer) = Q::queue();
         fill(&mut owner, &mut ledger, len);
-        assert_eq!((owner.len(), stealer.len()), (len, len), "length after {len} pushes");
+        assert_eq!(owner.len(), len, "the owner's len after {len} pushes");
+        assert_eq!(stealer.is_empty(), len == 0, "whether thieves find {len} items empty");
         scenario(len, owner, stealer);
     }
 }
 
 /// Pops until the queue is empty, and checks that it held `oldest_first`.
-fn expect_drain<Q: RunQueue<Item>>(owner: &mut Q::Owner, oldest_first: std::ops::Range<usize>) {
+fn expect_drain<Q: RunQueue<Item>>(
+    owner: &mut Q::Owner,
+    oldest_first: impl Iterator<Item = usize>,
+) {
+    let oldest_first = Vec::from_iter(oldest_first);
     let popped = iter::from_fn(|| owner.pop()).take(oldest_first.len() + 1);
     let mut ids: Vec<_> = popped.map(|item| item.id()).collect();
     if Q::DISCIPLINE == Discipline::Lifo {
         ids.reverse();
     }
-    assert_eq!(ids, Vec::from_iter(oldest_first), "wrong items or order for {:?}", Q::DISCIPLINE);
+    assert_eq!(ids, oldest_first, "wrong items or order for {:?}", Q::DISCIPLINE);
     assert!(owner.is_empty(), "not empty after it was drained");
 }
 
@@ -41,7 +46,22 @@ pub fn drains_in_order<Q: RunQueue<Item>>() {
     });
 }
 
-/// At every length up to 256, a thief gets the oldest half, rounded up, and runs the newest of it.
+/// At every length up to 256, a thief gets one or more of the oldest items. It is handed one of those, and
+/// the others join its queue in order.
+pub fn steals_the_oldest_items<Q: RunQueue<Item>>() {
+    for_each_length::<Q>(|len, mut owner, stealer| {
+        let (mut thief, _thief_stealer) = Q::queue();
+        let Some((id, count)) = steal_alone(&stealer, &mut thief) else {
+            return assert_eq!(len, 0, "a thief got nothing from a queue that holds items");
+        };
+        assert!(id < count && count <= len, "a thief got item {id} as one of the oldest {count}");
+        expect_drain::<Q>(&mut thief, (0..count).filter(|&other| other != id));
+        expect_drain::<Q>(&mut owner, count..len);
+    });
+}
+
+/// At every length up to 256, a thief gets the oldest half, rounded up, and runs the newest of it. The
+/// built-in backends promise this. The scheduler does not need it, so it is not part of the suite.
 pub fn steals_the_oldest_half<Q: RunQueue<Item>>() {
     for_each_length::<Q>(|len, mut owner, stealer| {
         let (mut thief, _thief_stealer) = Q::queue();

@@ -64,13 +64,13 @@ fn rob<Q: RunQueue<Item>>(victim: &Q::Stealer, ballast: usize, done: &AtomicBool
     let (mut thief, _stealer) = Q::queue();
     fill(&mut thief, &mut ledger, ballast);
     while !done.load(Acquire) {
-        let Steal::Taken { item, count } = victim.steal_half(&mut thief) else {
+        let Steal::Taken { count, .. } = victim.steal_half(&mut thief) else {
             thread::yield_now();
             continue;
         };
         assert_eq!(thief.len(), ballast + count - 1, "the thief's length after taking {count}");
         let queued = iter::from_fn(|| thief.pop_oldest()).take(count - 1);
-        let ids: Vec<_> = queued.chain([item]).map(|item| item.id()).collect();
+        let ids: Vec<_> = queued.map(|item| item.id()).collect();
         assert!(ballast > 0 || ids.is_sorted(), "stolen out of order: {ids:?}");
     }
 }

@@ -7,10 +7,16 @@
 
 mod global;
 mod growth;
-#[path = "../loom_harness/mod.rs"]
+#[path = "../../src/models/harness.rs"]
 mod harness;
 mod limits;
-mod overflow;
-mod rig;
+#[path = "../../src/models/queue/mod.rs"]
+mod queue;
+mod reuse;
 mod slot;
-mod steal;
+
+use gmp_queues::on_backends;
+use queue::rig;
+
+/// The built-in backends promise to take half, which the scheduler does not need.
+const IS_BUILT_IN: bool = true;

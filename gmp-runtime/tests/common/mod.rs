@@ -6,7 +6,7 @@ pub mod allocations;
 pub mod probes;
 pub mod waiters;
 
-use gmp_runtime::{Builder, Handle, JoinHandle, Runtime, queues};
+use gmp_runtime::{Builder, Handle, JoinHandle, Runtime};
 use std::io::Write;
 use std::process::{self, Command, Output};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -27,13 +27,8 @@ pub const fn fewer(count: usize) -> usize {
 }
 
 /// A builder for each backend, with its name.
-pub fn backends() -> [(&'static str, Builder); 4] {
-    [
-        ("fifo-ring", Runtime::builder().queue::<queues::FifoRing>()),
-        ("lifo", Runtime::builder().queue::<queues::Lifo>()),
-        ("chase-lev", Runtime::builder().queue::<queues::ChaseLev>()),
-        ("global-only", Runtime::builder().queue::<queues::GlobalOnly>()),
-    ]
+pub fn backends() -> [(&'static str, Builder); gmp_queues::backend_names!().len()] {
+    gmp_queues::each_backend!(Q => Runtime::builder().queue::<Q>())
 }
 
 /// All of them, except that under emulation the tests share them out, one each, to save time.

@@ -12,7 +12,7 @@ mod claim;
 #[allow(dead_code, unused_imports, reason = "the models use a part")]
 #[path = "../../src/context/mod.rs"]
 mod context;
-#[path = "../../../gmp-queues/tests/loom_harness/mod.rs"]
+#[path = "../../../gmp-queues/src/models/harness.rs"]
 mod harness;
 #[path = "../loom_stand_ins/sys.rs"]
 mod sys;

@@ -14,7 +14,7 @@ mod context;
 #[allow(dead_code, unused_imports, reason = "the models use a part")]
 #[path = "../../src/g/mod.rs"]
 mod g;
-#[path = "../../../gmp-queues/tests/loom_harness/mod.rs"]
+#[path = "../../../gmp-queues/src/models/harness.rs"]
 mod harness;
 mod rig;
 #[allow(

@@ -5,7 +5,7 @@
 
 #![cfg(gmp_loom)]
 
-#[path = "../../../gmp-queues/tests/loom_harness/mod.rs"]
+#[path = "../../../gmp-queues/src/models/harness.rs"]
 mod harness;
 
 #[path = "../../src/sync/raw/counter.rs"]

@@ -8,7 +8,7 @@
 #[allow(dead_code, unused_imports, reason = "the models use a part")]
 #[path = "../../src/context/mod.rs"]
 mod context;
-#[path = "../../../gmp-queues/tests/loom_harness/mod.rs"]
+#[path = "../../../gmp-queues/src/models/harness.rs"]
 mod harness;
 #[allow(dead_code, reason = "the models use a part")]
 mod sys;

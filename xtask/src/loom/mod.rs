@@ -1,36 +1,41 @@
-//! `cargo xtask loom`: the model checks, their report and their mutants.
+//! `cargo xtask loom`: the model checks and their mutants. `gmp-loom-report` runs the models.
 
-mod check;
-mod model;
 mod mutants;
-mod publish;
-mod setting;
 mod suites;
 #[cfg(test)]
 mod tests;
 
 use std::num::NonZero;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc;
-use std::thread;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 use clap::builder::PossibleValuesParser;
+use gmp_loom_report::options::Options;
+use gmp_loom_report::publish::{self, Publisher, REPORTS};
+use gmp_loom_report::setting::{self, Setting};
+use gmp_loom_report::{check, model, verify};
 use xshell::Shell;
 
-use self::model::{BACKENDS, Model};
-use self::publish::Publisher;
-use self::setting::Setting;
-
-/// Where the reports go, in Cargo's target directory.
-const REPORTS: &str = "loom-report";
+use crate::own::Own;
 
 #[derive(clap::Args, Default)]
-pub struct Options {
+pub struct Args {
     /// Run only the models of this backend
-    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(BACKENDS))]
+    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(crate::backends()))]
     backend: Option<String>,
+
+    /// Run the models on a backend of your own: its crate's folder, and its type
+    #[arg(long, value_name = "PATH=TYPE", conflicts_with_all = ["backend", "mutants"])]
+    own: Option<Own>,
+
+    /// Run nothing, and fail unless this report shows that every model finished at this commit
+    #[arg(long, value_name = "REPORT")]
+    #[arg(conflicts_with_all = ["backend", "own", "deep", "mutants", "filter"])]
+    verify: Option<PathBuf>,
+
+    /// The commit to verify against [default: that of the current directory]
+    #[arg(long, value_name = "HASH", requires = "verify")]
+    commit: Option<String>,
 
     /// Allow one more preemption in every model that has a bound
     #[arg(long)]
@@ -56,45 +61,11 @@ pub struct Options {
     filter: Option<String>,
 }
 
-impl Options {
-    fn selects(&self, model: &Model) -> bool {
-        self.backend.as_deref().is_none_or(|backend| model.backend == Some(backend))
-            && self.filter.as_ref().is_none_or(|filter| model.name.contains(filter))
-    }
-
-    fn select(&self, mut models: Vec<Model>) -> Result<Vec<Model>> {
-        let known = models.len();
-        models.retain(|model| self.selects(model));
-        ensure!(!models.is_empty(), "no model ran: the filters match none of the {known}");
-        Ok(models)
-    }
-
-    fn timeout(&self) -> Duration {
-        Duration::from_secs(self.timeout.map_or(if self.deep { 7200 } else { 600 }, NonZero::get))
-    }
-
-    /// Does `work` on each of `items` in parallel, and passes on each result with its item's index.
-    fn for_each<T: Sync, R: Send>(
-        &self,
-        items: &[T],
-        work: impl Fn(&T) -> Result<R> + Sync,
-        mut receive: impl FnMut(usize, R) -> Result<()>,
-    ) -> Result<()> {
-        let jobs = self.jobs.or(thread::available_parallelism().ok()).map_or(1, NonZero::get);
-        let (next, work) = (&AtomicUsize::new(0), &work);
-        thread::scope(|scope| {
-            let (sender, results) = mpsc::channel();
-            for sender in vec![sender; jobs.min(items.len())] {
-                scope.spawn(move || {
-                    loop {
-                        let index = next.fetch_add(1, Ordering::Relaxed);
-                        let Some(item) = items.get(index) else { return };
-                        let Ok(()) = sender.send((index, work(item))) else { return };
-                    }
-                });
-            }
-            results.into_iter().try_for_each(|(index, result)| receive(index, result?))
-        })
+impl Args {
+    fn options(&self) -> Options {
+        let Self { deep, jobs, timeout, .. } = *self;
+        let [backend, file, filter] = [&self.backend, &self.file, &self.filter].map(Clone::clone);
+        Options { backend, deep, file, jobs, timeout, filter, ..Options::default() }
     }
 }
 
@@ -106,14 +77,31 @@ pub fn clippy(sh: &Shell) -> Result<()> {
     suites::clippy(sh, &target.join("loom"))
 }
 
-pub fn run(sh: &Shell, options: &Options) -> Result<()> {
-    let target = crate::target_directory(sh)?;
-    let name = if options.mutants { "mutants" } else { "report" };
+pub fn run(sh: &Shell, args: &Args) -> Result<()> {
+    if let Some(path) = &args.verify {
+        return verify::verify(path, args.commit.as_deref()).map(|summary| println!("{summary}"));
+    }
+    let (target, options) = (crate::target_directory(sh)?, &args.options());
+    if let Some(own) = &args.own {
+        return run_own(sh, own, args.options(), &target);
+    }
+    let name = if args.mutants { "mutants" } else { "report" };
     let publisher = Publisher::replacing(&target.join(REPORTS), name)?;
     let setting = Setting::observe(sh, options)?;
-    if options.mutants {
+    if args.mutants {
         mutants::run(sh, options, setting, &publisher, &target.join("loom-mutants"))
     } else {
         check::run(options, setting, &publisher, || suites::build(sh, &target.join("loom")))
     }
+}
+
+/// Runs the test that a user would declare with `loom_tests!`.
+fn run_own(sh: &Shell, own: &Own, options: Options, target: &Path) -> Result<()> {
+    let workspace = own.workspace(sh)?;
+    let reports = target.join(REPORTS);
+    Publisher::replacing(&reports, &workspace.backend)?;
+    let options = Options { source: Some(own.folder()), reports: Some(reports), ..options };
+    let test = suites::test_own(&workspace.sh, &target.join("loom"));
+    let test = test.env(gmp_loom_report::own::OPTIONS, serde_json::to_string(&options)?);
+    test.run().ok().with_context(|| format!("`{}` did not pass the models", workspace.backend))
 }

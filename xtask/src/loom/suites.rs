@@ -1,36 +1,52 @@
 //! Building the suites of models, and finding out what they hold.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
+use gmp_loom_report::properties::Properties;
 use serde::Deserialize;
-use syn::visit::Visit;
 use xshell::{Cmd, Shell, cmd};
 
 use super::model::Model;
 use crate::LIBRARIES;
+use crate::own::PACKAGE;
 
 /// The first cfg switches our crates to loom and the second crossbeam-epoch. Models are optimised,
 /// for speed, but keep their assertions.
 const RUSTFLAGS: &str = "--cfg gmp_loom --cfg crossbeam_loom -C debug-assertions";
 
 /// A suite is any test target of these packages whose name starts with `loom`.
-const SUITES: [&str; 8] =
-    ["-p", "gmp-core", "-p", "gmp-queues", "-p", "gmp-runtime", "--test", "loom*"];
+const SUITES: [&str; 9] =
+    ["--locked", "-p", "gmp-core", "-p", "gmp-queues", "-p", "gmp-runtime", "--test", "loom*"];
+
+/// The models that run on any backend, which suites include by path.
+const SHARED_MODELS: [&str; 2] = ["gmp-queues/src/models/policy", "gmp-queues/src/models/queue"];
 
 /// A model spends its time inside loom, so our own crates are built quickly instead.
 const QUICK_BUILD: [&str; 3] = ["opt-level=1", "debug=false", "incremental=true"];
 
 pub fn clippy(sh: &Shell, directory: &Path) -> Result<()> {
-    Ok(cargo(sh, "clippy", directory).args(["--", "-D", "warnings"]).run()?)
+    let clippy = cargo(sh, "clippy", directory).args(SUITES).arg("--lib");
+    Ok(clippy.args(["--features", "gmp-queues/conformance", "--", "-D", "warnings"]).run()?)
+}
+
+/// The command that runs the models in the workspace of a user's backend.
+pub fn test_own<'a>(sh: &'a Shell, directory: &Path) -> Cmd<'a> {
+    let test = cargo(sh, "test", directory).args(quick_build(&["gmp-core", "gmp-queues", PACKAGE]));
+    test.args(["--release", "--package", PACKAGE, "--test", "loom", "--", "--nocapture"])
+}
+
+fn quick_build(packages: &[&str]) -> Vec<String> {
+    let settings = packages.iter().flat_map(|package| {
+        QUICK_BUILD.map(|setting| format!("--config=profile.release.package.{package}.{setting}"))
+    });
+    settings.collect()
 }
 
 /// A Cargo command with loom switched on. It needs a target directory of its own, since other flags
 /// would make Cargo rebuild everything.
 fn cargo<'a>(sh: &'a Shell, subcommand: &str, directory: &Path) -> Cmd<'a> {
-    let suites = SUITES;
-    cmd!(sh, "cargo {subcommand} --locked {suites...} --target-dir {directory}")
+    cmd!(sh, "cargo {subcommand} --target-dir {directory}")
         .quiet()
         .env("RUSTFLAGS", RUSTFLAGS)
         // It would take the place of `RUSTFLAGS`.
@@ -51,12 +67,10 @@ struct Target {
 
 /// Builds the suites of the current directory's workspace in `directory`, and lists their models.
 pub fn build(sh: &Shell, directory: &Path) -> Result<Vec<Model>> {
-    let profile = LIBRARIES.iter().flat_map(|package| {
-        QUICK_BUILD.map(|setting| format!("--config=profile.release.package.{package}.{setting}"))
-    });
     let messages = cargo(sh, "test", directory)
+        .args(SUITES)
         .args(["--release", "--no-run", "--message-format", "json-render-diagnostics"])
-        .args(profile)
+        .args(quick_build(&LIBRARIES))
         .read()
         .context("the models did not build")?;
     let mut models = Vec::new();
@@ -70,9 +84,12 @@ pub fn build(sh: &Shell, directory: &Path) -> Result<Vec<Model>> {
 
 fn list(sh: &Shell, Artifact { executable, target }: &Artifact) -> Result<Vec<Model>> {
     let mut properties = Properties::default();
-    for file in sh.read_dir(target.src_path.parent().context("its source has no directory")?)? {
-        if file.extension().is_some_and(|extension| extension == "rs") {
-            properties.read(&sh.read_file(file)?)?;
+    let own = target.src_path.parent().context("its source has no directory")?;
+    for folder in SHARED_MODELS.map(Path::new).into_iter().chain([own]) {
+        for file in sh.read_dir(folder)? {
+            if file.extension().is_some_and(|extension| extension == "rs") {
+                properties.read(&sh.read_file(file)?);
+            }
         }
     }
     let listing = cmd!(sh, "{executable} --list --format terse").quiet().read()?;
@@ -80,48 +97,20 @@ fn list(sh: &Shell, Artifact { executable, target }: &Artifact) -> Result<Vec<Mo
     // A shipped file that a suite includes brings its unit tests along.
     let models = tests
         .filter(|test| !test.split("::").any(|module| module == "tests"))
-        .map(|test| Ok(Model::new(executable, &target.name, test, properties.of(test)?)))
+        .map(|test| Ok(model(executable, &target.name, test, properties.of(test)?)))
         .collect::<Result<Vec<_>>>()?;
     ensure!(!models.is_empty(), "it holds no models");
     Ok(models)
 }
 
-/// The first paragraph of each function's doc comment, by the function's name.
-#[derive(Default)]
-pub struct Properties(BTreeMap<String, Vec<String>>);
-
-impl Properties {
-    pub fn read(&mut self, source: &str) -> Result<()> {
-        self.visit_file(&syn::parse_file(source)?);
-        Ok(())
-    }
-
-    pub fn of(&self, test: &str) -> Result<&str> {
-        let function = test.rsplit("::").next().unwrap_or(test);
-        match self.0.get(function).map(Vec::as_slice) {
-            Some([property]) => Ok(property),
-            Some(_) => {
-                bail!("several functions are named `{function}`, so its property is unclear")
-            }
-            None => bail!("model `{function}` needs a doc comment that states its property"),
-        }
-    }
-}
-
-impl Visit<'_> for Properties {
-    fn visit_item_fn(&mut self, function: &syn::ItemFn) {
-        let lines = function.attrs.iter().filter_map(doc_line);
-        let paragraph: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-        if !paragraph.is_empty() {
-            self.0.entry(function.sig.ident.to_string()).or_default().push(paragraph.join(" "));
-        }
-    }
-}
-
-fn doc_line(attribute: &syn::Attribute) -> Option<String> {
-    let doc = attribute.meta.require_name_value().ok().filter(|it| it.path.is_ident("doc"))?;
-    let syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }) = &doc.value else {
-        return None;
-    };
-    Some(text.value().trim().to_owned())
+/// A backend's models have its name, in snake case, as a module in their path.
+pub fn model(executable: &Path, suite: &str, test: &str, property: &str) -> Model {
+    let is_in = |backend: &&str| test.split("::").any(|at| at == backend.replace('-', "_"));
+    Model::new(
+        &format!("{suite}::{test}"),
+        crate::backends().find(is_in),
+        property,
+        executable,
+        test,
+    )
 }

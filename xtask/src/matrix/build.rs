@@ -26,14 +26,15 @@ pub struct Built {
     pub directory: PathBuf,
 }
 
-/// A peer that cannot be built is left out with a note. gmp's own programs have to build.
-pub fn programs(sh: &Shell, plan: &Plan<'_>) -> Result<Built> {
+/// A peer that cannot be built is left out with a note, as is the drop-in, which fetches tokio. The programs that have gmp's backends have to build,
+/// which they do in the workspace of `ours`.
+pub fn programs(sh: &Shell, ours: &Shell, plan: &Plan<'_>) -> Result<Built> {
     let programs: BTreeMap<&str, &Program> = (plan.rows.iter())
         .flat_map(|planned| &planned.contenders)
         .map(|contender| (contender.program.name.as_str(), contender.program))
         .collect();
     let directory = crate::target_directory(sh)?.join("bench-matrix");
-    let simulation = plan.simulates.then(|| Simulation::curves(sh, &directory)).transpose()?;
+    let simulation = plan.simulates.then(|| Simulation::curves(ours, &directory)).transpose()?;
     let mut built =
         Built { executables: Executables::new(), simulation, notes: Vec::new(), directory };
     let loads: BTreeSet<_> = plan.rows.iter().filter_map(|it| it.row.load.as_ref()).collect();
@@ -44,13 +45,17 @@ pub fn programs(sh: &Shell, plan: &Plan<'_>) -> Result<Built> {
     for (name, program) in programs {
         eprintln!("Building sample-{name}");
         let executable = match program.language {
-            Language::Rust => build_rust(sh, name, &program.features, program.cfg.as_deref()),
+            Language::Rust => {
+                let sh = if program.gmp_backends { ours } else { sh };
+                let name = program.executable.as_deref().unwrap_or(name);
+                build_rust(sh, name, &program.features, program.cfg.as_deref())
+            }
             Language::DropIn => crate::tokio::build_sample(sh),
             Language::Go => build_go(sh, &built.directory),
         };
         match executable {
             Ok(path) => drop(built.executables.insert(name.to_owned(), path)),
-            Err(error) if program.peer => {
+            Err(error) if !program.gmp_backends => {
                 built.notes.push(format!("{name} is left out: {error:#}"))
             }
             Err(error) => return Err(error.context(format!("cannot build sample-{name}"))),

@@ -81,6 +81,11 @@ pub struct Program {
     /// A peer that is shown for scale, and is never the best peer.
     #[serde(default)]
     pub reference: bool,
+    /// Runs only at 1 proc.
+    #[serde(default)]
+    pub one_proc: bool,
+    /// The program whose executable it shares.
+    pub executable: Option<String>,
     /// Cargo features besides the one of its own name.
     #[serde(default)]
     pub features: Vec<String>,
@@ -91,6 +96,9 @@ pub struct Program {
     /// Each is a line of the table. A program without any is one line, under its own name.
     #[serde(default)]
     pub backends: Vec<String>,
+    /// Its `backends` are the built-in ones, and the user's.
+    #[serde(default)]
+    pub gmp_backends: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
@@ -194,11 +202,24 @@ impl Catalogue {
     }
 
     pub fn parse(text: &str) -> Result<Self> {
-        let catalogue: Self = toml::from_str(text)?;
+        let mut catalogue: Self = toml::from_str(text)?;
+        for (name, is_queued) in crate::backend_names!() {
+            catalogue.add_backend(name, is_queued)?;
+        }
         for row in &catalogue.rows {
             catalogue.check_names(row).with_context(|| format!("in the row `{}`", row.name))?;
         }
         Ok(catalogue)
+    }
+
+    /// One that has no local queue is left out of the rows for queues alone.
+    pub fn add_backend(&mut self, name: &str, is_queued: bool) -> Result<()> {
+        let is_taken = self.contenders().any(|it| it.name() == name);
+        ensure!(!is_taken, "a backend cannot be named `{name}`, since a contender has that name");
+        let ours = self.programs.iter_mut().filter(|it| it.gmp_backends);
+        let takers = ours.filter(|it| is_queued || it.suite == Suite::Runtime);
+        takers.for_each(|program| program.backends.push(name.to_owned()));
+        Ok(())
     }
 
     /// A misspelt name would otherwise switch a target off without a word.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::catalogue::{Better, Goal, Metric, Target};
+use super::interval::Estimate;
 use super::report::{Absence, Cell, Report, RowResult};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,11 +28,13 @@ impl Spread {
     }
 }
 
-/// How many times better one median is than another.
+/// How many times better one contender is than another.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Ratio {
     pub times: f64,
-    /// The two ranges overlap.
+    /// It needs enough pairs of samples. Without one, the ratio is that of the medians.
+    pub interval: Option<[f64; 2]>,
+    /// The interval includes 1. If there is none, the two ranges overlap.
     pub tie: bool,
 }
 
@@ -42,7 +45,12 @@ impl Ratio {
             Better::Lower => theirs.median / ours.median,
             Better::Higher => ours.median / theirs.median,
         };
-        Self { times, tie: ours.min <= theirs.max && theirs.min <= ours.max }
+        Self { times, interval: None, tie: ours.min <= theirs.max && theirs.min <= ours.max }
+    }
+
+    pub fn estimated(estimate: Estimate) -> Self {
+        let interval @ [low, high] = estimate.interval();
+        Self { times: estimate.times(), interval: Some(interval), tie: (low..=high).contains(&1.0) }
     }
 
     /// A tie counts as level, whatever the medians say.
@@ -64,6 +72,40 @@ pub fn decides(report: &Report, result: &RowResult, cell: &Cell) -> bool {
             && lead.is_none_or(|(ratio, _)| ratio.times * OUTCLASSED > 1.0)
     };
     !cell.peer || !cell.reference && result.row.targets.iter().any(may_be_best)
+}
+
+/// A smaller difference between two backends is not worth a change.
+pub const WORTHWHILE: f64 = 1.1;
+
+/// Whether `cell` is part of a comparison whose interval leaves the answer open: that of a target, or of a
+/// backend with the default one.
+pub fn is_undecided(report: &Report, result: &RowResult, cell: &Cell) -> bool {
+    let column = |metric| Column { report, result, metric, procs: cell.procs };
+    let is_open = |ratio: Ratio, goal: f64| {
+        // Two that are as good as level need not be told apart.
+        ratio.interval.is_some_and(|[low, high]| {
+            (low..=high).contains(&goal)
+                && (goal != 1.0 || low * WORTHWHILE < 1.0 || high > WORTHWHILE)
+        })
+    };
+    let in_target = result.row.targets.iter().any(|target| {
+        let Goal::Ratio(goal) = target.goal else { return false };
+        let column = column(&target.metric);
+        let backend = target.backend.as_ref().unwrap_or(&report.default_backend);
+        column.cell(backend).and_then(|ours| column.ratio(ours)).is_some_and(|(ratio, peer)| {
+            [backend, peer].contains(&&*cell.contender) && is_open(ratio, goal)
+        })
+    });
+    let among_backends = |column: Column<'_>| {
+        let default = column.cell(&report.default_backend).filter(|_| !cell.peer)?;
+        let is_default = cell.contender == default.contender;
+        let mut rivals =
+            column.cells().filter(|it| !it.peer && (is_default || it.contender == cell.contender));
+        rivals
+            .any(|it| column.lead(it, default).is_some_and(|ratio| is_open(ratio, 1.0)))
+            .then_some(())
+    };
+    in_target || result.row.main_metric().map(column).and_then(among_backends).is_some()
 }
 
 /// Each value once, in rising order.
@@ -148,8 +190,7 @@ impl<'a> Column<'a> {
     pub fn ratio(self, cell: &Cell) -> Option<(Ratio, &'a str)> {
         let general = self.target(&self.report.default_backend).filter(|it| it.backend.is_none());
         let target = self.target(&cell.contender).or(general);
-        let ours = Spread::of_cell(cell, self.metric)?;
-        let (theirs, name) = self
+        let (_, name) = self
             .cells()
             .filter(|peer| peer.peer && !peer.reference)
             .filter(|peer| target.is_none_or(|target| target.counts(&peer.contender)))
@@ -158,7 +199,22 @@ impl<'a> Column<'a> {
                 Better::Lower => a.median.total_cmp(&b.median),
                 Better::Higher => b.median.total_cmp(&a.median),
             })?;
-        Some((Ratio::between(ours, theirs, self.better()), name))
+        Some((self.lead(cell, self.cell(name)?)?, name))
+    }
+
+    /// How many times better `ours` is than `theirs`, from their pairs of samples.
+    pub fn estimate(self, ours: &Cell, theirs: &Cell) -> Option<Estimate> {
+        match self.better() {
+            Better::Lower => Estimate::of_ratio(theirs, ours, self.metric),
+            Better::Higher => Estimate::of_ratio(ours, theirs, self.metric),
+        }
+    }
+
+    /// The same, or from their medians if the pairs are too few.
+    pub fn lead(self, ours: &Cell, theirs: &Cell) -> Option<Ratio> {
+        let [a, b] = [ours, theirs].map(|cell| Spread::of_cell(cell, self.metric));
+        let of_medians = Ratio::between(a?, b?, self.better());
+        Some(self.estimate(ours, theirs).map_or(of_medians, Ratio::estimated))
     }
 
     /// How many times better `cell` is than the same contender at 1 proc, where a target asks.

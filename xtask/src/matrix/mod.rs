@@ -5,8 +5,10 @@ mod build;
 mod catalogue;
 mod compare;
 mod host;
+mod interval;
 mod page;
 mod plan;
+mod pool;
 mod report;
 mod runner;
 mod sample;
@@ -29,11 +31,12 @@ use baseline::Baseline;
 pub use catalogue::Catalogue;
 use host::Host;
 use plan::{Filters, Plan, SIMULATION};
-use report::{Report, Resumed, Settings};
+use report::{DEFAULT_LIMIT, Report, Resumed, Settings};
 use runner::Sitting;
 
 /// The options that fix how a run is made. A saved run has its own.
-const SETTINGS: [&str; 5] = ["quick", "samples", "backend", "peer", "procs"];
+const SETTINGS: [&str; 8] =
+    ["quick", "samples", "limit", "runs", "own", "backend", "peer", "procs"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,9 +47,22 @@ pub struct Args {
     #[command(flatten)]
     filters: Filters,
 
-    /// Samples for each cell [default: up to 7, or 3 with --quick; fewer in slow cells]
+    /// Samples for each cell [default: as many as the comparisons need, within --limit]
     #[arg(long, value_name = "N")]
     samples: Option<NonZeroU32>,
+
+    /// How long a cell may go on sampling while a comparison is undecided [default: 8, or none with --quick]
+    #[arg(long, value_name = "SECONDS", conflicts_with = "samples")]
+    limit: Option<u32>,
+
+    /// Make this many runs, save each, and pool their samples
+    #[arg(long, value_name = "N", requires = "out", conflicts_with = "build_only")]
+    runs: Option<NonZeroU32>,
+
+    /// Pool saved runs of one commit and machine, and measure nothing
+    #[arg(long, value_name = "FILES", num_args = 2.., requires = "out", conflicts_with_all = SETTINGS)]
+    #[arg(conflicts_with_all = ["workload", "timeout", "build_only", "resume", "show"])]
+    pool: Vec<PathBuf>,
 
     /// How long a sample may take before it counts as hung
     #[arg(long, value_name = "SECONDS", default_value = "60")]
@@ -86,16 +102,34 @@ pub fn run(sh: &Shell, args: &Args) -> Result<()> {
     if let Some(path) = args.out.as_ref().or(args.resume.as_ref()) {
         check_destination(path, args.baseline.as_deref())?;
     }
-    let report = match &args.show {
-        Some(path) => show(path, args.out.as_deref())?,
-        None => match measure(sh, args, baseline.as_ref())? {
+    let out = args.out.as_deref();
+    let report = match (&args.show, args.runs.zip(out)) {
+        (Some(path), _) => show(Report::load(path)?, out)?,
+        _ if !args.pool.is_empty() => {
+            let runs = args.pool.iter().map(|path| Report::load(path));
+            args.pool.iter().try_for_each(|path| check_is_not(out, path, "one of the runs"))?;
+            show(pool::pool(runs.collect::<Result<_>>()?)?, out)?
+        }
+        (None, Some((runs, out))) => {
+            let paths = (1..=runs.get()).map(|number| out.with_extension(format!("{number}.json")));
+            let runs = paths.map(|path| {
+                check_destination(&path, args.baseline.as_deref())?;
+                measure(sh, args, Some(&path), baseline.as_ref())
+            });
+            show(
+                pool::pool(runs.filter_map(Result::transpose).collect::<Result<_>>()?)?,
+                Some(out),
+            )?
+        }
+        (None, None) => match measure(sh, args, out, baseline.as_ref())? {
             Some(report) => report,
             None => return Ok(()),
         },
     };
     baseline.map_or(Ok(()), |baseline| baseline.judge(&report))?;
     let failures = report.failures_of_gmp();
-    ensure!(args.show.is_some() || failures == 0, "gmp crashed or hung in {failures} of the cells");
+    let has_measured = args.show.is_none() && args.pool.is_empty();
+    ensure!(!has_measured || failures == 0, "gmp crashed or hung in {failures} of the cells");
     Ok(())
 }
 
@@ -103,13 +137,17 @@ fn check_destination(path: &Path, baseline: Option<&Path>) -> Result<()> {
     let shown = path.display();
     let is_json = path.extension().is_some_and(|extension| extension == "json");
     ensure!(is_json, "cannot save the run to {shown}: the name has to end in .json");
-    let [ours, theirs] = [Some(path), baseline].map(|path| fs::canonicalize(path?).ok());
-    ensure!(ours.is_none() || ours != theirs, "cannot save the run to {shown}: it is the baseline");
+    baseline.map_or(Ok(()), |baseline| check_is_not(Some(path), baseline, "the baseline"))
+}
+
+fn check_is_not(out: Option<&Path>, input: &Path, what: &str) -> Result<()> {
+    let [ours, theirs] = [out, Some(input)].map(|path| fs::canonicalize(path?).ok());
+    let shown = input.display();
+    ensure!(ours.is_none() || ours != theirs, "cannot save the run to {shown}: it is {what}");
     Ok(())
 }
 
-fn show(path: &Path, out: Option<&Path>) -> Result<Report> {
-    let report = Report::load(path)?;
+fn show(report: Report, out: Option<&Path>) -> Result<Report> {
     print!("{}", table::whole(&report));
     if let Some(out) = out {
         report.save(out)?;
@@ -119,25 +157,34 @@ fn show(path: &Path, out: Option<&Path>) -> Result<Report> {
 }
 
 /// Gives `None` if it was only asked to build.
-fn measure(sh: &Shell, args: &Args, baseline: Option<&Baseline>) -> Result<Option<Report>> {
-    let catalogue = Catalogue::load()?;
+fn measure(
+    sh: &Shell,
+    args: &Args,
+    out: Option<&Path>,
+    baseline: Option<&Baseline>,
+) -> Result<Option<Report>> {
+    let mut catalogue = Catalogue::load()?;
     let host = Host::describe(sh, thread::available_parallelism().map_or(1, NonZeroUsize::get));
     let (mut report, filters) = match &args.resume {
         Some(path) => Report::load(path)?.resume(&host, &catalogue, &args.filters.workload)?,
         None => {
             let samples = args.samples.map(NonZeroU32::get);
-            let settings = Settings { quick: args.quick, samples };
+            let limit = args.limit.or((!args.quick && samples.is_none()).then_some(DEFAULT_LIMIT));
+            let settings = Settings { quick: args.quick, samples, limit };
             let report = Report::new(host.clone(), settings, &catalogue, args.filters.clone());
             (report, args.filters.clone())
         }
     };
+    let own = filters.own.as_ref().map(|own| own.conforming_workspace(sh)).transpose()?;
+    own.iter().try_for_each(|own| catalogue.add_backend(&own.backend, true))?;
+    let ours = own.as_ref().map_or(sh, |own| &own.sh);
     let plan = Plan::new(&catalogue, &filters, if report.settings.quick { 1 } else { host.cpus })?;
     if let Some(baseline) = baseline {
         let rows: Vec<_> = plan.rows.iter().map(|planned| planned.row).collect();
         let caveats = baseline.caveats(&host, report.settings, &rows)?;
         caveats.iter().for_each(|caveat| eprintln!("baseline: {caveat}"));
     }
-    let built = build::programs(sh, &plan)?;
+    let built = build::programs(sh, ours, &plan)?;
     if args.build_only {
         built.executables.values().for_each(|path| println!("{}", path.display()));
         built.notes.iter().for_each(|note| eprintln!("note: {note}"));
@@ -145,7 +192,7 @@ fn measure(sh: &Shell, args: &Args, baseline: Option<&Baseline>) -> Result<Optio
     }
 
     let new_file = || built.directory.join(format!("{}.json", host.started_unix_seconds));
-    let path = args.out.clone().or(args.resume.clone()).unwrap_or_else(new_file);
+    let path = out.map(Path::to_owned).or(args.resume.clone()).unwrap_or_else(new_file);
     let sitting = Sitting {
         executables: &built.executables,
         timeout: Duration::from_secs(args.timeout.get().into()),

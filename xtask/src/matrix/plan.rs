@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::catalogue::{Catalogue, Contender, Row, Suite};
+use crate::own::Own;
 
 /// The most Ps that a gmp runtime can have.
 const MAX_PROCS: i64 = 1024;
@@ -14,7 +15,7 @@ const NO_PEER: &str = "none";
 /// The simulator's curves, which are chosen like a row.
 pub const SIMULATION: &str = "sim";
 
-/// Each takes a list with commas, and may be repeated.
+/// Each but `own` takes a list with commas, and may be repeated.
 #[derive(Clone, Debug, Default, PartialEq, clap::Args, Deserialize, Serialize)]
 pub struct Filters {
     /// Only these rows; `queue` stands for every `queue:...` row, and `sim` for the simulator
@@ -33,6 +34,11 @@ pub struct Filters {
     #[arg(long, value_name = "NUMBERS", value_delimiter = ',')]
     #[arg(value_parser = clap::value_parser!(u16).range(1..=MAX_PROCS))]
     pub procs: Vec<u16>,
+
+    /// Also measure a backend of your own: its crate's folder, and its type
+    #[arg(long, value_name = "PATH=TYPE")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own: Option<Own>,
 }
 
 #[derive(Debug)]

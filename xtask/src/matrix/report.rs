@@ -17,9 +17,15 @@ use super::simulation::Simulation;
 /// Raise this when an older reader would misread a new file.
 const FORMAT_VERSION: u64 = 2;
 
-/// The most samples that a cell takes, at full and at quick size.
-const MOST_SAMPLES: u32 = 7;
-const MOST_QUICK_SAMPLES: u32 = 3;
+/// The samples that a quick cell takes, at full and at quick size.
+const USUAL_SAMPLES: u32 = 7;
+const USUAL_QUICK_SAMPLES: u32 = 3;
+
+/// The most that it takes while a comparison is undecided.
+const MOST_SAMPLES: u32 = 30;
+
+/// The seconds that it may then use in all, unless the command line says otherwise.
+pub const DEFAULT_LIMIT: u32 = 8;
 
 /// The fewest that give a range worth a verdict.
 pub const ENOUGH_SAMPLES: usize = 3;
@@ -41,6 +47,9 @@ pub struct Report {
     pub metrics: BTreeMap<String, Metric>,
     pub rows: Vec<RowResult>,
     pub simulation: Option<Simulation>,
+    /// When each run began, if it has the samples of several.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pooled: Vec<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
@@ -48,6 +57,9 @@ pub struct Settings {
     pub quick: bool,
     /// The samples for every cell, if the command line gave a number.
     pub samples: Option<u32>,
+    /// The seconds that a cell may use while a comparison is undecided, if it takes more samples for that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limit: Option<u32>,
 }
 
 impl Settings {
@@ -55,18 +67,27 @@ impl Settings {
         if self.quick { row.quick_size } else { row.size }
     }
 
+    fn usual_samples(self) -> u32 {
+        self.samples.unwrap_or(if self.quick { USUAL_QUICK_SAMPLES } else { USUAL_SAMPLES })
+    }
+
     pub fn most_samples(self) -> u32 {
-        self.samples.unwrap_or(if self.quick { MOST_QUICK_SAMPLES } else { MOST_SAMPLES })
+        if self.limit.is_some() { MOST_SAMPLES } else { self.usual_samples() }
+    }
+
+    /// Whether `cell` may take one more for a comparison that is undecided.
+    pub fn is_within_limit(self, cell: &Cell) -> bool {
+        cell.absence.is_none() && self.limit.is_some_and(|limit| cell.seconds < limit.into())
     }
 
     pub fn wants_another_sample(self, cell: &Cell, decides: bool) -> bool {
         let taken = cell.samples.len();
         let (fewest, allowance) = match self.samples {
             Some(_) => (1, f64::INFINITY),
-            None if self.quick => (1, QUICK_ALLOWANCE),
+            None if self.quick && self.limit.is_none() => (1, QUICK_ALLOWANCE),
             None => (if decides { ENOUGH_SAMPLES } else { 1 }, TOLERANCE),
         };
-        let has_time = taken < self.most_samples() as usize && cell.seconds < allowance;
+        let has_time = taken < self.usual_samples() as usize && cell.seconds < allowance;
         cell.absence.is_none() && (taken < fewest || has_time)
     }
 }
@@ -97,9 +118,24 @@ pub struct Cell {
     pub procs: Option<usize>,
     /// What its samples took in all, with their warm-ups.
     pub seconds: f64,
+    /// The first is from the first round, and so on.
     pub samples: Vec<Figures>,
+    /// How many of them came from each run, if runs were pooled.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub runs: Vec<usize>,
     /// Set by the first sample that gives no figures, after which the cell takes no more.
     pub absence: Option<Absence>,
+}
+
+impl Cell {
+    pub fn by_run(&self) -> impl Iterator<Item = &[Figures]> {
+        let (mut rest, whole) = (&self.samples[..], self.runs.is_empty().then_some(usize::MAX));
+        self.runs
+            .iter()
+            .copied()
+            .chain(whole)
+            .map(move |count| rest.split_off(..count.min(rest.len())).unwrap_or_default())
+    }
 }
 
 /// Why a cell shows no figure.
@@ -133,6 +169,7 @@ impl Report {
             metrics: catalogue.metrics.clone(),
             rows: Vec::new(),
             simulation: None,
+            pooled: Vec::new(),
         }
     }
 
@@ -143,6 +180,10 @@ impl Report {
         catalogue: &Catalogue,
         chosen: &[String],
     ) -> Result<(Self, Filters)> {
+        ensure!(
+            self.pooled.is_empty(),
+            "cannot add to pooled runs; add to each, and pool them again"
+        );
         let differences = self.host.differences(host).join("; ");
         ensure!(differences.is_empty(), "cannot add to a run from another set-up: {differences}");
         let (was, is) = (&self.default_backend, &catalogue.default_backend);

@@ -69,13 +69,21 @@ impl Sitting<'_> {
         report.rows.retain(|result| result.row.name != row.name);
         report.rows.insert(index, RowResult { row: row.clone(), cells, resumed });
 
-        let wants_another = |report: &Report, turn: usize| {
-            let (result, cell) = (&report.rows[index], &report.rows[index].cells[turn]);
-            settings.wants_another_sample(cell, compare::decides(report, result, cell))
+        // A cell that has missed a round takes no more, since its later samples would pair with none.
+        let wanted = |report: &Report, round: usize| -> Vec<bool> {
+            let result = &report.rows[index];
+            let is_wanted = |cell: &Cell| {
+                settings.wants_another_sample(cell, compare::decides(report, result, cell))
+                    || settings.is_within_limit(cell) && compare::is_undecided(report, result, cell)
+            };
+            result.cells.iter().map(|it| it.samples.len() == round && is_wanted(it)).collect()
         };
-        let mut saved = Instant::now();
-        for turn in turns(slots.len(), settings.most_samples() as usize) {
-            if !wants_another(report, turn) {
+        let (mut takes_part, mut saved) = (Vec::new(), Instant::now());
+        for (step, turn) in turns(slots.len(), settings.most_samples() as usize).enumerate() {
+            if step % slots.len() == 0 {
+                takes_part = wanted(report, step / slots.len());
+            }
+            if !takes_part[turn] {
                 continue;
             }
             let cell = &mut report.rows[index].cells[turn];
@@ -91,7 +99,7 @@ impl Sitting<'_> {
                 Err(absence) => cell.absence = Some(absence),
             }
             cell.seconds = ((cell.seconds + start.elapsed().as_secs_f64()) * 1e3).round() / 1e3;
-            let is_done = !wants_another(report, turn);
+            let is_done = !settings.wants_another_sample(cell, true);
             if saves_midway && (is_done || saved.elapsed() >= SAVE_PERIOD) {
                 report.save(self.path)?;
                 saved = Instant::now();
@@ -119,7 +127,8 @@ fn slots<'a>(planned: &PlannedRow<'a>, executables: &'a Executables) -> Vec<Slot
     let mut slots = Vec::new();
     for &procs in &planned.procs {
         for &contender in &planned.contenders {
-            if let Some(executable) = executables.get(&contender.program.name) {
+            let fits = procs == Some(1) || !contender.program.one_proc;
+            if let Some(executable) = executables.get(&contender.program.name).filter(|_| fits) {
                 slots.push(Slot { contender, procs, executable });
             }
         }

@@ -32,6 +32,9 @@ pub struct Point {
     pub backend: String,
     pub procs: usize,
     pub speedup: f64,
+    /// The first release did not save it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub elapsed_ns: Option<f64>,
 }
 
 /// One script, on the simulator and on the real runtime.
@@ -50,7 +53,7 @@ impl Simulation {
         eprintln!("Building sim");
         let program = crate::sim::build(sh)?;
         let mut hasher = DefaultHasher::new();
-        (fs::read(&program)?, PROCS).hash(&mut hasher);
+        (fs::metadata(&program)?.modified()?, PROCS).hash(&mut hasher);
         let (key, cache) = (hasher.finish().to_string(), directory.join("simulated"));
         let cached = sh.read_file(&cache).unwrap_or_default();
         if let Some(Ok(curves)) = cached.strip_prefix(&key).map(serde_json::from_str) {

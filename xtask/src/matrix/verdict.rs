@@ -11,7 +11,7 @@ pub struct Verdict<'a> {
     goal: Goal,
     /// `None` means that the run lacks the figures to tell.
     pub met: Option<bool>,
-    /// The target is a ratio, and gmp's range overlaps the best peer's.
+    /// The target is a ratio, and gmp ties with the best peer.
     pub tie: bool,
 }
 
@@ -49,7 +49,7 @@ impl<'a> Verdict<'a> {
         let peer = best.and_then(|(_, name)| column.cell(name));
         let ratio = match goal {
             Goal::Speedup(_) => column.speedup(cell).map(words::speedup),
-            _ => best.map(|(ratio, _)| words::times(ratio.times)),
+            _ => best.map(|(ratio, _)| words::with_interval(ratio)),
         };
         let verdict = match self.met {
             Some(true) => "met",

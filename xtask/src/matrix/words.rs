@@ -18,11 +18,16 @@ pub fn facts(report: &Report) -> [String; 4] {
         None if settings.quick => format!("1 to {most} samples"),
         None => format!("1 to {most} samples, and {ENOUGH_SAMPLES} or more behind each verdict"),
     };
+    let runs = match report.pooled.len() {
+        0 => "from one run".to_owned(),
+        runs => format!("from each of {runs} runs"),
+    };
     [
         format!("Commit {commit}, {rustc}, {go}."),
         format!("{} × {cpu}, {kernel}.", host.cpus),
-        format!("At {sizes} size. A figure is the median (lowest–highest) of {samples}."),
-        "A ratio above 1 is a lead over the best peer. Ranges that overlap are a tie.".to_owned(),
+        format!("At {sizes} size. A figure is the median (lowest–highest) of {samples}, {runs}."),
+        "A ratio above 1 is a lead. Its 95% interval is in brackets, and one that includes 1 is a tie."
+            .to_owned(),
     ]
 }
 
@@ -113,8 +118,13 @@ pub fn speedup(factor: f64) -> String {
     format!("{} 1 proc", times(factor))
 }
 
+pub fn with_interval(ratio: Ratio) -> String {
+    let bounds = ratio.interval.map(|it| it.map(|bound| digits(bound, Unit::Factor)));
+    times(ratio.times) + &bounds.map(|[low, high]| format!(" [{low}–{high}]")).unwrap_or_default()
+}
+
 pub fn ratio(ratio: Ratio, peer: &str) -> String {
-    format!("{} {peer}{}", times(ratio.times), if ratio.tie { ", tie" } else { "" })
+    format!("{} {peer}{}", with_interval(ratio), if ratio.tie { ", tie" } else { "" })
 }
 
 pub fn quantity(value: f64, unit: Unit) -> String {

@@ -8,8 +8,9 @@ use xshell::{Shell, cmd};
 
 use crate::LIBRARIES;
 
-/// The libraries, and the crate of their attributes.
-const PACKAGES: [&str; 4] = ["gmp-macros", LIBRARIES[0], LIBRARIES[1], LIBRARIES[2]];
+/// The libraries, and the crates of their attributes and of loom's report.
+const PACKAGES: [&str; 5] =
+    ["gmp-loom-report", "gmp-macros", LIBRARIES[0], LIBRARIES[1], LIBRARIES[2]];
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 

@@ -4,19 +4,19 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
+use gmp_loom_report::properties::Properties;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::model::Model;
 use super::publish::Publisher;
 use super::setting::Setting;
-use super::suites::Properties;
-use super::{Options, check};
+use super::{Options, check, suites};
 use crate::markdown::escape;
 
 pub fn models(tests: &[&str]) -> Vec<Model> {
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/loom/tests/fake-suite.sh");
-    tests.iter().map(|test| Model::new(&script, "fake", test, "Nothing is lost.")).collect()
+    tests.iter().map(|test| suites::model(&script, "fake", test, "Nothing is lost.")).collect()
 }
 
 pub struct Folder(TempDir);
@@ -168,9 +168,9 @@ fn names_and_messages_stay_text() {
 #[test]
 fn a_property_is_the_first_paragraph_of_one_doc_comment() {
     let mut properties = Properties::default();
-    let source = "mod a {\n/// It is\n/// so.\n///\n/// How.\n#[test] fn stated() {} }
-                  fn bare() {} /** One. */ fn twice() {} /** Two. */ fn twice() {}";
-    properties.read(source).unwrap();
+    let source = "mod a {\n/// It is\n/// so.\n///\n/// How.\n#[test]\nfn stated<Q>() {} }
+                  fn bare() {}\n/// One.\nfn twice() {}\n/// Two.\nfn twice() {}";
+    properties.read(source);
     assert_eq!(properties.of("a::lifo::stated").unwrap(), "It is so.");
     assert!(properties.of("bare").unwrap_err().to_string().contains("needs a doc comment"));
     assert!(properties.of("twice").unwrap_err().to_string().contains("several functions"));

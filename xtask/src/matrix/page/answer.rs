@@ -1,145 +1,195 @@
-//! "Which queue should I pick?", answered from a run's own figures.
+//! "Which queue should I pick?", answered for each kind of work from a run's own figures.
 
 use super::document::Block;
-use crate::matrix::catalogue::{Suite, Topic};
-use crate::matrix::compare::{Column, Ratio, distinct, geometric_mean};
-use crate::matrix::report::{ENOUGH_SAMPLES, Report};
-use crate::matrix::words::{self, times};
+use super::tradeoffs;
+use crate::matrix::compare::{Column, Ratio, WORTHWHILE};
+use crate::matrix::interval::Estimate;
+use crate::matrix::report::{Absence, Report};
+use crate::matrix::words::{times, with_interval};
 
-/// A smaller difference between two backends is not worth a change.
-const WORTHWHILE: f64 = 1.1;
-
-/// A backend against the default one, wherever both have figures.
-struct Rival<'a> {
-    name: &'a str,
-    leads: Vec<(Column<'a>, Ratio)>,
+struct Kind {
+    name: &'static str,
+    /// Each counts by its main metric.
+    rows: &'static [&'static str],
+    /// The simulator's workload that is most like it.
+    simulated: Option<&'static str>,
 }
 
-impl<'a> Rival<'a> {
-    fn all(report: &'a Report) -> Vec<Self> {
-        let columns = Column::whole(report).filter(|it| it.result.row.suite == Suite::Runtime);
-        let columns: Vec<_> = columns.collect();
-        let rival = |name: &'a str| {
-            let lead = |column: &Column<'a>| {
-                let (ours, default) =
-                    (column.spread(name)?, column.spread(&report.default_backend)?);
-                let ratio = Ratio::between(ours, default, column.described().better);
-                let is_thin =
-                    |name| column.cell(name).is_none_or(|it| it.samples.len() < ENOUGH_SAMPLES);
-                let tie = ratio.tie || is_thin(name) || is_thin(&report.default_backend);
-                Some((*column, Ratio { tie, ..ratio }))
-            };
-            Self { name, leads: columns.iter().filter_map(lead).collect() }
+const KINDS: [Kind; 4] = [
+    Kind { name: "fork-join", rows: &["skynet", "spawn_join"], simulated: Some("fork-join") },
+    Kind { name: "requests", rows: &["echo", "http_serve"], simulated: None },
+    Kind {
+        name: "pipelines",
+        rows: &["pipeline", "pingpong", "mpmc"],
+        simulated: Some("pingpong"),
+    },
+    Kind {
+        name: "mixed with hogs",
+        rows: &["hog:2", "hog:32", "hog_alloc:100", "http_mixed"],
+        simulated: None,
+    },
+];
+
+const SIMULATED_PROCS: usize = 64;
+
+/// How a backend stands against the default one, on one kind of work.
+#[derive(Clone, Copy)]
+enum Standing {
+    Lead(Ratio),
+    /// It starved, crashed or hung.
+    Failed,
+    Unmeasured,
+}
+
+enum Answer<'a> {
+    /// The best, and any that lead the default too and lie within its interval.
+    Pick(String, Ratio),
+    /// With the rival that came nearest, as for `Undecided`.
+    Keep(&'a str, Ratio),
+    Undecided(&'a str, Ratio),
+    Unmeasured,
+}
+
+impl Kind {
+    /// Those in which another backend stands beside the default.
+    fn columns<'a>(&self, report: &'a Report) -> Vec<Column<'a>> {
+        let is_ours = |it: &Column<'_>| it.is_main() && self.rows.contains(&&*it.result.row.name);
+        let compares = |it: &Column<'_>| {
+            let tried =
+                it.cells().filter(|it| it.absence.as_ref().is_none_or(Absence::is_a_failure));
+            tried.filter(|it| !it.peer).count() > 1
         };
-        (Column::contenders(&columns).into_iter())
-            .filter(|cell| !cell.peer && cell.contender != report.default_backend)
-            .map(|cell| rival(&cell.contender))
-            .filter(|rival| rival.speed(None).is_some())
-            .collect()
+        Column::whole(report).filter(is_ours).filter(compares).collect()
     }
 
-    fn on(&self, topic: Topic) -> impl Iterator<Item = &(Column<'a>, Ratio)> {
-        self.leads.iter().filter(move |(column, _)| column.described().topic == topic)
+    fn standing(&self, report: &Report, backend: &str) -> Standing {
+        let columns = self.columns(report);
+        let mut absences = columns.iter().filter_map(|it| it.cell(backend)?.absence.as_ref());
+        if absences.any(Absence::is_a_failure) {
+            return Standing::Failed;
+        }
+        let estimate =
+            |it: &Column<'_>| it.estimate(it.cell(backend)?, it.cell(&report.default_backend)?);
+        let estimates: Option<Vec<_>> = columns.iter().map(estimate).collect();
+        let combined = estimates.and_then(|all| Estimate::combined(&all));
+        combined.map_or(Standing::Unmeasured, |it| Standing::Lead(Ratio::estimated(it)))
     }
 
-    /// At one number of procs, or at all.
-    fn speed(&self, procs: Option<usize>) -> Option<f64> {
-        let leads = self.on(Topic::Throughput).filter(|it| procs.is_none() || it.0.procs == procs);
-        geometric_mean(leads.map(|(_, ratio)| ratio.times))
-    }
-
-    /// Where it is ahead, or else behind, beyond the noise. The widest gap comes first.
-    fn gaps(&self, topic: Topic, ahead: bool) -> Vec<(Column<'a>, f64)> {
-        let gaps = self.on(topic).filter(|(_, ratio)| !ratio.tie);
-        let gaps =
-            gaps.map(|(column, it)| (*column, if ahead { it.times } else { it.times.recip() }));
-        let mut gaps: Vec<_> = gaps.filter(|(_, gap)| *gap >= WORTHWHILE).collect();
-        gaps.sort_by(|a, b| b.1.total_cmp(&a.1));
-        gaps
-    }
-
-    fn wins_and_losses(&self) -> [usize; 2] {
-        [true, false].map(|ahead| self.gaps(Topic::Throughput, ahead).len())
-    }
-
-    fn describe(&self) -> String {
-        let widest = |topic, ahead, claim: &str| {
-            let (column, gap) = *self.gaps(topic, ahead).first()?;
-            let place = words::at_procs(&column.result.row.name, column.procs);
-            Some(format!("{} ({place})", claim.replace("{}", &times(gap))))
-        };
-        let claims = [
-            (Topic::Throughput, "is up to {} faster", "is up to {} slower"),
-            (Topic::Memory, "uses up to {} less memory", "uses up to {} more memory"),
-            (
-                Topic::Waits,
-                "has a longest wait up to {} shorter",
-                "has a longest wait up to {} longer",
-            ),
-        ];
-        let side = |title: &str, ahead: bool| {
-            let claims = claims.iter().filter_map(|&(topic, pro, con)| {
-                widest(topic, ahead, if ahead { pro } else { con })
-            });
-            let claims = claims.collect::<Vec<_>>().join("; it ");
-            if claims.is_empty() {
-                format!("{title}: nothing clear.")
-            } else {
-                format!("{title}: it {claims}.")
+    fn answer<'a>(&self, report: &Report, rivals: &[&'a str]) -> Answer<'a> {
+        let leads = rivals.iter().filter_map(|&name| match self.standing(report, name) {
+            Standing::Lead(ratio) => Some((name, ratio)),
+            _ => None,
+        });
+        let mut leads: Vec<_> = leads.collect();
+        leads.sort_by(|a, b| b.1.times.total_cmp(&a.1.times));
+        let wins = |it: &&(&str, Ratio)| !it.1.tie && it.1.times >= WORTHWHILE;
+        let may_win =
+            |it: &&(&str, Ratio)| it.1.interval.is_some_and(|[_, high]| high >= WORTHWHILE);
+        match (leads.iter().find(wins), leads.iter().find(may_win), leads.first()) {
+            (Some(&(_, best)), ..) => {
+                let is_near =
+                    |ratio: Ratio| best.interval.is_some_and(|[low, _]| ratio.times >= low);
+                let picks = leads.iter().filter(wins).filter(|it| is_near(it.1)).map(|it| it.0);
+                Answer::Pick(picks.collect::<Vec<_>>().join(" or "), best)
             }
-        };
-        format!("{}. {} {}", self.name, side("For", true), side("Against", false))
+            (_, Some(&(name, ratio)), _) => Answer::Undecided(name, ratio),
+            (.., Some(&(name, ratio))) => Answer::Keep(name, ratio),
+            _ => Answer::Unmeasured,
+        }
+    }
+
+    fn simulated_best(&self, report: &Report) -> String {
+        let Some(workload) = self.simulated else { return "not simulated".to_owned() };
+        let points = report.simulation.iter().flat_map(|it| &it.rows);
+        let points = points.filter(|it| it.workload == workload && it.procs == SIMULATED_PROCS);
+        let spans: Vec<_> = points.filter_map(|it| Some((&it.backend, it.elapsed_ns?))).collect();
+        let default = spans.iter().find(|it| *it.0 == report.default_backend);
+        match spans.iter().min_by(|a, b| a.1.total_cmp(&b.1)).zip(default) {
+            Some((best, default)) if default.1 >= best.1 * WORTHWHILE => {
+                format!("{} {}", best.0, times(default.1 / best.1))
+            }
+            Some((_, default)) => default.0.clone(),
+            None => "not in this run".to_owned(),
+        }
     }
 }
 
 pub fn blocks(report: &Report) -> Vec<Block> {
-    let (default, rivals) = (&report.default_backend, Rival::all(report));
-    let mut blocks = vec![Block::Heading("Which queue should I pick?".to_owned())];
-    if rivals.is_empty() {
-        let text = format!(
-            "This run cannot tell: it has no throughput of {default} beside another backend's."
-        );
-        blocks.push(Block::Lead(text));
-        return blocks;
-    }
-    let contenders = rivals.iter().filter_map(|rival| {
-        let (speed, [wins, losses]) = (rival.speed(None)?, rival.wins_and_losses());
-        (speed >= WORTHWHILE && wins > losses).then_some((rival.name, speed))
-    });
-    blocks.push(Block::Lead(match contenders.max_by(|a, b| a.1.total_cmp(&b.1)) {
-        Some((name, speed)) => {
-            format!(
-                "Pick {name}. Over this run it is {} as fast as {default}, the default.",
-                times(speed)
-            )
-        }
-        None => format!(
-            "Keep {default}, the default. Over this run no other backend is clearly faster."
-        ),
+    let default = &report.default_backend;
+    let columns: Vec<_> = Column::whole(report)
+        .filter(|it| it.procs.is_some() && it.cell(default).is_some())
+        .collect();
+    let rivals =
+        Column::contenders(&columns).into_iter().filter(|it| !it.peer && it.contender != *default);
+    let rivals: Vec<_> = rivals.map(|it| &*it.contender).collect();
+    let answers = KINDS.each_ref().map(|kind| kind.answer(report, &rivals));
+
+    let simulated = format!("simulated only, at {SIMULATED_PROCS} Ps");
+    let mut best = vec![vec![
+        "kind of work".into(),
+        "best, measured".into(),
+        format!("against {default}"),
+        simulated,
+    ]];
+    best.extend(KINDS.iter().zip(&answers).map(|(kind, answer)| {
+        let [name, figure] = match *answer {
+            Answer::Pick(ref names, ratio) => [names.clone(), with_interval(ratio)],
+            Answer::Keep(name, ratio) => {
+                [default.clone(), format!("next is {name}, {}", with_interval(ratio))]
+            }
+            Answer::Undecided(name, ratio) => {
+                ["undecided".to_owned(), format!("{name}, {}", with_interval(ratio))]
+            }
+            Answer::Unmeasured => ["not measured".to_owned(), String::new()],
+        };
+        vec![kind.name.to_owned(), name, figure, kind.simulated_best(report)]
     }));
-    blocks.push(Block::Paragraph(format!(
-        "Each backend is set against {default}. Speed is the geometric mean over the throughput \
-         rows. A difference is clear if it is {WORTHWHILE}× or more, and the ranges of \
-         {ENOUGH_SAMPLES} or more samples are apart. The pick is a backend with that lead in \
-         speed, and with more clear wins than losses."
-    )));
-    blocks.push(Block::Table(table(&rivals)));
-    blocks.push(Block::List(rivals.iter().map(Rival::describe).collect()));
+    let mut blocks = vec![
+        Block::Heading("Which queue should I pick?".to_owned()),
+        Block::Summary(best),
+        Block::Lead(lead(default, &answers)),
+    ];
+    if answers.iter().any(|it| !matches!(it, Answer::Unmeasured)) {
+        blocks.extend([
+            Block::Paragraph(format!(
+                "Each backend is set against {default}, the default, by the geometric mean over a kind's \
+                 rows and numbers of procs. Brackets hold its 95% interval. A backend is the best if it \
+                 leads by {WORTHWHILE}× or more, and its interval is above 1. The default is the best if no \
+                 other's interval reaches {WORTHWHILE}×. Figures for more Ps than were measured come only \
+                 from the simulator, which has no sockets and no workload with hogs."
+            )),
+            Block::Table(standings(report, &rivals)),
+            Block::List(tradeoffs::lines(report, &rivals)),
+        ]);
+    }
     blocks
 }
 
-fn table(rivals: &[Rival<'_>]) -> Vec<Vec<String>> {
-    let procs = distinct(rivals.iter().flat_map(|it| &it.leads).map(|it| it.0.procs));
-    let mut titles = vec!["backend".to_owned()];
-    titles.extend(procs.iter().map(|&procs| words::at_procs("speed", procs)));
-    titles.extend(["clear wins", "clear losses", "unclear"].map(str::to_owned));
-    let line = |rival: &Rival<'_>| {
-        let [wins, losses] = rival.wins_and_losses();
-        let ties = rival.on(Topic::Throughput).count() - wins - losses;
-        let mut line = vec![rival.name.to_owned()];
-        line.extend(procs.iter().map(|&procs| rival.speed(procs).map(times).unwrap_or_default()));
-        line.extend([wins, losses, ties].map(|count| count.to_string()));
-        line
+fn lead(default: &str, answers: &[Answer<'_>]) -> String {
+    let sentences =
+        KINDS.iter().zip(answers).filter_map(|(Kind { name: kind, .. }, answer)| match answer {
+            Answer::Pick(name, _) => Some(format!("Pick {name} for {kind}.")),
+            Answer::Keep(..) => Some(format!("Keep {default} for {kind}.")),
+            Answer::Undecided(..) => Some(format!("It takes more samples to choose for {kind}.")),
+            Answer::Unmeasured => None,
+        });
+    let none = || {
+        format!("This run cannot tell: it has too few samples of {default} beside another backend.")
     };
-    [titles].into_iter().chain(rivals.iter().map(line)).collect()
+    sentences.reduce(|all, next| all + " " + &next).unwrap_or_else(none)
+}
+
+fn standings(report: &Report, rivals: &[&str]) -> Vec<Vec<String>> {
+    let titles = ["kind of work"].iter().chain(rivals).chain(&["rows measured"]);
+    let line = |kind: &Kind| {
+        let figures = rivals.iter().map(|rival| match kind.standing(report, rival) {
+            Standing::Lead(ratio) => with_interval(ratio),
+            Standing::Failed => "FAILED".to_owned(),
+            Standing::Unmeasured => String::new(),
+        });
+        let mut rows: Vec<_> = kind.columns(report).iter().map(|it| &*it.result.row.name).collect();
+        rows.dedup();
+        [kind.name.to_owned()].into_iter().chain(figures).chain([rows.join(", ")]).collect()
+    };
+    [titles.map(|&it| it.to_owned()).collect()].into_iter().chain(KINDS.iter().map(line)).collect()
 }

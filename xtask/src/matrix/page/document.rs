@@ -9,6 +9,8 @@ pub enum Block {
     List(Vec<String>),
     /// The first line holds the titles.
     Table(Vec<Vec<String>>),
+    /// A table that is read whole, and so must fit a phone.
+    Summary(Vec<Vec<String>>),
     /// The same figures in both forms. Markdown has only the table.
     Figures {
         charts: Vec<Chart>,

@@ -24,6 +24,7 @@ pub fn render(blocks: &[Block]) -> String {
         Block::Lead(text) => format!("<p class=\"lead\">{}</p>\n", escape(text)),
         Block::List(items) => format!("<ul>\n{}</ul>\n", elements("li", items)),
         Block::Table(lines) => table(lines),
+        Block::Summary(lines) => format!("<div class=\"summary\">{}</div>\n", table(lines)),
         Block::Figures { charts, table: lines } => figures(charts, lines),
         Block::Markdown(_) => String::new(),
     });

@@ -10,7 +10,7 @@ pub fn render(blocks: &[Block]) -> String {
         Block::Paragraph(text) => format!("{}\n", escape(text)),
         Block::Lead(text) => format!("**{}**\n", escape(text)),
         Block::List(items) => items.iter().map(|item| format!("- {}\n", escape(item))).collect(),
-        Block::Table(lines) | Block::Figures { table: lines, .. } => {
+        Block::Table(lines) | Block::Summary(lines) | Block::Figures { table: lines, .. } => {
             lines.split_first().map(|(titles, rows)| table(titles, rows)).unwrap_or_default()
         }
         Block::Markdown(text) => format!("{text}\n"),

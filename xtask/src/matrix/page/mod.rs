@@ -9,6 +9,7 @@ mod headline;
 mod html;
 mod markdown;
 mod sections;
+mod tradeoffs;
 
 use std::fs;
 use std::path::Path;
@@ -39,7 +40,7 @@ pub fn write_beside(report: &Report, path: &Path) -> Result<()> {
 pub fn published(report: &Report) -> Result<[(&'static str, String); 2]> {
     let mut blocks = sections::all(report)?;
     let origin = format!(
-        "`cargo xtask bench-matrix --publish` draws this page from [one saved run]({PUBLISHED}.json). \
+        "`cargo xtask bench-matrix --publish` draws this page from [the saved samples]({PUBLISHED}.json). \
          [Benchmarks](benchmarks.md) has the method, and the command that draws it with charts."
     );
     blocks.insert(1, Block::Markdown(origin));

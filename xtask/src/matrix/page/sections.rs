@@ -22,7 +22,7 @@ const TOPICS: [(Topic, &str, &str); 6] = [
     (
         Topic::Latency,
         "Latency",
-        "How late a G runs, after its deadline or its message. A runtime that starves it has no figure.",
+        "How late a G runs, after its deadline or its message. A runtime that starves it has no figure. Spinning buys latency, so each row has the CPU time of its whole process too.",
     ),
     (
         Topic::Memory,
@@ -118,7 +118,8 @@ fn figures(report: &Report, topic: Topic) -> Result<Option<Block>> {
         let metrics = result.row.metrics.iter().filter(|it| report.metrics[*it].topic == topic);
         let metrics: Vec<_> = metrics.map(String::as_str).collect();
         // The percentiles of one row share a chart.
-        for metrics in metrics.chunks(if topic == Topic::Latency { 2 } else { 1 }) {
+        for metrics in metrics.chunk_by(|a, b| [a, b].iter().all(|it| it.starts_with("lateness_")))
+        {
             charts.push(chart(report, result, metrics)?);
         }
         for metric in metrics {

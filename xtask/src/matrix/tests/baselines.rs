@@ -68,3 +68,29 @@ fn a_comparison_of_nothing_does_not_pass() {
     assert_error(baseline.judge(&report(1, Vec::new())), "not in the baseline: hog:4");
     assert_error(baseline.judge(&report(0, vec![cell("ring", 2, &USUAL)])), "none of these");
 }
+
+/// The file is the published run of 579b914, the first release.
+#[test]
+fn a_run_from_the_first_release_opens_whole_and_serves_as_a_baseline() {
+    let path = crate::workspace_root().join("xtask/src/matrix/tests/released-run.json");
+    let (baseline, mut now) = (Baseline::load(&path).unwrap(), Report::load(&path).unwrap());
+    let saved: serde_json::Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+    assert_eq!(serde_json::to_value(&now).unwrap(), saved);
+    assert!(
+        crate::matrix::page::markdown(&now)
+            .unwrap()
+            .contains("Pick chase-lev or lifo for fork-join.")
+    );
+
+    let catalogue = crate::matrix::Catalogue::load().unwrap();
+    for result in &mut now.rows {
+        result.row = catalogue.rows.iter().find(|it| it.name == result.row.name).unwrap().clone();
+    }
+    now.metrics = catalogue.metrics;
+    let rows: Vec<_> = now.rows.iter().map(|it| &it.row).collect();
+    assert_eq!(baseline.caveats(&now.host, now.settings, &rows).unwrap(), [""; 0]);
+    baseline.judge(&now).unwrap();
+    let samples = &mut now.rows[0].cells[0].samples;
+    samples.iter_mut().flat_map(|it| it.values_mut()).for_each(|figure| *figure *= 10.0);
+    assert_error(baseline.judge(&now), "figures are worse");
+}

@@ -9,8 +9,11 @@ use crate::matrix::plan::{Filters, Plan};
 fn plan(workload: &str, backend: &str, peer: &str, procs: &[u16]) -> anyhow::Result<Vec<String>> {
     let [workload, backend, peer] = [workload, backend, peer].map(names);
     let catalogue = catalogue();
-    let plan =
-        Plan::new(&catalogue, &Filters { workload, backend, peer, procs: procs.to_vec() }, 8)?;
+    let plan = Plan::new(
+        &catalogue,
+        &Filters { workload, backend, peer, procs: procs.to_vec(), own: None },
+        8,
+    )?;
     let lines = plan.rows.iter().map(|planned| {
         let procs: Vec<_> = planned.procs.iter().flatten().collect();
         let contenders: Vec<_> = planned.contenders.iter().map(|each| each.name()).collect();
@@ -96,5 +99,20 @@ fn go_versions_compare_as_numbers() {
     }
     for recent in ["go1.24", "go1.100.1", "go2.0", "devel"] {
         assert!(!is_too_old(recent), "{recent}");
+    }
+}
+
+#[test]
+fn a_users_backend_joins_every_row_that_compares_backends() {
+    let mut catalogue = Catalogue::load().unwrap();
+    assert_error(catalogue.add_backend("st3-fifo", true), "a contender has that name");
+    catalogue.add_backend("mine", true).unwrap();
+    let plan = Plan::new(&catalogue, &Filters::default(), 1).unwrap();
+    for planned in plan.rows.iter().filter(|it| !it.row.drop_in) {
+        let is_run = planned.contenders.iter().any(|it| it.name() == "mine");
+        let has = |metric: &str| planned.row.metrics.iter().any(|it| it.starts_with(metric));
+        assert_eq!(is_run, !planned.row.one_backend, "{}", planned.row.name);
+        assert!(is_run || !has("lateness") && !has("requests"), "{}", planned.row.name);
+        assert!(has("cpu_time") || !has("lateness"), "{}", planned.row.name);
     }
 }

@@ -2,6 +2,7 @@
 
 mod baselines;
 mod choosing;
+mod intervals;
 mod pages;
 mod running;
 mod tables;
@@ -60,7 +61,7 @@ fn catalogue() -> Catalogue {
 }
 
 fn empty_report() -> Report {
-    let settings = Settings { quick: true, samples: Some(2) };
+    let settings = Settings { quick: true, samples: Some(2), limit: None };
     Report::new(Host::default(), settings, &catalogue(), Filters::default())
 }
 

@@ -49,12 +49,20 @@ fn the_answer_follows_the_figures() {
         let cells = vec![cell("ring", 1, &[90.0, 100.0, 110.0]), cell("stack", 1, stack)];
         page::markdown(&report(0, cells)).unwrap()
     };
-    let ahead = answer(&[49.0, 50.0, 51.0]);
-    assert!(ahead.contains("Pick stack. Over this run it is 2.00× as fast as ring"), "{ahead}");
+    let ahead = answer(&[45.0, 50.0, 55.0]);
+    assert!(
+        ahead.contains(r"| mixed with hogs | stack | 2.00× \[2.00–2.00\] | not simulated |"),
+        "{ahead}"
+    );
+    assert!(ahead.contains("Pick stack for mixed with hogs."), "{ahead}");
+    assert!(ahead.contains("| fork-join | not measured |"), "{ahead}");
     assert!(ahead.contains("For: it is up to 2.00× faster (hog:2 at 1 proc)"), "{ahead}");
-    assert!(answer(&[40.0, 50.0, 95.0]).contains("Keep ring"), "a tie is no lead");
-    assert!(answer(&[1.0]).contains("Keep ring"), "nor is one sample");
-    assert!(answer(&[400.0; 3]).contains("Against: it is up to 4.00× slower"));
+    assert!(answer(&[40.0, 50.0, 120.0]).contains("It takes more samples"), "a tie is no lead");
+    assert!(answer(&[1.0]).contains("This run cannot tell"), "nor is one sample");
+    let behind = answer(&[360.0, 400.0, 440.0]);
+    assert!(
+        behind.contains("Keep ring for") && behind.contains("Against: it is up to 4.00× slower")
+    );
     assert!(answer(&[]).contains("This run cannot tell"));
 }
 

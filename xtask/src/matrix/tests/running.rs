@@ -83,7 +83,8 @@ fn a_slow_cell_takes_three_samples_if_it_decides_a_target_and_else_one() {
         let wants_more = |&taken: &usize| {
             let seconds = seconds_each * taken as f64;
             let cell = Cell { seconds, ..cell("any", 1, &vec![1.0; taken]) };
-            Settings { quick: false, samples: None }.wants_another_sample(&cell, decides)
+            Settings { quick: false, samples: None, limit: None }
+                .wants_another_sample(&cell, decides)
         };
         (0..100).take_while(wants_more).count()
     };

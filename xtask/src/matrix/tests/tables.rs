@@ -27,9 +27,18 @@ fn the_median_is_the_middle_value_or_the_mean_of_the_middle_two() {
 #[test]
 fn a_ratio_above_one_is_a_lead_whichever_way_the_metric_points() {
     let (low, high, zero) = (spread(&[1.0]), spread(&[4.0]), spread(&[0.0]));
-    assert_eq!(Ratio::between(low, high, Better::Lower), Ratio { times: 4.0, tie: false });
-    assert_eq!(Ratio::between(low, high, Better::Higher), Ratio { times: 0.25, tie: false });
-    assert_eq!(Ratio::between(zero, zero, Better::Lower), Ratio { times: 1.0, tie: true });
+    assert_eq!(
+        Ratio::between(low, high, Better::Lower),
+        Ratio { times: 4.0, interval: None, tie: false }
+    );
+    assert_eq!(
+        Ratio::between(low, high, Better::Higher),
+        Ratio { times: 0.25, interval: None, tie: false }
+    );
+    assert_eq!(
+        Ratio::between(zero, zero, Better::Lower),
+        Ratio { times: 1.0, interval: None, tie: true }
+    );
 }
 
 #[test]

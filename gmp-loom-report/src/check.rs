@@ -3,20 +3,20 @@
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use super::Options;
 use super::model::{Model, Outcome, Search, Status};
+use super::options::Options;
 use super::publish::{Findings, Publisher};
 use super::setting::Setting;
 use crate::markdown::table;
 
-#[derive(Default, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct Checks {
     /// How many models there are, chosen or not.
     models_known: usize,
     pub models: Vec<Check>,
 }
 
-#[derive(Serialize)]
+#[derive(Debug, Serialize)]
 pub struct Check {
     #[serde(flatten)]
     pub model: Model,
@@ -103,7 +103,8 @@ impl Findings for Checks {
             ["model", "backend", "property", "threads", "preemption bound", "executions", "result"];
         format!(
             "{}\n\nA model that finished is model-checked at its bounds, which is not a proof. \
-             `docs/loom.md` in this commit says what is not covered.\n\n{}",
+             Loom sees only the atomics and locks of `gmp_queues::sync`, and takes any other code \
+             for one step. gmp's `docs/loom.md` says what else is not covered.\n\n{}",
             self.summary(),
             table(&header, self.models.iter().map(Check::row))
         )

@@ -6,9 +6,9 @@ use gmp_core::Preemption::Adaptive;
 use gmp_core::tuning::{SIGNAL_LIMIT, TIME_SLICE};
 use gmp_core::{Arrival, Cause, Next, ProcWait, Status, Sysmon, WithoutProc};
 
-use crate::host::{Backend, TestMachine, task};
-use crate::rig::{Rig, Worker, on_backends};
-use crate::{assert_outcome, model_in, race, work_beside};
+use super::host::{Backend, TestMachine, task};
+use super::rig::{Rig, Worker};
+use super::{assert_outcome, model_in, on_backends, race, work_beside};
 
 on_backends! {
     all: [

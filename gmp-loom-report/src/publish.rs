@@ -13,7 +13,10 @@ use super::setting::Setting;
 use crate::markdown::{escape, table};
 
 /// Rises when a field of the JSON goes or changes its meaning.
-const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 1;
+
+/// Where the reports go, in Cargo's target directory.
+pub const REPORTS: &str = "loom-report";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -35,7 +38,7 @@ pub trait Findings: Serialize {
     fn markdown(&self) -> String;
 }
 
-#[derive(Serialize)]
+#[derive(Debug, Serialize)]
 pub struct Report<F> {
     format: &'static str,
     format_version: u32,
@@ -67,6 +70,7 @@ impl<F: Findings> Report<F> {
 }
 
 /// The JSON and Markdown files of one report.
+#[derive(Debug)]
 pub struct Publisher([PathBuf; 2]);
 
 impl Publisher {

@@ -2,9 +2,9 @@
 
 use gmp_core::{Cause, Status};
 
-use crate::host::{Backend, TestMachine, task};
-use crate::rig::{Rig, Worker, on_backends};
-use crate::{assert_outcome, model, race, work_beside};
+use super::host::{Backend, TestMachine, task};
+use super::rig::{Rig, Worker};
+use super::{assert_outcome, model, on_backends, race, work_beside};
 
 on_backends! {
     all: [

@@ -1,10 +1,12 @@
 //! What a run checked, with what, and how much it left out.
 
+use std::path::Path;
+
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use xshell::{Shell, cmd};
 
-use super::Options;
+use super::options::Options;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Setting {
@@ -16,9 +18,12 @@ pub struct Setting {
     pub target: String,
     pub depth: &'static str,
     pub filters: Filters,
+    /// Both are set only if the models ran on a user's backend. The commit is then that of its repository.
+    pub own_backend: Option<&'static str>,
+    pub gmp: Option<&'static str>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct Filters {
     pub backend: Option<String>,
     pub model: Option<String>,
@@ -26,12 +31,28 @@ pub struct Filters {
 }
 
 impl Setting {
+    /// For gmp's own models, with `sh` at the top of its source.
     pub fn observe(sh: &Shell, options: &Options) -> Result<Self> {
-        let git = |args: &[&str]| cmd!(sh, "git {args...}").quiet().ignore_stderr().read().ok();
         // A copy that is vendored in another repository must not take that one's commit.
-        let is_checkout = git(&["rev-parse", "--show-prefix"]).is_some_and(|it| it.is_empty());
-        let commit = git(&["rev-parse", "HEAD"]).filter(|_| is_checkout);
-        let changes = git(&["status", "--porcelain", "--untracked-files=normal"]);
+        let is_checkout = git(sh, "rev-parse --show-prefix").is_some_and(|it| it.is_empty());
+        Self::with_tools(sh, is_checkout.then_some(sh), options)
+    }
+
+    /// For a user's backend, whose test is in `package`.
+    pub fn of_own(backend: &'static str, package: &Path, options: &Options) -> Result<Self> {
+        let (workspace, source) = (Shell::new()?, Shell::new()?);
+        let top = package.ancestors().find(|it| it.join("Cargo.lock").exists());
+        workspace.change_dir(top.context("the package has no Cargo.lock")?);
+        source.change_dir(options.source.as_deref().unwrap_or(package));
+        let is_tracked = git(&source, "ls-files --error-unmatch Cargo.toml").is_some();
+        let setting = Self::with_tools(&workspace, is_tracked.then_some(&source), options)?;
+        Ok(Self { own_backend: Some(backend), gmp: Some(env!("CARGO_PKG_VERSION")), ..setting })
+    }
+
+    fn with_tools(sh: &Shell, checkout: Option<&Shell>, options: &Options) -> Result<Self> {
+        let commit = checkout.and_then(|it| git(it, "rev-parse HEAD"));
+        let changes =
+            checkout.and_then(|it| git(it, "status --porcelain --untracked-files=normal"));
         let rustc = std::env::var_os("RUSTC").unwrap_or("rustc".into());
         let rustc = cmd!(sh, "{rustc} -vV").quiet().read()?;
         let target = rustc.lines().find_map(|line| line.strip_prefix("host: "));
@@ -76,12 +97,22 @@ impl Setting {
             ("depth", self.depth.to_owned()),
             ("filters", filters.unwrap_or("none".to_owned())),
         ]
+        .into_iter()
+        .chain(
+            self.own_backend
+                .zip(self.gmp)
+                .map(|(it, gmp)| ("backend", format!("{it}, on gmp {gmp}"))),
+        )
         .map(|(name, value)| [name.to_owned(), value])
-        .into()
+        .collect()
     }
 }
 
-/// Builds are `--locked`, so the lock file has the version that runs.
+fn git(sh: &Shell, arguments: &str) -> Option<String> {
+    cmd!(sh, "git").args(arguments.split(' ')).quiet().ignore_stderr().read().ok()
+}
+
+/// The lock file has the version that runs.
 fn loom_version(sh: &Shell) -> Result<String> {
     #[derive(Deserialize)]
     struct LockFile {

@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-/// A backend's models have its name, in snake case, as a module in their path.
-pub const BACKENDS: [&str; 4] = ["fifo-ring", "lifo", "chase-lev", "global-only"];
+/// The variable that names the model, for a test that can run any of them.
+pub const CHOSEN: &str = "GMP_LOOM_MODEL";
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Model {
@@ -25,7 +25,7 @@ pub struct Model {
     test: String,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Status {
     #[default]
@@ -39,7 +39,7 @@ pub enum Status {
 }
 
 /// One exploration by loom. A model with several cases makes one for each.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Search {
     pub threads: Option<u32>,
     pub preemption_bound: Option<u32>,
@@ -72,11 +72,17 @@ enum Fact {
 }
 
 impl Model {
-    pub fn new(executable: &Path, suite: &str, test: &str, property: &str) -> Self {
-        let is_in = |backend: &&str| test.split("::").any(|at| at == backend.replace('-', "_"));
+    /// `test` is the test of `executable` that runs it.
+    pub fn new(
+        name: &str,
+        backend: Option<&'static str>,
+        property: &str,
+        executable: &Path,
+        test: &str,
+    ) -> Self {
         Self {
-            name: format!("{suite}::{test}"),
-            backend: BACKENDS.into_iter().find(is_in),
+            name: name.to_owned(),
+            backend,
             property: property.to_owned(),
             executable: executable.to_owned(),
             test: test.to_owned(),
@@ -97,6 +103,7 @@ impl Model {
         let child = command
             .args([&self.test, "--exact", "--include-ignored", "--nocapture"])
             .env("GMP_LOOM_EXTRA_PREEMPTIONS", u8::from(deep).to_string())
+            .env(CHOSEN, &self.name)
             .stdin(Stdio::null())
             .stdout(log.try_clone()?)
             .stderr(log.try_clone()?)

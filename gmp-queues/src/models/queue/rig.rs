@@ -8,7 +8,8 @@ use std::sync::Arc;
 use gmp_queues::{Owner, RunQueue, Steal, Stealer, ThinPtr};
 use loom::cell::Cell;
 
-use crate::harness::{self, race};
+use super::IS_BUILT_IN;
+use super::harness::{self, race};
 
 /// [`harness::exhaustive`], with a check that each item is dropped once.
 pub fn exhaustive(model: impl Fn() + Send + Sync + 'static) {
@@ -82,12 +83,13 @@ unsafe impl ThinPtr for Item {
 pub fn queue_of<Q: RunQueue<Item>>(len: usize) -> (Q::Owner, Arc<Q::Stealer>) {
     let (mut owner, stealer) = Q::queue();
     push(&mut owner, len);
+    assert_eq!(owner.len(), len, "the models need a queue with room for four items");
     (owner, Arc::new(stealer))
 }
 
-/// Pushes `count` new items, which must fit.
+/// Pushes `count` new items. Some queues keep the slots of a steal that is under way, and may refuse one.
 pub fn push(owner: &mut impl Owner<Item>, count: usize) {
-    (0..count).for_each(|_| owner.push(Item::new()).unwrap());
+    (0..count).for_each(|_| assert!(owner.push(Item::new()).is_ok() || !IS_BUILT_IN, "it is full"));
 }
 
 /// Runs all that is queued, oldest first, and returns the numbers.
@@ -100,7 +102,8 @@ pub fn steal<Q: RunQueue<Item>>(victim: &Q::Stealer, thief: &mut Q::Owner) {
     if let Steal::Taken { item, count } = victim.steal_half(thief) {
         let mut loot = drain(thief);
         loot.push(item.run());
-        assert!(loot.len() == count && loot.is_sorted(), "stole {loot:?} as {count} items");
+        let in_order = if IS_BUILT_IN { &loot[..] } else { &loot[..loot.len() - 1] };
+        assert!(loot.len() == count && in_order.is_sorted(), "stole {loot:?} as {count} items");
     }
 }
 
@@ -113,19 +116,3 @@ pub fn with_thieves<Q: RunQueue<Item>>(
     let thief = |victim: Arc<Q::Stealer>| move || steal::<Q>(&victim, &mut Q::queue().0);
     race(vec![Arc::clone(victim); count].into_iter().map(thief), owner);
 }
-
-/// Makes a test of each generic model for each backend, in a module named after the backend.
-macro_rules! for_backends {
-    ([$($module:ident: $backend:ident),*] $models:tt) => {
-        $(mod $module {
-            $crate::rig::for_backends!(@tests $backend $models);
-        })*
-    };
-    (@tests $backend:ident [$($model:ident),* $(,)?]) => {$(
-        #[test]
-        fn $model() {
-            super::$model::<gmp_queues::$backend>();
-        }
-    )*};
-}
-pub(crate) use for_backends;

@@ -8,7 +8,7 @@ use gmp_core::{
     ProcWait, Scheduler, Status, WithoutProc,
 };
 
-use crate::host::{Backend, G, TestHost, TestMachine, TestProc, Thread, task};
+use super::host::{Backend, G, TestHost, TestMachine, TestProc, Thread, task};
 
 pub(crate) struct Rig<Q: Backend>(Scheduler<TestHost<Q>>);
 
@@ -148,23 +148,3 @@ impl<Q: Backend> Rig<Q> {
         panic!("the Ms never stay parked");
     }
 }
-
-/// Makes a test of each generic function for each backend, in a module named after the backend.
-/// With `queued`, it leaves out the backend that has no local queue.
-macro_rules! on_backends {
-    (all: $all:tt queued: $queued:tt) => {
-        $crate::rig::on_backends!(@module fifo_ring FifoRing $all $queued);
-        $crate::rig::on_backends!(@module lifo Lifo $all $queued);
-        $crate::rig::on_backends!(@module chase_lev ChaseLev $all $queued);
-        $crate::rig::on_backends!(@module global_only GlobalOnly $all);
-    };
-    (@module $module:ident $backend:ident $([$($test:ident),* $(,)?])*) => {
-        mod $module {
-            $($(#[test]
-            fn $test() {
-                super::$test::<gmp_queues::$backend>();
-            })*)*
-        }
-    };
-}
-pub(crate) use on_backends;
