@@ -42,6 +42,8 @@ check_own() {
     refuses 'does not build as a backend' cargo xtask sim --own "$copy=st3_queue::Absent"
     copy_example $copy loses 's/^\( *\)self.at_most.fetch_sub(overflow.*/&\n\1std::mem::forget(overflow.pop());/'
     refuses 'fails the conformance suite' cargo xtask stress "${own[@]}"
+    copy_example $copy drifts 's/fetch_sub(most_moved - moved/fetch_sub(if stolen.is_ok() { most_moved - moved } else { 0 }/'
+    refuses 'looks as if it held items' cargo xtask loom "${own[@]}" pops_race
     copy_example $copy races 's/fetch_add(1, AcqRel)/fetch_add(1, gmp_queues::sync::Relaxed)/'
     refuses 'did not pass: queue::steal::a_push' cargo xtask loom "${own[@]}" a_push_publishes
     copy_example $copy unseen 's/^use gmp_queues::sync.*/use std::sync::atomic::{AtomicUsize, Ordering::*};/'

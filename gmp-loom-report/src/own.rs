@@ -18,11 +18,16 @@ pub const OPTIONS: &str = "GMP_LOOM_OPTIONS";
 /// The name of the model that shows whether loom sees the backend.
 pub const PROBE: &str = "probe";
 
+/// What the probe prints if the queue holds more items than the models push.
+pub const NEVER_FULL: &str = "the queue has room for more than `sync::RING_SLOTS` items";
+
 #[derive(Debug)]
 pub struct Listed {
     pub name: String,
     /// The text of its file.
     pub source: &'static str,
+    /// Whether its property is about a full queue.
+    pub fills: bool,
 }
 
 #[derive(Debug)]
@@ -56,21 +61,26 @@ impl Subject<'_> {
         let publisher = Publisher::replacing(&reports, self.backend)?;
         let setting = Setting::of_own(self.backend, self.package, &options)?;
         check::run(&options, setting, &publisher, || {
-            self.probe(&program, &options)?;
-            self.models.iter().map(|listed| self.model(&program, listed)).collect()
+            let is_never_full = self.probe(&program, &options)?;
+            self.models.iter().map(|listed| self.model(&program, listed, is_never_full)).collect()
         })
     }
 
-    fn model(&self, program: &Path, Listed { name, source }: &Listed) -> Result<Model> {
+    fn model(&self, program: &Path, listed: &Listed, is_never_full: bool) -> Result<Model> {
+        let Listed { name, source, fills } = listed;
         let mut properties = Properties::default();
         properties.read(source);
-        Ok(Model::new(name, Some(self.backend), properties.of(name)?, program, self.test))
+        let mut property = properties.of(name)?.to_owned();
+        if *fills && is_never_full {
+            property += &format!(" NOT EXERCISED: {NEVER_FULL}, so it was never full.");
+        }
+        Ok(Model::new(name, Some(self.backend), &property, program, self.test))
     }
 
-    /// A fault that it meets is left for the models to report.
-    fn probe(&self, program: &Path, options: &Options) -> Result<()> {
+    /// Returns whether the models never fill the queue. A fault that it meets is left for the models to report.
+    fn probe(&self, program: &Path, options: &Options) -> Result<bool> {
         if !self.is_queued {
-            return Ok(());
+            return Ok(false);
         }
         let probe = Model::new(PROBE, None, "", program, self.test);
         let outcome = probe.run(false, None, options.timeout())?;
@@ -82,6 +92,6 @@ impl Subject<'_> {
              `gmp_queues::sync`, and not from `std`",
             self.backend
         );
-        Ok(())
+        Ok(outcome.output.contains(NEVER_FULL))
     }
 }

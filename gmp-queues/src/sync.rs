@@ -1,7 +1,8 @@
 //! Atomics and a mutex that are `std`'s, or loom's in a build with `--cfg gmp_loom`.
 //!
 //! The models see only what is taken from here. So a backend of your own uses these, and calls
-//! [`spin_loop`] in any loop that waits for another thread.
+//! [`spin_loop`] in any loop that waits for another thread. [`RING_SLOTS`] is 4 under loom, so a queue of
+//! that capacity overflows and wraps around in the models.
 
 #![allow(missing_docs, reason = "each name means what it does in `std` or loom")]
 
@@ -14,8 +15,9 @@ pub use native::*;
 
 #[cfg(not(gmp_loom))]
 mod native {
+    pub use gmp_core::tuning::RING_SLOTS;
     #[doc(hidden)]
-    pub use gmp_core::tuning::{RING_SLOTS, RING_SLOTS as MIN_BUFFER_SLOTS};
+    pub use gmp_core::tuning::RING_SLOTS as MIN_BUFFER_SLOTS;
     pub use std::hint::spin_loop;
     pub use std::sync::atomic::{
         AtomicBool, AtomicI64, AtomicIsize, AtomicPtr, AtomicU8, AtomicU16, AtomicU32, AtomicU64,

@@ -7,11 +7,12 @@
 
 use std::sync::Arc;
 
-use gmp_queues::sync::{AcqRel, Acquire, AtomicUsize};
+use gmp_queues::sync::{AcqRel, Acquire, AtomicUsize, RING_SLOTS};
 use gmp_queues::{Discipline, Owner, RunQueue, Steal, Stealer};
 use st3::{StealError, fifo};
 
-const CAPACITY: usize = 256;
+/// It is 256, or 4 under loom, so that the models fill the queue.
+const CAPACITY: usize = RING_SLOTS;
 
 /// The backend. The type is only a name, and a queue is its two handles.
 #[derive(Debug)]

@@ -22,10 +22,22 @@ use crate::contender::{AsyncRuntime, Drivers, Runtime};
 #[derive(Debug)]
 pub struct Tokio<C = Mpsc, M = Mutex<u64>> {
     runtime: Arc<tokio::runtime::Runtime>,
-    /// A `current_thread` runtime runs only inside `block_on`. So work from outside starts a thread that stays
-    /// there.
+    /// A `current_thread` runtime runs only inside `block_on`. So a task that is alive outside it starts a
+    /// thread that stays there.
     driver: Once,
     primitives: PhantomData<fn(C, M)>,
+}
+
+impl<C, M> Tokio<C, M> {
+    #[inline]
+    fn keep_running(&self) {
+        self.driver.call_once(|| {
+            if self.runtime.handle().runtime_flavor() == RuntimeFlavor::CurrentThread {
+                let runtime = Arc::clone(&self.runtime);
+                thread::spawn(move || runtime.block_on(std::future::pending::<()>()));
+            }
+        });
+    }
 }
 
 impl<C: Channel, M: Counter> Runtime for Tokio<C, M> {
@@ -62,16 +74,15 @@ impl<C: Channel, M: Counter> Runtime for Tokio<C, M> {
     }
 
     fn block_on<T>(&self, future: impl Future<Output = T>) -> T {
-        self.runtime.block_on(future)
+        let output = self.runtime.block_on(future);
+        if self.runtime.metrics().num_alive_tasks() > 0 {
+            self.keep_running();
+        }
+        output
     }
 
     fn detach_from_outside(&self, future: impl Future<Output = ()> + Send + 'static) {
-        self.driver.call_once(|| {
-            if self.runtime.handle().runtime_flavor() == RuntimeFlavor::CurrentThread {
-                let runtime = Arc::clone(&self.runtime);
-                thread::spawn(move || runtime.block_on(std::future::pending::<()>()));
-            }
-        });
+        self.keep_running();
         self.runtime.spawn(future);
     }
 

@@ -93,6 +93,11 @@ impl Reading {
                 usize::from(D::steal_half(stealer, thief).is_some())
             }));
             let (_, moved) = time(pairs.iter_mut().map(|(_, (thief, _))| drain(thief)));
+            // The steal may have left nothing to pop.
+            for ((victim, _), _) in &mut pairs {
+                drain(victim);
+                (1..=length).for_each(|item| _ = D::push(victim, item));
+            }
             let (pop, _) = time(pairs.iter_mut().map(|((victim, _), _)| drain(victim)));
             best = Self {
                 push: best.push.min(push),

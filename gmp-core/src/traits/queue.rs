@@ -75,7 +75,7 @@ pub trait Stealer<T> {
 
     /// How many items are queued, as an estimate. It must not be zero if an item was pushed before
     /// the call and is still queued after it: the scheduler parks threads on that answer. It must
-    /// come to zero once the queue is empty and left alone.
+    /// be exact once the queue is left alone.
     ///
     /// Sysmon calls it too. If it allocates, or waits for a lock that other code takes, preemption
     /// can stop for a second at a time, while a suspended thread holds that lock.

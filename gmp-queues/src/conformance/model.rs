@@ -93,7 +93,7 @@ impl<Q: RunQueue<Item>> Mirrored<Q> {
 
     fn check_len(&self) {
         assert_eq!(self.owner.len(), self.ids.len(), "the owner's len");
-        assert_eq!(self.stealer.is_empty(), self.ids.is_empty(), "whether thieves find it empty");
+        assert_eq!(self.stealer.len(), self.ids.len(), "the stealer's len");
     }
 }
 

@@ -12,8 +12,7 @@ fn for_each_length<Q: RunQueue<Item>>(scenario: impl Fn(usize, Q::Owner, Q::Stea
         let mut ledger = Ledger::new(len);
         let (mut owner, stealer) = Q::queue();
         fill(&mut owner, &mut ledger, len);
-        assert_eq!(owner.len(), len, "the owner's len after {len} pushes");
-        assert_eq!(stealer.is_empty(), len == 0, "whether thieves find {len} items empty");
+        assert_eq!((owner.len(), stealer.len()), (len, len), "length after {len} pushes");
         scenario(len, owner, stealer);
     }
 }

@@ -57,11 +57,17 @@ fn take(owner: &mut impl Owner<Item>, count: usize) {
     }
 }
 
+/// A length that has drifted would keep the scheduler's threads from ever parking.
+fn expect_exact_len<Q: RunQueue<Item>>(owner: &mut Q::Owner, stealer: &Q::Stealer) {
+    let len = stealer.len();
+    assert_eq!(len, iter::from_fn(|| owner.pop()).count(), "the stealer's len after the races");
+}
+
 /// Steals until `done`. A thief that keeps `ballast` items queued has less room for loot.
 fn rob<Q: RunQueue<Item>>(victim: &Q::Stealer, ballast: usize, done: &AtomicBool) {
     let _done = RaiseOnExit(done);
     let mut ledger = Ledger::new(ballast);
-    let (mut thief, _stealer) = Q::queue();
+    let (mut thief, stealer) = Q::queue();
     fill(&mut thief, &mut ledger, ballast);
     while !done.load(Acquire) {
         let Steal::Taken { count, .. } = victim.steal_half(&mut thief) else {
@@ -73,6 +79,7 @@ fn rob<Q: RunQueue<Item>>(victim: &Q::Stealer, ballast: usize, done: &AtomicBool
         let ids: Vec<_> = queued.map(|item| item.id()).collect();
         assert!(ballast > 0 || ids.is_sorted(), "stolen out of order: {ids:?}");
     }
+    expect_exact_len::<Q>(&mut thief, &stealer);
 }
 
 /// An owner pushes and pops in bursts, through overflow or growth, while three thieves take single
@@ -101,6 +108,7 @@ pub fn thieves_take_each_item_once<Q: RunQueue<Item>>() {
                 take(&mut owner, if round % 3 == 0 { burst / 2 } else { usize::MAX });
             }
         });
+        expect_exact_len::<Q>(&mut owner, stealer);
     });
 }
 
@@ -111,23 +119,24 @@ pub fn peers_take_each_item_once<Q: RunQueue<Item>>() {
 
     with_watchdog(|| {
         let mut ledgers: Vec<_> = (0..PEERS).map(|_| Ledger::new(ITEMS / PEERS)).collect();
-        let (owners, stealers): (Vec<_>, Vec<_>) = (0..PEERS).map(|_| Q::queue()).unzip();
+        let (mut owners, stealers): (Vec<_>, Vec<_>) = (0..PEERS).map(|_| Q::queue()).unzip();
         let stealers = &stealers;
         thread::scope(|scope| {
-            for (me, (mut owner, ledger)) in owners.into_iter().zip(&mut ledgers).enumerate() {
+            for (me, (owner, ledger)) in owners.iter_mut().zip(&mut ledgers).enumerate() {
                 scope.spawn(move || {
                     for (round, burst) in BURSTS.into_iter().cycle().enumerate().skip(me) {
                         if ledger.issued() + burst > ITEMS / PEERS {
                             break;
                         }
-                        (0..burst).for_each(|_| push_or_shed(&mut owner, ledger.issue()));
-                        take(&mut owner, burst);
+                        (0..burst).for_each(|_| push_or_shed(owner, ledger.issue()));
+                        take(owner, burst);
                         let victim = &stealers[(me + 1 + round % (PEERS - 1)) % PEERS];
-                        drop(victim.steal_half(&mut owner));
+                        drop(victim.steal_half(owner));
                     }
                 });
             }
         });
+        owners.iter_mut().zip(stealers).for_each(|(owner, it)| expect_exact_len::<Q>(owner, it));
     });
 }
 

@@ -18,6 +18,10 @@ use gmp_loom_report::own::{self, Listed};
 /// Only the built-in backends promise to take half.
 const IS_BUILT_IN: bool = false;
 
+/// The models that are about a queue that is full.
+const FILLING: [&str; 2] =
+    ["pushes_spill_to_the_global_queue", "slots_are_reused_after_wrapping_around"];
+
 /// What the models ask of a backend.
 pub trait Backend: policy::host::Backend + RunQueue<queue::rig::Item> {}
 
@@ -60,7 +64,11 @@ fn models<Q: Backend>() -> Vec<(Listed, fn())> {
         policy::resize
     ];
     let listed = files.into_iter().flat_map(|(module, source, entries)| {
-        let listed = move |name| Listed { name: format!("{module}::{name}"), source };
+        let listed = move |name| Listed {
+            name: format!("{module}::{name}"),
+            source,
+            fills: FILLING.contains(&name),
+        };
         entries.into_iter().map(move |(name, body)| (listed(name), body))
     });
     listed.collect()

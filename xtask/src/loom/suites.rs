@@ -33,6 +33,8 @@ pub fn clippy(sh: &Shell, directory: &Path) -> Result<()> {
 /// The command that runs the models in the workspace of a user's backend.
 pub fn test_own<'a>(sh: &'a Shell, directory: &Path) -> Cmd<'a> {
     let test = cargo(sh, "test", directory).args(quick_build(&["gmp-core", "gmp-queues", PACKAGE]));
+    // These are the flags that the manual gives. A backend's own use of crossbeam stays as it is.
+    let test = test.env("RUSTFLAGS", "--cfg gmp_loom -C debug-assertions");
     test.args(["--release", "--package", PACKAGE, "--test", "loom", "--", "--nocapture"])
 }
 

@@ -18,7 +18,7 @@ pub type Executables = BTreeMap<String, PathBuf>;
 
 pub struct Built {
     pub executables: Executables,
-    /// The simulator's curves are the same on any machine, busy or not, so they are part of the build.
+    /// One build of the simulator has one set of curves, so they are part of the build.
     pub simulation: Option<Simulation>,
     /// Why each missing peer is missing.
     pub notes: Vec<String>,
@@ -34,7 +34,7 @@ pub fn programs(sh: &Shell, ours: &Shell, plan: &Plan<'_>) -> Result<Built> {
         .map(|contender| (contender.program.name.as_str(), contender.program))
         .collect();
     let directory = crate::target_directory(sh)?.join("bench-matrix");
-    let simulation = plan.simulates.then(|| Simulation::curves(ours, &directory)).transpose()?;
+    let simulation = plan.simulates.then(|| Simulation::curves(ours)).transpose()?;
     let mut built =
         Built { executables: Executables::new(), simulation, notes: Vec::new(), directory };
     let loads: BTreeSet<_> = plan.rows.iter().filter_map(|it| it.row.load.as_ref()).collect();

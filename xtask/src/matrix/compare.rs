@@ -53,9 +53,14 @@ impl Ratio {
         Self { times: estimate.times(), interval: Some(interval), tie: (low..=high).contains(&1.0) }
     }
 
-    /// A tie counts as level, whatever the medians say.
-    pub fn reaches(self, goal: f64) -> bool {
-        if self.tie { goal <= 1.0 } else { self.times >= goal }
+    /// `None` if the interval leaves it open. A goal of 1 is to be level, which allows for a gap that is
+    /// not worth a change. With no interval, a tie counts as level.
+    pub fn reaches(self, goal: f64) -> Option<bool> {
+        let Some([low, high]) = self.interval else {
+            return Some(if self.tie { goal <= 1.0 } else { self.times >= goal });
+        };
+        let least = if goal == 1.0 { WORTHWHILE.recip() } else { goal };
+        if high < goal { Some(false) } else { (low >= least).then_some(true) }
     }
 }
 
@@ -81,19 +86,17 @@ pub const WORTHWHILE: f64 = 1.1;
 /// backend with the default one.
 pub fn is_undecided(report: &Report, result: &RowResult, cell: &Cell) -> bool {
     let column = |metric| Column { report, result, metric, procs: cell.procs };
-    let is_open = |ratio: Ratio, goal: f64| {
-        // Two that are as good as level need not be told apart.
-        ratio.interval.is_some_and(|[low, high]| {
-            (low..=high).contains(&goal)
-                && (goal != 1.0 || low * WORTHWHILE < 1.0 || high > WORTHWHILE)
-        })
+    // Two backends that are as good as level need not be told apart.
+    let is_open = |ratio: Ratio| {
+        ratio.tie
+            && ratio.interval.is_some_and(|[low, high]| low * WORTHWHILE < 1.0 || high > WORTHWHILE)
     };
     let in_target = result.row.targets.iter().any(|target| {
         let Goal::Ratio(goal) = target.goal else { return false };
         let column = column(&target.metric);
         let backend = target.backend.as_ref().unwrap_or(&report.default_backend);
         column.cell(backend).and_then(|ours| column.ratio(ours)).is_some_and(|(ratio, peer)| {
-            [backend, peer].contains(&&*cell.contender) && is_open(ratio, goal)
+            [backend, peer].contains(&&*cell.contender) && ratio.reaches(goal).is_none()
         })
     });
     let among_backends = |column: Column<'_>| {
@@ -101,9 +104,7 @@ pub fn is_undecided(report: &Report, result: &RowResult, cell: &Cell) -> bool {
         let is_default = cell.contender == default.contender;
         let mut rivals =
             column.cells().filter(|it| !it.peer && (is_default || it.contender == cell.contender));
-        rivals
-            .any(|it| column.lead(it, default).is_some_and(|ratio| is_open(ratio, 1.0)))
-            .then_some(())
+        rivals.any(|it| column.lead(it, default).is_some_and(is_open)).then_some(())
     };
     in_target || result.row.main_metric().map(column).and_then(among_backends).is_some()
 }
@@ -228,14 +229,15 @@ impl<'a> Column<'a> {
         Some(Ratio::between(ours?, alone?, self.better()).times)
     }
 
-    /// Whether `cell` meets `goal`. `None` means that the run lacks the figures to tell.
+    /// Whether `cell` meets `goal`. `None` means that the run lacks the figures to tell, or
+    /// that they leave it open.
     pub fn meets(self, cell: &Cell, goal: Goal) -> Option<bool> {
         if cell.absence.as_ref().is_some_and(Absence::is_a_failure) {
             return Some(false);
         }
         let median = Spread::of_cell(cell, self.metric)?.median;
         Some(match (goal, self.better()) {
-            (Goal::Ratio(times), _) => self.ratio(cell)?.0.reaches(times),
+            (Goal::Ratio(times), _) => self.ratio(cell)?.0.reaches(times)?,
             (Goal::Speedup(times), _) => self.speedup(cell)? >= times,
             (Goal::Absolute(limit), Better::Lower) => median <= limit,
             (Goal::Absolute(limit), Better::Higher) => median >= limit,

@@ -1,9 +1,11 @@
 //! Confidence intervals for a ratio, from samples that were taken in pairs.
 //!
-//! The two samples of a pair come from one round, so a slow spell of the machine cancels out of their ratio.
-//! The interval is Student's, on the logarithms of those ratios.
+//! The two samples of a pair come from one round as a rule, so a slow spell of the machine cancels out of their ratio.
+//! The interval is Student's, on the logarithms of those ratios. Runs differ by more than their rounds do, so
+//! where several are pooled each counts once, by its mean.
 
 use super::report::{Cell, ENOUGH_SAMPLES};
+use super::sample::Figures;
 
 /// The mean of some logarithms, and how well it is known.
 #[derive(Clone, Copy, Debug)]
@@ -17,15 +19,22 @@ pub struct Estimate {
 impl Estimate {
     /// Of `above`'s figure over `below`'s. `None` with too few pairs, a figure of zero or a failure.
     pub fn of_ratio(above: &Cell, below: &Cell, metric: &str) -> Option<Self> {
-        let pairs = above.by_run().zip(below.by_run()).flat_map(|(a, b)| a.iter().zip(b));
-        let logs = pairs.map(|(a, b)| Some((a.get(metric)? / b.get(metric)?).ln()));
-        let logs: Vec<_> =
-            logs.map(|log| log.filter(|it| it.is_finite())).collect::<Option<_>>()?;
-        let is_sound =
-            logs.len() >= ENOUGH_SAMPLES && above.absence.is_none() && below.absence.is_none();
+        let log = |(a, b): (&Figures, &Figures)| {
+            Some((a.get(metric)? / b.get(metric)?).ln()).filter(|it| it.is_finite())
+        };
+        let runs =
+            above.by_run().zip(below.by_run()).map(|(a, b)| a.iter().zip(b).map(log).collect());
+        let runs: Vec<Vec<f64>> = runs.collect::<Option<_>>()?;
+        let is_sound = runs.concat().len() >= ENOUGH_SAMPLES
+            && runs.iter().all(|run| !run.is_empty())
+            && above.absence.is_none()
+            && below.absence.is_none();
         is_sound.then(|| {
+            let mean_of = |logs: &Vec<f64>| logs.iter().sum::<f64>() / logs.len() as f64;
+            let logs =
+                if runs.len() > 1 { runs.iter().map(mean_of).collect() } else { runs.concat() };
             let count = logs.len() as f64;
-            let mean = logs.iter().sum::<f64>() / count;
+            let mean = mean_of(&logs);
             let squares = logs.iter().map(|log| (log - mean).powi(2)).sum::<f64>();
             Self { mean, variance: squares / (count - 1.0) / count, freedom: count - 1.0 }
         })

@@ -24,7 +24,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, thread};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use xshell::Shell;
 
 use baseline::Baseline;
@@ -112,10 +112,13 @@ pub fn run(sh: &Shell, args: &Args) -> Result<()> {
         }
         (None, Some((runs, out))) => {
             let paths = (1..=runs.get()).map(|number| out.with_extension(format!("{number}.json")));
-            let runs = paths.map(|path| {
-                check_destination(&path, args.baseline.as_deref())?;
-                measure(sh, args, Some(&path), baseline.as_ref())
-            });
+            if let Some(saved) = paths.clone().find(|path| path.exists()) {
+                bail!(
+                    "{} exists: choose another --out, or use --resume and --pool",
+                    saved.display()
+                );
+            }
+            let runs = paths.map(|path| measure(sh, args, Some(&path), baseline.as_ref()));
             show(
                 pool::pool(runs.filter_map(Result::transpose).collect::<Result<_>>()?)?,
                 Some(out),

@@ -37,7 +37,9 @@ fn check(all: &Report, run: &Report) -> Result<()> {
     ensure!(!all.pooled.contains(&run.host.started_unix_seconds), "it is given twice");
     let differences = all.host.differences(&run.host).join("; ");
     ensure!(differences.is_empty(), "{differences}");
-    ensure!(all.host.commit == run.host.commit, "it is of another commit");
+    let later = run.rows.iter().filter_map(|it| it.resumed.as_ref()).map(|it| &it.commit);
+    let is_same = later.chain([&run.host.commit]).all(|commit| *commit == all.host.commit);
+    ensure!(is_same, "it is of another commit, in whole or in part");
     ensure!(all.settings == run.settings, "it has other settings");
     let place = |cell: &Cell| (cell.contender.clone(), cell.procs);
     let shape = |report: &Report| -> Vec<(_, Vec<_>)> {

@@ -17,7 +17,7 @@ use super::simulation::Simulation;
 /// Raise this when an older reader would misread a new file.
 const FORMAT_VERSION: u64 = 2;
 
-/// The samples that a quick cell takes, at full and at quick size.
+/// The samples that a cell takes if they are short, at full and at quick size.
 const USUAL_SAMPLES: u32 = 7;
 const USUAL_QUICK_SAMPLES: u32 = 3;
 
@@ -118,7 +118,7 @@ pub struct Cell {
     pub procs: Option<usize>,
     /// What its samples took in all, with their warm-ups.
     pub seconds: f64,
-    /// The first is from the first round, and so on.
+    /// In the order that they were taken.
     pub samples: Vec<Figures>,
     /// How many of them came from each run, if runs were pooled.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

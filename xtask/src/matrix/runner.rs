@@ -69,19 +69,19 @@ impl Sitting<'_> {
         report.rows.retain(|result| result.row.name != row.name);
         report.rows.insert(index, RowResult { row: row.clone(), cells, resumed });
 
-        // A cell that has missed a round takes no more, since its later samples would pair with none.
-        let wanted = |report: &Report, round: usize| -> Vec<bool> {
+        // It is settled for a whole round, so that both cells of a comparison take part or neither.
+        let wanted = |report: &Report| -> Vec<bool> {
             let result = &report.rows[index];
             let is_wanted = |cell: &Cell| {
                 settings.wants_another_sample(cell, compare::decides(report, result, cell))
                     || settings.is_within_limit(cell) && compare::is_undecided(report, result, cell)
             };
-            result.cells.iter().map(|it| it.samples.len() == round && is_wanted(it)).collect()
+            result.cells.iter().map(is_wanted).collect()
         };
         let (mut takes_part, mut saved) = (Vec::new(), Instant::now());
         for (step, turn) in turns(slots.len(), settings.most_samples() as usize).enumerate() {
             if step % slots.len() == 0 {
-                takes_part = wanted(report, step / slots.len());
+                takes_part = wanted(report);
             }
             if !takes_part[turn] {
                 continue;

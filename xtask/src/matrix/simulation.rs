@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -20,6 +19,8 @@ const CHECKED_GRAINS: [&str; 2] = ["1", "0"];
 pub struct Simulation {
     simulated: bool,
     pub seed: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    prices_ns: Option<serde_json::Value>,
     pub rows: Vec<Point>,
     #[serde(default)]
     pub checks: Vec<Check>,
@@ -48,13 +49,15 @@ pub struct Check {
 }
 
 impl Simulation {
-    /// One build of the simulator always gives the same curves, so `directory` keeps the last ones.
-    pub fn curves(sh: &Shell, directory: &Path) -> Result<Self> {
+    /// One build of the simulator always gives the same curves, so the last ones are kept with
+    /// the prices that it measured.
+    pub fn curves(sh: &Shell) -> Result<Self> {
         eprintln!("Building sim");
         let program = crate::sim::build(sh)?;
         let mut hasher = DefaultHasher::new();
         (fs::metadata(&program)?.modified()?, PROCS).hash(&mut hasher);
-        let (key, cache) = (hasher.finish().to_string(), directory.join("simulated"));
+        let (key, cache) =
+            (hasher.finish().to_string(), program.with_file_name("sim-prices/curves"));
         let cached = sh.read_file(&cache).unwrap_or_default();
         if let Some(Ok(curves)) = cached.strip_prefix(&key).map(serde_json::from_str) {
             return Ok(curves);

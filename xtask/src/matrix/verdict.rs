@@ -9,7 +9,7 @@ pub struct Verdict<'a> {
     column: Column<'a>,
     cell: &'a Cell,
     goal: Goal,
-    /// `None` means that the run lacks the figures to tell.
+    /// `None` means that the run lacks the figures to tell, or that they leave it open.
     pub met: Option<bool>,
     /// The target is a ratio, and gmp ties with the best peer.
     pub tie: bool,
@@ -33,6 +33,13 @@ impl<'a> Verdict<'a> {
         Some(Self { column, cell, goal, met: column.meets(cell, goal), tie })
     }
 
+    /// Whether the target lies within the ratio's interval.
+    pub fn is_undecided(&self) -> bool {
+        let has_ratio =
+            matches!(self.goal, Goal::Ratio(_)) && self.column.ratio(self.cell).is_some();
+        self.met.is_none() && has_ratio
+    }
+
     /// One for each of [`Self::TITLES`].
     pub fn fields(&self) -> [String; 8] {
         let Self { column, cell, goal, .. } = *self;
@@ -54,6 +61,7 @@ impl<'a> Verdict<'a> {
         let verdict = match self.met {
             Some(true) => "met",
             Some(false) => "MISSED",
+            None if self.is_undecided() => "undecided",
             None => "nothing to compare",
         };
         let names_backend = column.target(&cell.contender).is_some_and(|it| it.backend.is_some());

@@ -11,12 +11,12 @@ use xshell::{Shell, cmd};
 
 use crate::LIBRARIES;
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 struct Metadata {
     packages: Vec<Package>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Package {
     pub name: String,
     version: String,
@@ -28,7 +28,7 @@ pub struct Package {
     targets: Vec<Target>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 struct Dependency {
     name: String,
     rename: Option<String>,
@@ -43,7 +43,7 @@ struct Dependency {
     registry: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 struct Target {
     name: String,
     kind: Vec<String>,
@@ -73,8 +73,19 @@ impl Package {
         Ok(library.name.replace('-', "_"))
     }
 
-    /// It has only the targets of those `kinds`, and the build script.
-    pub fn manifest(&self, kinds: &[&str]) -> Result<Value> {
+    pub fn folder(&self) -> &Path {
+        self.manifest_path.parent().unwrap_or(&self.manifest_path)
+    }
+
+    /// The folders of those that are not gmp's, and that its library needs.
+    pub fn path_dependencies(&self) -> impl Iterator<Item = &Path> {
+        let needed = self.dependencies.iter().filter(|it| it.kind.as_deref() != Some("dev"));
+        needed.filter(|it| !LIBRARIES.contains(&&*it.name)).filter_map(|it| it.path.as_deref())
+    }
+
+    /// It has the library and the build script. It expects each path dependency in a folder beside its own.
+    pub fn manifest(&self, with_programs: bool) -> Result<Value> {
+        let kinds = ["lib", "rlib", "proc-macro", if with_programs { "bin" } else { "lib" }];
         let script = self.targets(&["custom-build"]).next().map(|it| json!(it.src_path));
         let mut manifest = json!({
             "package": {
@@ -87,12 +98,13 @@ impl Package {
             "bin": [],
         });
         self.links.iter().for_each(|links| manifest["package"]["links"] = json!(links));
-        for Target { name, kind, src_path, required_features } in self.targets(kinds) {
+        for Target { name, kind, src_path, required_features } in self.targets(&kinds) {
             let mut target = json!({ "name": name, "path": src_path });
             if kind == &["bin"] {
                 target["required-features"] = json!(required_features);
                 manifest["bin"].as_array_mut().context("it was made above")?.push(target);
             } else {
+                target["proc-macro"] = (kind == &["proc-macro"]).into();
                 manifest["lib"] = target;
             }
         }
@@ -121,7 +133,7 @@ impl Dependency {
             _ if LIBRARIES.contains(&&*self.name) => {
                 json!({ "path": crate::workspace_root().join(&self.name) })
             }
-            (Some(path), _) => json!({ "path": path }),
+            (Some(_), _) => json!({ "path": format!("../{}", self.name) }),
             (None, Some((url, query))) => match query.split_once('=') {
                 Some((key, value)) => json!({ "git": url, key: value }),
                 None => json!({ "git": url }),

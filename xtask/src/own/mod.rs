@@ -1,15 +1,16 @@
 //! `--own PATH=TYPE`: a backend in the user's own crate, with no edit to that or to this checkout.
 //!
-//! The commands then run in a workspace that is written under the target directory. It has three packages:
+//! The commands then run in a workspace that is written under the target directory. It has these packages:
 //!
 //! | package | is |
 //! |---|---|
-//! | the user's | their source, with gmp's crates taken from this checkout, wherever their manifest has them |
+//! | the user's, and those that it has by path | their source, with gmp's crates taken from this checkout, wherever their manifest has them |
 //! | `gmp-own` | a name for their type, and the tests that they could have declared themselves |
 //! | `gmp-bench` | its usual source, with `cfg(gmp_own)`, which adds that type to its backends |
 
 mod manifest;
 
+use std::collections::BTreeSet;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -125,7 +126,7 @@ impl Own {
     fn is_no_backend(&self) -> String {
         format!(
             "{self} does not build as a backend, as shown above. It must be a public type that \
-             implements `RunQueue<T>` for every `T: ThinPtr`"
+             implements `RunQueue<T>` for every `T: ThinPtr`, with the crate's default features"
         )
     }
 
@@ -136,13 +137,12 @@ impl Own {
             type_name.trim_start_matches("::").starts_with(&format!("{library}::")),
             "the type must start with its crate's name, as in `{library}::MyQueue`"
         );
-        write_manifest(&top.join("user"), &user.manifest(&["lib", "rlib"])?)?;
-        link_entries(&self.folder, &top.join("user"))?;
+        write_crates(sh, &user, &top.join("crates"))?;
 
         let queues = json!({ "path": crate::workspace_root().join("gmp-queues") });
         let alias = json!({
             "package": { "name": PACKAGE, "edition": "2024" },
-            "dependencies": { "gmp-queues": queues, &user.name: { "path": "../user" } },
+            "dependencies": { "gmp-queues": queues, &user.name: { "path": format!("../crates/{}", user.name) } },
             "dev-dependencies": { "gmp-queues": { "path": queues["path"], "features": ["conformance"] } },
         });
         write_manifest(&top.join(PACKAGE), &alias)?;
@@ -157,7 +157,7 @@ impl Own {
         }
 
         let bench = Package::read(sh, &crate::workspace_root().join("gmp-bench"))?;
-        let mut bench = bench.manifest(&["lib", "bin"])?;
+        let mut bench = bench.manifest(true)?;
         bench["dependencies"][PACKAGE] = json!({ "path": format!("../{PACKAGE}") });
         bench["package"]["build"] = "build.rs".into();
         write_manifest(&top.join("gmp-bench"), &bench)?;
@@ -168,14 +168,42 @@ impl Own {
         if let Some(packages) = profiles["dev"]["package"].as_object_mut() {
             packages.retain(|name, _| name == "*");
         }
-        let members = json!({ "resolver": "3", "members": ["user", PACKAGE, "gmp-bench"] });
+        let members = json!({ "resolver": "3", "members": [PACKAGE, "gmp-bench"] });
         write_manifest(top, &json!({ "workspace": members, "profile": profiles }))?;
-        // Cargo adds the user's dependencies to the copy, which is kept while the original is the same.
-        if write_if_changed(&top.join("original.lock"), &sh.read_file("Cargo.lock")?)? {
-            sh.copy_file("Cargo.lock", top.join("Cargo.lock"))?;
+        // Cargo completes the copy, which is kept while the originals are the same.
+        let lock = self.lock_file(sh)?;
+        if write_if_changed(&top.join("original.lock"), &lock)? {
+            sh.write_file(top.join("Cargo.lock"), lock)?;
         }
         Ok(())
     }
+
+    /// This checkout's, with the crates that only the user's has.
+    fn lock_file(&self, sh: &Shell) -> Result<String> {
+        let read = |path: &Path| anyhow::Ok(toml::from_str::<Value>(&sh.read_file(path)?)?);
+        let mut lock = read(Path::new("Cargo.lock"))?;
+        let packages = lock["package"].as_array_mut().context("Cargo.lock has no packages")?;
+        let theirs =
+            self.folder.ancestors().map(|it| it.join("Cargo.lock")).find(|it| it.is_file());
+        let theirs = theirs.map(|path| read(&path)).transpose()?.unwrap_or_default();
+        let mut others = theirs["package"].as_array().cloned().unwrap_or_default();
+        others.retain(|other| packages.iter().all(|it| it["name"] != other["name"]));
+        packages.extend(others);
+        Ok(toml::to_string(&lock)?)
+    }
+}
+
+/// Writes a folder in `crates` for `first`, and for each crate that it has by path, at any depth.
+fn write_crates(sh: &Shell, first: &Package, crates: &Path) -> Result<()> {
+    let (mut unwritten, mut seen) = (vec![first.clone()], BTreeSet::new());
+    while let Some(package) = unwritten.pop() {
+        write_manifest(&crates.join(&package.name), &package.manifest(false)?)?;
+        link_entries(package.folder(), &crates.join(&package.name))?;
+        for folder in package.path_dependencies().filter(|it| seen.insert(it.to_path_buf())) {
+            unwritten.push(Package::read(sh, folder)?);
+        }
+    }
+    Ok(())
 }
 
 /// A build script or a macro may look for files beside the manifest.

@@ -113,6 +113,12 @@ pub fn with_thieves<Q: RunQueue<Item>>(
     victim: &Arc<Q::Stealer>,
     owner: impl FnOnce(),
 ) {
-    let thief = |victim: Arc<Q::Stealer>| move || steal::<Q>(&victim, &mut Q::queue().0);
+    let thief = |victim: Arc<Q::Stealer>| {
+        move || {
+            let (mut thief, its_stealer) = Q::queue();
+            steal::<Q>(&victim, &mut thief);
+            assert!(its_stealer.is_empty(), "a thief's drained queue looks as if it held items");
+        }
+    };
     race(vec![Arc::clone(victim); count].into_iter().map(thief), owner);
 }

@@ -27,6 +27,7 @@ fn against_a_thief<Q: RunQueue<Item>>(len: usize, act: fn(&mut Q::Owner)) {
         let (mut owner, stealer) = queue_of::<Q>(len);
         with_thieves::<Q>(1, &stealer, || act(&mut owner));
         assert!(drain(&mut owner).is_sorted());
+        assert!(stealer.is_empty(), "a drained queue looks as if it held items");
     });
 }
 

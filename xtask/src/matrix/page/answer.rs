@@ -4,7 +4,7 @@ use super::document::Block;
 use super::tradeoffs;
 use crate::matrix::compare::{Column, Ratio, WORTHWHILE};
 use crate::matrix::interval::Estimate;
-use crate::matrix::report::{Absence, Report};
+use crate::matrix::report::{Absence, Cell, Report};
 use crate::matrix::words::{times, with_interval};
 
 struct Kind {
@@ -36,7 +36,7 @@ const SIMULATED_PROCS: usize = 64;
 #[derive(Clone, Copy)]
 enum Standing {
     Lead(Ratio),
-    /// It starved, crashed or hung.
+    /// It starved, crashed or hung, on any row.
     Failed,
     Unmeasured,
 }
@@ -64,8 +64,7 @@ impl Kind {
 
     fn standing(&self, report: &Report, backend: &str) -> Standing {
         let columns = self.columns(report);
-        let mut absences = columns.iter().filter_map(|it| it.cell(backend)?.absence.as_ref());
-        if absences.any(Absence::is_a_failure) {
+        if !failed_rows(report, backend).is_empty() {
             return Standing::Failed;
         }
         let estimate =
@@ -114,6 +113,13 @@ impl Kind {
     }
 }
 
+fn failed_rows<'a>(report: &'a Report, backend: &str) -> Vec<&'a str> {
+    let failed = |cell: &Cell| {
+        cell.contender == backend && cell.absence.as_ref().is_some_and(Absence::is_a_failure)
+    };
+    report.rows.iter().filter(|it| it.cells.iter().any(failed)).map(|it| &*it.row.name).collect()
+}
+
 pub fn blocks(report: &Report) -> Vec<Block> {
     let default = &report.default_backend;
     let columns: Vec<_> = Column::whole(report)
@@ -149,12 +155,17 @@ pub fn blocks(report: &Report) -> Vec<Block> {
         Block::Summary(best),
         Block::Lead(lead(default, &answers)),
     ];
+    for backend in [&**default].iter().chain(&rivals) {
+        let rows = failed_rows(report, backend).join(", ");
+        let text = format!("Beware: {backend} starved, crashed or hung on {rows}.");
+        blocks.extend((!rows.is_empty()).then_some(Block::Lead(text)));
+    }
     if answers.iter().any(|it| !matches!(it, Answer::Unmeasured)) {
         blocks.extend([
             Block::Paragraph(format!(
                 "Each backend is set against {default}, the default, by the geometric mean over a kind's \
                  rows and numbers of procs. Brackets hold its 95% interval. A backend is the best if it \
-                 leads by {WORTHWHILE}× or more, and its interval is above 1. The default is the best if no \
+                 leads by {WORTHWHILE}× or more, its interval is above 1, and it failed no row. The default is the best if no \
                  other's interval reaches {WORTHWHILE}×. Figures for more Ps than were measured come only \
                  from the simulator, which has no sockets and no workload with hogs."
             )),

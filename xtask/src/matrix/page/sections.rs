@@ -85,15 +85,16 @@ fn targets(report: &Report) -> Result<Vec<Block>> {
         return Ok(Vec::new());
     }
     let count = |met| verdicts.iter().filter(|verdict| verdict.met == met).count();
-    let ties = verdicts.iter().filter(|it| it.tie && it.met == Some(false)).count();
+    let undecided = verdicts.iter().filter(|it| it.is_undecided()).count();
     let text = format!(
-        "Of {} targets, {} are met, {} are missed ({ties} of them by a tie) and {} cannot be judged. \
-         A tie meets a target of 1× and misses any higher one. The backend is {} unless the row \
+        "Of {} targets, {} are met, {} are missed, {undecided} are undecided and {} have nothing to \
+         compare. A ratio is undecided while its interval includes the target. A target of 1× is met by \
+         an interval that includes 1 and stays within 10% below it. The backend is {} unless the row \
          names another, and the best peer is the best of those that the target names.",
         verdicts.len(),
         count(Some(true)),
         count(Some(false)),
-        count(None),
+        count(None) - undecided,
         report.default_backend,
     );
     let chart = |svg| Chart {

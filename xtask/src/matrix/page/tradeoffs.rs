@@ -18,6 +18,7 @@ pub fn lines(report: &Report, rivals: &[&str]) -> Vec<String> {
 impl<'a> Rival<'a> {
     fn new(report: &'a Report, name: &'a str) -> Self {
         let columns = Column::whole(report).filter(|it| it.result.row.suite == Suite::Runtime);
+        let columns = columns.filter(|it| it.metric != "cpu_time");
         let lead = |column: Column<'a>| {
             let estimate =
                 column.estimate(column.cell(name)?, column.cell(&report.default_backend)?)?;
@@ -48,6 +49,7 @@ impl<'a> Rival<'a> {
         };
         let claims = [
             (Topic::Throughput, "is up to {} faster", "is up to {} slower"),
+            (Topic::Latency, "has up to {} less delay", "has up to {} more delay"),
             (Topic::Memory, "uses up to {} less memory", "uses up to {} more memory"),
             (
                 Topic::Waits,

@@ -63,6 +63,15 @@ fn pooled_samples_keep_their_pairs() {
 }
 
 #[test]
+fn runs_that_disagree_widen_the_interval_however_many_samples_each_has() {
+    let runs = [(1, 30), (2, 3), (4, 3)]
+        .map(|(times, count)| run(times, &vec![times as f64; count], &vec![1.0; count]));
+    let all = pool(runs.into()).unwrap();
+    let [ring, stack] = [0, 1].map(|at| &all.rows[0].cells[at]);
+    assert_eq!(rounded(Estimate::of_ratio(ring, stack, "time").unwrap()), [0.36, 2.0, 11.19]);
+}
+
+#[test]
 fn runs_that_differ_are_not_pooled() {
     let with = |change: fn(&mut Report)| {
         let mut second = run(2, &[1.0], &[1.0]);

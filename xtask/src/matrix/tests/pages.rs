@@ -67,6 +67,17 @@ fn the_answer_follows_the_figures() {
 }
 
 #[test]
+fn a_backend_that_fails_anywhere_is_not_picked() {
+    let mut run = report(0, vec![cell("ring", 1, &[100.0; 3]), cell("stack", 1, &[10.0; 3])]);
+    let starved = Cell { absence: Some(Absence::Starved), ..cell("stack", 1, &[]) };
+    run.rows.extend(report(1, vec![cell("ring", 1, &[1.0]), starved]).rows);
+    let text = page::markdown(&run).unwrap();
+    assert!(
+        text.contains("stack starved, crashed or hung on hog:4") && !text.contains("Pick stack")
+    );
+}
+
+#[test]
 fn text_from_a_saved_run_stays_text() {
     const TEXT: &str = r"<i>a</i>|[b](https://c)&amp;*d*\n# e";
     let mut json = published("json");

@@ -44,8 +44,25 @@ fn a_ratio_above_one_is_a_lead_whichever_way_the_metric_points() {
 #[test]
 fn overlapping_ranges_are_a_tie_which_is_level_and_no_more() {
     let (quick, slow) = (spread(&[1.0, 1.0, 3.0]), spread(&[3.0, 5.0, 5.0]));
-    assert!(!Ratio::between(quick, slow, Better::Lower).reaches(2.0));
-    assert!(Ratio::between(slow, quick, Better::Lower).reaches(1.0));
+    assert_eq!(Ratio::between(quick, slow, Better::Lower).reaches(2.0), Some(false));
+    assert_eq!(Ratio::between(slow, quick, Better::Lower).reaches(1.0), Some(true));
+}
+
+#[test]
+fn noise_neither_meets_nor_misses_a_target() {
+    let judge = |low, high, goal| {
+        Ratio { times: 9.0, interval: Some([low, high]), tie: false }.reaches(goal)
+    };
+    assert_eq!(
+        [judge(2.1, 9.0, 2.0), judge(1.9, 9.0, 2.0), judge(1.1, 1.9, 2.0)],
+        [Some(true), None, Some(false)]
+    );
+    assert_eq!(
+        [judge(0.95, 1.1, 1.0), judge(0.1, 9.0, 1.0), judge(0.92, 0.99, 1.0)],
+        [Some(true), None, Some(false)]
+    );
+    let cells = vec![cell("ring", 1, &[10.0; 3]), cell("peer", 1, &[15.0, 21.0, 30.0])];
+    assert!(verdicts(&report(0, cells))[0].ends_with("2× undecided, tie"));
 }
 
 #[test]
