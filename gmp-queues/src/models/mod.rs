@@ -23,6 +23,7 @@ const FILLING: [&str; 2] =
     ["pushes_spill_to_the_global_queue", "slots_are_reused_after_wrapping_around"];
 
 /// What the models ask of a backend.
+#[allow(private_bounds, reason = "a user only names a type that has it")]
 pub trait Backend: policy::host::Backend + RunQueue<queue::rig::Item> {}
 
 impl<Q: policy::host::Backend + RunQueue<queue::rig::Item>> Backend for Q {}
