@@ -26,16 +26,18 @@ refuses() {
 check_own() {
     # These are the settings of `cargo xtask ci`, so that its builds are used again.
     export CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=false CARGO_PROFILE_RELEASE_DEBUG=false
-    export CARGO_PROFILE_STRESS_DEBUG=line-tables-only
+    # No figure matters here, and optimising would take most of the time.
+    local unoptimised=(env CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_STRESS_OPT_LEVEL=0 cargo xtask)
     local copy=target/own-example run=target/own-example.json
     local own=(--own "$copy=st3_queue::St3Queue") verify=(cargo xtask loom --verify)
 
     copy_example $copy st3-queue
     cargo xtask loom "${own[@]}"
     "${verify[@]}" target/loom-report/st3-queue.json --commit "$(git -C $copy rev-parse HEAD)"
-    cargo xtask stress "${own[@]}" --seconds 5
-    cargo xtask sim "${own[@]}" --workload fork-join --backend st3-queue --procs 8 | grep 'Prices of st3-queue'
-    cargo xtask bench-matrix "${own[@]}" --quick --samples 3 --peer none --procs 1 \
+    "${unoptimised[@]}" stress "${own[@]}" --seconds 5
+    "${unoptimised[@]}" sim "${own[@]}" --workload fanout --backend st3-queue --procs 8 |
+        grep 'Prices of st3-queue'
+    "${unoptimised[@]}" bench-matrix "${own[@]}" --quick --samples 3 --peer none --procs 1 \
         --workload skynet,queue:no_thief --out $run
     grep '^| kind of work .* st3-queue |' ${run%json}md
 
@@ -43,7 +45,7 @@ check_own() {
     copy_example $copy loses 's/^\( *\)self.at_most.fetch_sub(overflow.*/&\n\1std::mem::forget(overflow.pop());/'
     refuses 'fails the conformance suite' cargo xtask stress "${own[@]}"
     copy_example $copy drifts 's/fetch_sub(most_moved - moved/fetch_sub(if stolen.is_ok() { most_moved - moved } else { 0 }/'
-    refuses 'looks as if it held items' cargo xtask loom "${own[@]}" pops_race
+    refuses 'looks as if it held items' cargo xtask loom "${own[@]}" pop_oldest_races
     copy_example $copy races 's/fetch_add(1, AcqRel)/fetch_add(1, gmp_queues::sync::Relaxed)/'
     refuses 'did not pass: queue::steal::a_push' cargo xtask loom "${own[@]}" a_push_publishes
     copy_example $copy unseen 's/^use gmp_queues::sync.*/use std::sync::atomic::{AtomicUsize, Ordering::*};/'

@@ -38,7 +38,12 @@ fn finished_earlier(depth: u32) {
 fn own_functions(stack: &Stack) -> Vec<String> {
     let names = stack.frames().into_iter().map(|frame| frame.function);
     let own = names.filter_map(|name| Some(name.strip_prefix("diagnostics::stacks::")?.to_owned()));
-    own.filter(|name| !name.contains("closure")).collect()
+    // Newer compilers put a function's type arguments in its name.
+    let plain = own.map(|name| {
+        name.split("::<").next().unwrap().to_owned()
+            + if name.ends_with('}') { "{closure}" } else { "" }
+    });
+    plain.filter(|name| !name.contains("closure")).collect()
 }
 
 /// The stack of the G of that name, once it is in that state and inside `inner`.

@@ -185,7 +185,7 @@ fn a_wait_that_something_could_end_is_not_reported() {
 
 #[test]
 fn a_g_is_not_blamed_for_a_guard_that_it_has_given_away() {
-    static LOCKS: [Mutex<()>; 3] = [const { Mutex::new(()) }; 3];
+    static LOCKS: [Mutex<()>; 2] = [const { Mutex::new(()) }; 2];
     let start = |rt: &Handle| {
         rt.spawn(async {
             let guard = LOCKS[0].lock().await;
@@ -198,11 +198,20 @@ fn a_g_is_not_blamed_for_a_guard_that_it_has_given_away() {
             tx.send(LOCKS[1].lock().await).await.unwrap();
             drop(LOCKS[1].lock().await);
         });
+    };
+    stuck_after(start, 0);
+}
+
+#[test]
+#[cfg_attr(gmp_qemu, ignore = "the kernel gives the emulator's stack pointer")]
+fn a_g_is_not_blamed_for_a_guard_that_it_has_given_to_a_thread() {
+    static LOCK: Mutex<()> = Mutex::new(());
+    let start = |rt: &Handle| {
         let (release, released) = mpsc::channel::<()>();
         rt.spawn(async {
-            let guard = LOCKS[2].lock().await;
+            let guard = LOCK.lock().await;
             thread::spawn(move || drop((released.recv(), guard)));
-            drop(LOCKS[2].lock().await);
+            drop(LOCK.lock().await);
         });
         release
     };
