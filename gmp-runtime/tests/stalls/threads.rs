@@ -220,6 +220,8 @@ fn work_waits_at_max_threads() {
     let printed = isolated(|builder| {
         let (started, gate) = (Count::default(), Gate::default());
         let starts = started.clone();
+        // A G that is slow to reach its call must not count as a hog.
+        let builder = builder.time_slice(Duration::from_secs(60));
         let builder = builder.procs(2).max_threads(4).on_thread_start(move || _ = starts.add());
         let rt = builder.build().unwrap();
         let blockers = brief_blockers(&rt, &gate);

@@ -26,6 +26,8 @@ const ALIGNMENT: usize = 16;
 const ADDRESS: usize = (1 << 48) - 1;
 /// Within this, a function has saved its registers and made its frame.
 const PROLOGUE_BYTES: usize = 64;
+/// The frames that must follow from a guess for it to be believed.
+const CONFIRMING_FRAMES: usize = 6;
 
 /// It copies an object's tables when it first needs them.
 #[derive(Default)]
@@ -93,8 +95,18 @@ impl Process {
         let top = match (register, at.frame) {
             (STACK, _) => at.stack.checked_add_signed(offset as isize)?,
             (FRAME, Some(frame)) => frame.checked_add_signed(offset as isize)?,
-            (FRAME, None) => tops(at.stack + self.least_frame(&rules, function))
-                .find(|&top| saved(RETURN, top).is_some_and(is_code))?,
+            (FRAME, None) => {
+                let found = tops(at.stack + self.least_frame(&rules, function))
+                    .filter(|&top| saved(RETURN, top).is_some_and(is_code));
+                // A frame whose size varies can hide a stale address, which soon leads nowhere.
+                let leads_on = |&top: &usize| {
+                    let guess = Registers { frame: top.checked_add_signed(-offset as isize), ..at };
+                    let callers = iter::successors(Some(guess), |it| self.caller(*it, copy));
+                    guess.frame.is_some()
+                        && callers.take(CONFIRMING_FRAMES).count() == CONFIRMING_FRAMES
+                };
+                found.clone().take(STACK_FRAMES).find(leads_on).or_else(|| found.clone().next())?
+            }
             _ => return None,
         };
         let (stack, frame, returns_to) = match saved(RETURN, top).or(at.link) {
