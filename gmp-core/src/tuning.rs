@@ -400,6 +400,8 @@ pub const QUOTA_LOOK_INTERVAL: Nanos = SECOND;
 pub const WAIT_TICK: Nanos = 250 * MS;
 /// How long a G must have waited to be looked at as stuck. So a guard on its way to another G has arrived.
 pub const STUCK_AFTER: Nanos = SECOND;
+/// The least time between two looks for stuck Gs. So a runtime that goes idle is silent within a second.
+pub const STUCK_LOOK_INTERVAL: Nanos = 750 * MS;
 /// The time between two looks for stuck Gs, as a multiple of the last. So they take 0.5% of a CPU at most.
 pub const STUCK_LOOK_SPACING: u64 = 200;
 /// The most Gs and threads that the spawner looks through itself. So it is away for under a millisecond.

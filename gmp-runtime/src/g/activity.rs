@@ -59,6 +59,7 @@ impl ThreadActivity {
     }
 
     /// Lends the calling thread's record, if it has one.
+    #[inline]
     fn with_own<R>(f: impl FnOnce(&Self) -> R) -> Option<R> {
         // SAFETY: only `enter` fills the slot, and its guard is further up this thread's stack.
         ThreadContext::with(|context| unsafe { context.activity.get() }.map(f))
@@ -141,6 +142,7 @@ pub(crate) fn forget_waits(waker: &Waker) {
 }
 
 /// The G that this thread is in the middle of. A signal handler can ask.
+#[inline]
 pub(crate) fn running_here() -> Option<(Id, Label)> {
     let g = NonNull::new(ThreadActivity::with_own(|own| own.g.load(Relaxed))?)?;
     // SAFETY: this thread runs that G, and `Runnable::run` withdraws it before letting it go.

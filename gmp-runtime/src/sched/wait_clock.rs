@@ -16,7 +16,7 @@ pub(crate) struct WaitClock {
     /// The ticks since `began`.
     stamp: AtomicU32,
     began: Nanos,
-    /// Gs may have run since this was last taken.
+    /// Gs may have run since this was last cleared.
     has_moved: AtomicBool,
 }
 
@@ -30,9 +30,13 @@ impl WaitClock {
         self.stamp.load(Relaxed)
     }
 
-    /// Whether Gs may have run since the last call.
-    pub fn take_moved(&self) -> bool {
-        self.has_moved.swap(false, Relaxed)
+    /// Whether Gs may have run since `clear_moved`.
+    pub fn has_moved(&self) -> bool {
+        self.has_moved.load(Relaxed)
+    }
+
+    pub fn clear_moved(&self) {
+        self.has_moved.store(false, Relaxed);
     }
 }
 
@@ -63,7 +67,7 @@ impl Shared {
 
     /// The same, for a thread that may be about to run Gs, or has just done so. Returns the stamp.
     #[inline(never)]
-    pub(super) fn advance_wait_clock(&self) -> u32 {
+    pub fn advance_wait_clock(&self) -> u32 {
         let WaitTime(stamp) = self.wait_time();
         let has_moved = &self.wait_clock.has_moved;
         if self.settings.deadlock_report && !has_moved.load(Relaxed) {

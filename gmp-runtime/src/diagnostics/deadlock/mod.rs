@@ -20,7 +20,7 @@ pub(super) use suspects::{Suspects, is_leaked};
 
 use crate::sched::Shared;
 use crate::sys;
-use gmp_core::tuning::{STUCK_AFTER, STUCK_LOOK_IN_PLACE, STUCK_LOOK_SPACING, WAIT_TICK};
+use gmp_core::tuning::{STUCK_LOOK_IN_PLACE, STUCK_LOOK_INTERVAL, STUCK_LOOK_SPACING, WAIT_TICK};
 use gmp_core::{NEVER, Nanos};
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
@@ -31,6 +31,7 @@ use whole::WholeWatch;
 pub(crate) struct DeadlockWatch {
     whole: WholeWatch,
     next_look: Nanos,
+    last_look: Option<Nanos>,
     /// That of the last look that has ended.
     cost: Nanos,
     /// Locked throughout a look.
@@ -46,7 +47,13 @@ struct History {
 
 impl DeadlockWatch {
     pub fn new() -> Self {
-        Self { whole: WholeWatch::new(), next_look: NEVER, cost: 0, history: Arc::default() }
+        Self {
+            whole: WholeWatch::new(),
+            next_look: NEVER,
+            last_look: None,
+            cost: 0,
+            history: Arc::default(),
+        }
     }
 
     /// Looks if that is due, and returns when to call again.
@@ -57,13 +64,14 @@ impl DeadlockWatch {
         }
         self.cost = self.history.try_lock().map_or(self.cost, |history| history.cost);
         if self.next_look != NEVER && sys::now() >= self.next_look {
-            self.next_look = NEVER;
+            (self.next_look, self.last_look) = (NEVER, Some(sys::now()));
+            runtime.wait_clock.clear_moved();
             self.start_look(runtime);
         }
-        // So a runtime that goes idle is looked at once more, when its last waits are old enough.
-        if self.next_look == NEVER && runtime.wait_clock.take_moved() {
-            let pause = (STUCK_AFTER + 2 * WAIT_TICK).max(self.cost * STUCK_LOOK_SPACING);
-            self.next_look = sys::now() + pause;
+        // The first look comes early. Most runtimes that go idle then need no other, and stay asleep.
+        if self.next_look == NEVER && runtime.wait_clock.has_moved() {
+            let pause = STUCK_LOOK_INTERVAL.max(self.cost * STUCK_LOOK_SPACING);
+            self.next_look = self.last_look.map_or(0, |it| it + pause).max(sys::now() + WAIT_TICK);
         }
         at_whole.min(self.next_look)
     }
@@ -92,6 +100,10 @@ impl History {
     fn look(&mut self, runtime: &Shared) -> Option<String> {
         let (began, mut suspects) = (sys::now(), Suspects::new(runtime));
         runtime.gs.scan(|batch| suspects.add(batch));
+        if suspects.has_young {
+            // That asks for another look, by when they will be old enough.
+            runtime.advance_wait_clock();
+        }
         suspects.excuse_those_awaiting_abort();
         let is_news = |it: &Stuck| it.is_fault() && !self.reported.contains(&it.likeness());
         let mut stuck = find_stuck(runtime, &suspects, |all| all.iter().any(is_news));

@@ -1,10 +1,12 @@
 //! Picking out of a scan the few Gs that may be stuck.
 
 use super::holder::{LockWait, Party, lock_waits};
-use crate::g::{GSnapshot, RunState};
+use crate::g::{BlockReason, GSnapshot, RunState};
 use crate::sched::{self, Shared, Sleeper, WaitTime};
 use gmp_core::tuning::STUCK_AFTER;
 use rustc_hash::FxHashSet;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 pub(in crate::diagnostics) struct Suspects {
@@ -17,6 +19,8 @@ pub(in crate::diagnostics) struct Suspects {
     pub(super) waiting: Vec<GSnapshot>,
     /// These may be asleep on their threads.
     pub running: Vec<GSnapshot>,
+    /// Some wait might be stuck, but is too recent to tell.
+    pub(super) has_young: bool,
     /// Of the leaked Gs that hold nobody up, one stands for its spawn site, with a handle or without.
     leaks: FxHashSet<(u64, bool)>,
 }
@@ -36,14 +40,20 @@ impl Suspects {
         let lock_waits = lock_waits();
         let holders = lock_waits.iter().map(|wait| wait.holder).collect();
         let (waiting, running, leaks) = Default::default();
-        Self { time, sleepers, lock_waits, holders, waiting, running, leaks }
+        let is_young = |since: &AtomicU32| !is_old(time, since.load(Relaxed));
+        let mut machines = runtime.threads.machines.iter();
+        let has_young = machines
+            .any(|it| it.activity.snapshot().is(BlockReason::Waiting) && is_young(&it.waits_since));
+        Self { time, sleepers, lock_waits, holders, waiting, running, has_young, leaks }
     }
 
     pub fn add(&mut self, batch: &[GSnapshot]) {
         for g in batch {
             if !g.wait.is_waiting() {
                 self.running.extend((g.run_state == RunState::Running).then_some(*g));
-            } else if is_old(self.time, g.wait.stamp()) && self.is_suspect(g) {
+            } else if !is_old(self.time, g.wait.stamp()) {
+                self.has_young |= g.wait.wakers() == 0 || g.label.waits().is_only_locks_and_joins();
+            } else if self.is_suspect(g) {
                 self.waiting.push(*g);
             }
         }
