@@ -48,7 +48,7 @@ check_own() {
     refuses 'looks as if it held items' cargo xtask loom "${own[@]}" pop_oldest_races
     copy_example $copy races 's/fetch_add(1, AcqRel)/fetch_add(1, gmp_queues::sync::Relaxed)/'
     refuses 'did not pass: queue::steal::a_push' cargo xtask loom "${own[@]}" a_push_publishes
-    copy_example $copy unseen 's/^use gmp_queues::sync.*/use std::sync::atomic::{AtomicUsize, Ordering::*};/'
+    copy_example $copy unseen 's/^use gmp_queues::sync.*/use {gmp_queues::sync::RING_SLOTS, std::sync::atomic::{AtomicUsize, Ordering::*}};/'
     refuses 'nothing was checked' cargo xtask loom "${own[@]}"
     refuses 'nothing was checked' "${verify[@]}" target/loom-report/unseen.json
 }
