@@ -39,14 +39,16 @@ impl Request {
             workload((self.size / WARM_UP_DIVISOR).max(1))?;
         }
         let watch = Stopwatch::start();
-        Ok(match workload(self.size)? {
+        let mut metrics = match workload(self.size)? {
             Outcome::Measured(metrics) => {
-                let metrics = metrics.with("cpu_time", watch.cpu_time().as_nanos() as f64);
-                let peak = peak_memory().into_iter();
-                Outcome::Measured(peak.fold(metrics, |all, bytes| all.with("peak_memory", bytes)))
+                metrics.with("cpu_time", watch.cpu_time().as_nanos() as f64)
             }
-            other => other,
-        })
+            other => return Ok(other),
+        };
+        if let Some(bytes) = peak_memory() {
+            metrics = metrics.with("peak_memory", bytes);
+        }
+        Ok(Outcome::Measured(metrics))
     }
 
     /// The requested one of `backends`, or else the first.

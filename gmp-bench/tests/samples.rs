@@ -80,9 +80,9 @@ fn check_every_row(name: &str, executable: &str) {
             continue;
         }
         let is_gmp = name == "gmp";
-        // The others take long at any size, and do nothing with the backend but start it.
-        let is_quick = row.metrics.iter().any(|it| it == "time_per_op");
-        let count = if is_quick { backends.len() } else { 1 };
+        // The other rows take long at any size, and at this one they barely use the queue.
+        let uses_queue = row.name == "priority" || row.metrics.iter().any(|it| it == "time_per_op");
+        let count = if uses_queue { backends.len() } else { 1 };
         for backend in &backends[..count] {
             for procs in [1, 2] {
                 let size = if row.size < 1000 { 1 } else { 10 };

@@ -303,8 +303,8 @@ pub const TURN_TICK: Duration = Duration::from_millis(15);
 /// Ticks until a turn is taken back. So a G on a busy machine has 45 ms, and the next waiter is
 /// found within 100 ms.
 pub const TICKS_PER_TURN: u8 = 4;
-/// For how many ticks a waiter that keeps free permits from others is checked on in each. So one that is
-/// abandoned within two seconds is found at once.
+/// A waiter that keeps free permits from others is checked at each of its first this many ticks. So one
+/// that is abandoned within two seconds is found at once.
 pub const FIRST_WAITER_CHECKS: u16 = 128;
 /// The ticks between its checks after that. So it sleeps long enough for the deadlock report to see it.
 pub const FIRST_WAITER_REST: u16 = 320;

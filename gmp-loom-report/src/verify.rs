@@ -79,7 +79,7 @@ fn judge(text: &str, expected: &str) -> Result<String> {
 mod tests {
     use super::*;
 
-    /// As the first release wrote it.
+    /// It has only the fields of the first release.
     const PASSED: &str = r#"{"format":"gmp-loom-report","format_version":1,"verdict":"passed",
         "error":null,"commit":"0123456789abcdef","dirty":false,"loom":"0.7.2","toolchain":"rustc",
         "target":"x86_64","depth":"default","filters":{"backend":null,"model":null,"file":null},

@@ -22,6 +22,11 @@ macro_rules! backends {
             }
 
             #[test]
+            fn sheds_the_oldest_half() {
+                super::sheds_the_oldest_half::<$backend>();
+            }
+
+            #[test]
             fn has_its_name_and_capacity() {
                 assert_eq!(super::name_and_capacity::<$backend>(), ($name, $holds));
             }
@@ -76,6 +81,15 @@ fn fill(owner: &mut impl Owner<Number>, most: usize) -> usize {
 
 fn name_and_capacity<Q: RunQueue<Number>>() -> (&'static str, usize) {
     (Q::NAME, fill(&mut Q::queue().0, 100_000))
+}
+
+fn sheds_the_oldest_half<Q: RunQueue<Number>>() {
+    for most in 0..=520 {
+        let ((mut owner, _stealer), mut shed) = (Q::queue(), Vec::new());
+        let len = fill(&mut owner, most);
+        owner.shed_half(&mut shed);
+        assert!(shed.iter().map(|number| number.0).eq(0..len.div_ceil(2)), "{shed:?} of {len}");
+    }
 }
 
 fn stealing_from_oneself_loses_nothing<Q: RunQueue<Number>>() {

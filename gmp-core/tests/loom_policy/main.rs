@@ -9,3 +9,6 @@ mod harness;
 mod policy;
 
 use gmp_queues::on_backends;
+
+/// The built-in backends promise to take half, which the scheduler does not need.
+const IS_BUILT_IN: bool = true;

@@ -60,7 +60,8 @@ macro_rules! conformance_tests {
 /// `target/loom-report`. The backend must take its atomics from [`sync`](crate::sync).
 ///
 /// ```
-/// // In tests/loom.rs. Run it with: RUSTFLAGS="--cfg gmp_loom" cargo test --release --test loom
+/// // In tests/loom.rs. Run it with:
+/// // RUSTFLAGS="--cfg gmp_loom -C debug-assertions" cargo test --release --test loom
 /// gmp_queues::loom_tests!(gmp_queues::FifoRing);
 /// ```
 #[cfg(not(gmp_loom))]

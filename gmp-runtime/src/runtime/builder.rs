@@ -186,7 +186,8 @@ impl Builder {
     }
 
     /// Whether to tell standard error of Gs that nothing can ever wake, and to print the
-    /// [dump](crate::Handle::dump) there if nothing in the process can ever run again. It is on by default, unless `GMP_DEBUG` has `deadlock=0`.
+    /// [dump](crate::Handle::dump) there if nothing in the process can ever run again. It is on by
+    /// default, unless `GMP_DEBUG` has `deadlock=0`.
     pub fn deadlock_report(mut self, enabled: bool) -> Self {
         self.settings.deadlock_report = enabled;
         self

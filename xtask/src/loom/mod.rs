@@ -81,17 +81,17 @@ pub fn run(sh: &Shell, args: &Args) -> Result<()> {
     if let Some(path) = &args.verify {
         return verify::verify(path, args.commit.as_deref()).map(|summary| println!("{summary}"));
     }
-    let (target, options) = (crate::target_directory(sh)?, &args.options());
+    let (target, options) = (crate::target_directory(sh)?, args.options());
     if let Some(own) = &args.own {
-        return run_own(sh, own, args.options(), &target);
+        return run_own(sh, own, options, &target);
     }
     let name = if args.mutants { "mutants" } else { "report" };
     let publisher = Publisher::replacing(&target.join(REPORTS), name)?;
-    let setting = Setting::observe(sh, options)?;
+    let setting = Setting::observe(sh, &options)?;
     if args.mutants {
-        mutants::run(sh, options, setting, &publisher, &target.join("loom-mutants"))
+        mutants::run(sh, &options, setting, &publisher, &target.join("loom-mutants"))
     } else {
-        check::run(options, setting, &publisher, || suites::build(sh, &target.join("loom")))
+        check::run(&options, setting, &publisher, || suites::build(sh, &target.join("loom")))
     }
 }
 

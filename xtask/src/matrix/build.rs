@@ -26,8 +26,8 @@ pub struct Built {
     pub directory: PathBuf,
 }
 
-/// A peer that cannot be built is left out with a note, as is the drop-in, which fetches tokio. The programs that have gmp's backends have to build,
-/// which they do in the workspace of `ours`.
+/// The programs that have gmp's backends are built in the workspace of `ours`, and have to build. Any other
+/// is left out with a note if it does not. That includes the drop-in, which has to fetch tokio.
 pub fn programs(sh: &Shell, ours: &Shell, plan: &Plan<'_>) -> Result<Built> {
     let programs: BTreeMap<&str, &Program> = (plan.rows.iter())
         .flat_map(|planned| &planned.contenders)

@@ -85,7 +85,8 @@ impl Package {
 
     /// It has the library and the build script. It expects each path dependency in a folder beside its own.
     pub fn manifest(&self, with_programs: bool) -> Result<Value> {
-        let kinds = ["lib", "rlib", "proc-macro", if with_programs { "bin" } else { "lib" }];
+        let mut kinds = vec!["lib", "rlib", "proc-macro"];
+        kinds.extend(with_programs.then_some("bin"));
         let script = self.targets(&["custom-build"]).next().map(|it| json!(it.src_path));
         let mut manifest = json!({
             "package": {

@@ -8,7 +8,7 @@ use gmp_core::{Arrival, Cause, Next, ProcWait, Status, Sysmon, WithoutProc};
 
 use super::host::{Backend, TestMachine, task};
 use super::rig::{Rig, Worker};
-use super::{assert_outcome, model_in, on_backends, race, work_beside};
+use super::{assert_outcome, model_in, on_backends, race, round_and_work, work_beside};
 
 on_backends! {
     all: [
@@ -34,14 +34,6 @@ fn two_suspended<Q: Backend>(rig: &Rig<Q>) -> [Worker; 2] {
         assert_eq!(rig.suspend(hog.id, None), ProcWait::Waiting);
         hog
     })
-}
-
-/// Makes a round, and then uses the P if it was passed on, so that loom checks the order of its holders.
-fn round_and_work<Q: Backend>(mut sysmon: Sysmon) -> impl FnOnce(&Rig<Q>, &mut Worker) {
-    move |rig, taker| {
-        sysmon.round(rig);
-        let _ = rig.work(taker);
-    }
 }
 
 /// When a hog is detached as it spawns, its P has one holder at a time and every G runs.

@@ -4,7 +4,7 @@ use gmp_core::{Arrival, Cause, Event, Next, ProcWait, Processor, Status, Sysmon,
 
 use super::host::{Backend, TestMachine, task};
 use super::rig::{Rig, Worker};
-use super::{assert_outcome, model, on_backends, race, work_beside};
+use super::{assert_outcome, model, on_backends, race, round_and_work, work_beside};
 
 on_backends! {
     all: [
@@ -24,12 +24,7 @@ fn sysmon_taking_a_p_against_its_owner<Q: Backend>() {
         rig.thread(&owner).asleep.raise();
         rig.ready_global(task(1));
         sysmon.round(rig);
-        // The taker goes on to use the P, so that loom checks the order of the two holders.
-        let take = move |rig: &Rig<Q>, taker: &mut Worker| {
-            sysmon.round(rig);
-            let _ = rig.work(taker);
-        };
-        let mut taker = race(rig, rig.worker(), take, || {
+        let mut taker = race(rig, rig.worker(), round_and_work(sysmon), || {
             rig.ready(&TestMachine::new(rig, owner.id), task(2), Cause::Spawn);
         });
         owner.proc = rig.thread(&owner).status.enter().proc();

@@ -14,8 +14,8 @@ mod rig;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::{harness, on_backends};
-use gmp_core::{Config, Preemption};
+use super::{IS_BUILT_IN, harness, on_backends};
+use gmp_core::{Config, Preemption, Sysmon};
 use host::Backend;
 use rig::{Rig, Worker};
 
@@ -41,6 +41,14 @@ fn race<Q: Backend>(
     let (rig, lent) = (Rc::clone(rig), Rc::clone(&worker));
     harness::race([move || rival(&rig, &mut lent.borrow_mut())], main);
     Rc::into_inner(worker).unwrap().into_inner()
+}
+
+/// Makes a round, and then uses the P if it was passed on, so that loom checks the order of its holders.
+fn round_and_work<Q: Backend>(mut sysmon: Sysmon) -> impl FnOnce(&Rig<Q>, &mut Worker) {
+    move |rig, taker| {
+        sysmon.round(rig);
+        let _ = rig.work(taker);
+    }
 }
 
 /// Runs `worker`'s loop beside `main`, and then for as long as anything wakes it.

@@ -4,7 +4,7 @@ use gmp_core::{NEVER, Next};
 
 use super::host::{Backend, HIGH, LOW, SLEEPER, task};
 use super::rig::Rig;
-use super::{assert_outcome, model, on_backends, race, work_beside};
+use super::{IS_BUILT_IN, assert_outcome, model, on_backends, race, work_beside};
 
 on_backends! {
     all: [
@@ -48,7 +48,9 @@ fn parking_against_yields<Q: Backend>() {
     model::<Q>(2, |rig| {
         let producer = rig.holder();
         work_beside(rig, rig.holder(), || (1..=2).for_each(|number| rig.queue(&producer, number)));
-        assert!(rig.ran().contains(&1));
+        let ran = rig.ran();
+        // A backend that steals both may be handed the second.
+        assert!(ran.first() == Some(&1) || !IS_BUILT_IN && ran.contains(&1), "{ran:?}");
     });
 }
 

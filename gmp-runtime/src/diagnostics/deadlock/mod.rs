@@ -100,7 +100,7 @@ impl History {
     fn look(&mut self, runtime: &Shared) -> Option<String> {
         let (began, mut suspects) = (sys::now(), Suspects::new(runtime));
         runtime.gs.scan(|batch| suspects.add(batch));
-        if suspects.has_young {
+        if suspects.has_recent_waits {
             // That asks for another look, by when they will be old enough.
             runtime.advance_wait_clock();
         }

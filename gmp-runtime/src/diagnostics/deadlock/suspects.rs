@@ -20,7 +20,7 @@ pub(in crate::diagnostics) struct Suspects {
     /// These may be asleep on their threads.
     pub running: Vec<GSnapshot>,
     /// Some wait might be stuck, but is too recent to tell.
-    pub(super) has_young: bool,
+    pub(super) has_recent_waits: bool,
     /// Of the leaked Gs that hold nobody up, one stands for its spawn site, with a handle or without.
     leaks: FxHashSet<(u64, bool)>,
 }
@@ -40,11 +40,12 @@ impl Suspects {
         let lock_waits = lock_waits();
         let holders = lock_waits.iter().map(|wait| wait.holder).collect();
         let (waiting, running, leaks) = Default::default();
-        let is_young = |since: &AtomicU32| !is_old(time, since.load(Relaxed));
+        let is_recent = |since: &AtomicU32| !is_old(time, since.load(Relaxed));
         let mut machines = runtime.threads.machines.iter();
-        let has_young = machines
-            .any(|it| it.activity.snapshot().is(BlockReason::Waiting) && is_young(&it.waits_since));
-        Self { time, sleepers, lock_waits, holders, waiting, running, has_young, leaks }
+        let has_recent_waits = machines.any(|it| {
+            it.activity.snapshot().is(BlockReason::Waiting) && is_recent(&it.waits_since)
+        });
+        Self { time, sleepers, lock_waits, holders, waiting, running, has_recent_waits, leaks }
     }
 
     pub fn add(&mut self, batch: &[GSnapshot]) {
@@ -52,7 +53,8 @@ impl Suspects {
             if !g.wait.is_waiting() {
                 self.running.extend((g.run_state == RunState::Running).then_some(*g));
             } else if !is_old(self.time, g.wait.stamp()) {
-                self.has_young |= g.wait.wakers() == 0 || g.label.waits().is_only_locks_and_joins();
+                self.has_recent_waits |=
+                    g.wait.wakers() == 0 || g.label.waits().is_only_locks_and_joins();
             } else if self.is_suspect(g) {
                 self.waiting.push(*g);
             }
