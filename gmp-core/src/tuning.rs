@@ -37,7 +37,10 @@ pub const HTTP_SHUTDOWN_GRACE: Duration = Duration::from_secs(30);
 pub const RING_SLOTS: usize = 256;
 /// Spins after a lost steal. So the ring's cache line has time to go to its owner and back.
 pub const SPINS_AFTER_LOST_STEAL: u32 = 8;
-/// The room that the global queue never gives back. So 32 overflows of a ring allocate nothing.
+/// The most shards of the global queue, which has one for each P. So a look at all of them stays shorter
+/// than a steal pass.
+pub const GLOBAL_SHARDS: usize = 16;
+/// The room that a shard of the global queue never gives back. So 32 overflows of a ring allocate nothing.
 pub const GLOBAL_KEPT_SLOTS: usize = 4096;
 /// The global queue shrinks when under one slot in this many is used, and is then half full. So a
 /// length that swings about does not reallocate.
@@ -50,6 +53,8 @@ pub const GLOBAL_SPARSE: usize = 8;
 pub const CHECK_INTERVAL: u32 = 61;
 /// Picks from `runnext` in a row. So a request and its reply stay in cache, for about a microsecond.
 pub const RUNNEXT_LIMIT: u32 = 16;
+/// New Gs that are queued behind this many go first. So a small program runs in the order of its spawns.
+pub const DEEP_QUEUE: usize = 32;
 /// Sysmon ticks after which slow Gs in `runnext` give way. Judged.
 pub const RUNNEXT_TICKS: u32 = 4;
 /// A P's Gs are slow if it makes fewer periodic checks than this in a tick. So it picks under 2,000
@@ -92,6 +97,10 @@ pub const TIMER_LEAD: Nanos = 30 * US;
 pub const LONG_SLEEP: Nanos = 2 * MS;
 /// An M that works for longer than this after a long sleep spins as usual. So that adds at most 5%.
 pub const LIGHT_WORK: Nanos = 500 * US;
+/// How long a thread in `.wait()` spins while a P is idle. So a peer that has to be woken can answer.
+pub const WAIT_SPIN: Nanos = 50 * US;
+/// The most waits that go without, after spins in vain. So those add under a microsecond to a wait.
+pub const MOST_WAITS_WITHOUT_SPIN: u32 = 64;
 /// Spinners that one with Gs to spare starts, at a system call each. So their number doubles.
 pub const EXTRA_SPINNERS: usize = 2;
 /// How long a G stays in `runnext` before another P may take it. From Go.
@@ -227,7 +236,7 @@ pub const SIGNALS_TOGETHER: Nanos = 250 * MS;
 
 // Memory
 
-/// The size and alignment of a chunk of G cells. So it holds 31 of the largest cells.
+/// The size and alignment of a chunk of G cells. So it holds six of the largest cells.
 pub const CHUNK_BYTES: usize = 256 << 10;
 /// The free cells that a runtime keeps for good. So a steady load makes no system call.
 pub const POOL_KEPT_BYTES: usize = 8 * CHUNK_BYTES;
@@ -237,11 +246,17 @@ pub const CELL_BATCH_BYTES: usize = 16 << 10;
 pub const CELL_BATCH_LIMITS: [usize; 2] = [4, 128];
 /// The ids that a thread takes at once. So a spawn seldom writes the counter that all threads share.
 pub const ID_BATCH: u64 = 256;
-/// The sizes of cells. So one wastes at most a quarter of itself, past the first.
-pub const CELL_SIZES: [usize; 28] = [
+/// The sizes of cells. So one wastes at most a quarter of itself, past the first. Those above 8 KiB are odd
+/// multiples of a cache line, so that their headers do not compete for the same places in a cache.
+pub const CELL_SIZES: [usize; 35] = [
     64, 80, 96, 128, 160, 192, 224, 256, 320, 384, 448, 512, 640, 768, 896, 1024, 1280, 1536, 1792,
-    2048, 2560, 3072, 3584, 4096, 5120, 6144, 7168, 8192,
+    2048, 2560, 3072, 3584, 4096, 5120, 6144, 7168, 8192, 9280, 11328, 13376, 17472, 21568, 26688,
+    34880,
 ];
+/// A chunk of larger cells is not filled with pages at once. So a buffer that is never used takes none.
+pub const LARGEST_PREFAULTED_CELL: usize = 8192;
+/// The caches of cells that threads outside a runtime share. So eight that spawn at once each have one.
+pub const OUTSIDE_CACHES: usize = 16;
 /// In a debug build, a larger future is boxed before it is spawned. From tokio.
 pub const LARGEST_UNBOXED_IN_DEBUG: usize = 2048;
 /// Free memory goes back to the kernel after one or two of these. Judged.

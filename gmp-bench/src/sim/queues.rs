@@ -97,6 +97,10 @@ impl<Q: RunQueue<G>> Owner<G> for OwnerOf<Q> {
         self.inner.pop_oldest()
     }
 
+    fn pop_newest(&mut self) -> Option<G> {
+        self.inner.pop_newest().inspect(|_| self.charge_for_pop())
+    }
+
     fn shed_half(&mut self, overflow: &mut Vec<G>) {
         self.charge(Access::Update);
         self.inner.shed_half(overflow);

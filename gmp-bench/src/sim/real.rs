@@ -3,17 +3,16 @@
 use std::hint::black_box;
 use std::io::Write;
 use std::num::NonZero;
-use std::pin::Pin;
 use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
 use gmp_runtime::chan::{self, Receiver, Sender};
-use gmp_runtime::{blocking, spawn, time, yield_now};
+use gmp_runtime::{JoinHandle, blocking, spawn, time, yield_now};
 use serde::Serialize;
 
-use super::program::{Op, Program, Script};
+use super::program::{Op, Script};
 use super::report::{name, table};
 use super::{Setup, Workload};
 use crate::contender::{Drivers, Runtime};
@@ -96,16 +95,14 @@ struct RunShared {
 fn measure(runtime: &Gmp, script: &Script) -> Duration {
     let channels = (0..script.channels).map(|_| chan::unbounded()).collect();
     // Leaked, so that the Gs share no reference count that the simulated ones lack.
-    let stage = Box::leak(Box::new(RunShared { channels, rounds_per_nano: calibrate() }));
-    let root = perform(stage, Arc::clone(&script.root));
-    runtime.block_on(async {
-        Gmp::join(spawn(async {
-            let start = Instant::now();
-            root.await;
-            start.elapsed()
-        }))
-        .await
-    })
+    let shared = &*Box::leak(Box::new(RunShared { channels, rounds_per_nano: calibrate() }));
+    let root = &**Box::leak(Box::new(Arc::clone(&script.root)));
+    let timed = async move {
+        let start = Instant::now();
+        perform(shared, root).await;
+        start.elapsed()
+    };
+    runtime.block_on(async { Gmp::join(spawn(timed)).await })
 }
 
 /// How fast this core computes now, when nothing disturbs it.
@@ -119,34 +116,34 @@ fn calibrate() -> f64 {
     (0..10).map(rate).fold(0.0, f64::max)
 }
 
-/// Boxed, since a future that spawns its own kind cannot otherwise be shown to be `Send`.
-fn perform(
-    stage: &'static RunShared,
-    program: Program,
-) -> Pin<Box<dyn Future<Output = ()> + Send>> {
-    Box::pin(async move {
-        let mut children = Vec::new();
-        for op in &*program {
-            match *op {
-                Op::Compute(time) => {
-                    black_box(compute(1, (time as f64 * stage.rounds_per_nano) as u64));
-                }
-                Op::Yield => yield_now().await,
-                Op::Sleep(nanos) => time::sleep(Duration::from_nanos(nanos)).await,
-                Op::Block { time, declared } => {
-                    let call = || thread::sleep(Duration::from_nanos(time));
-                    if declared { blocking(call) } else { call() }
-                }
-                Op::Spawn(ref child) => children.push(spawn(perform(stage, Arc::clone(child)))),
-                Op::Background(_) | Op::SpawnWith(..) => unreachable!("no workload has these"),
-                Op::Join => {
-                    for child in children.drain(..) {
-                        Gmp::join(child).await;
-                    }
-                }
-                Op::Send(to) => stage.channels[to].0.send(()).await.expect("it is open"),
-                Op::Receive(from) => stage.channels[from].1.recv().await.expect("it is open"),
+/// A function of its own, since a future that spawns its own kind cannot be shown to be `Send`.
+fn spawn_program(shared: &'static RunShared, program: &'static [Op]) -> JoinHandle<()> {
+    spawn(perform(shared, program))
+}
+
+async fn perform(shared: &'static RunShared, program: &'static [Op]) {
+    let mut children = Vec::new();
+    for op in program {
+        match *op {
+            Op::Compute(0) => {}
+            Op::Compute(time) => {
+                black_box(compute(1, (time as f64 * shared.rounds_per_nano) as u64));
             }
+            Op::Yield => yield_now().await,
+            Op::Sleep(nanos) => time::sleep(Duration::from_nanos(nanos)).await,
+            Op::Block { time, declared } => {
+                let call = || thread::sleep(Duration::from_nanos(time));
+                if declared { blocking(call) } else { call() }
+            }
+            Op::Spawn(ref child) => children.push(spawn_program(shared, child)),
+            Op::Background(_) | Op::SpawnWith(..) => unreachable!("no workload has these"),
+            Op::Join => {
+                for child in children.drain(..) {
+                    Gmp::join(child).await;
+                }
+            }
+            Op::Send(to) => shared.channels[to].0.send(()).await.expect("it is open"),
+            Op::Receive(from) => shared.channels[from].1.recv().await.expect("it is open"),
         }
-    })
+    }
 }

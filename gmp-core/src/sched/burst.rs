@@ -105,11 +105,8 @@ impl Burst {
         }
         if local.take_overflowed() {
             // The rest of a burst follows its older part, so that it comes to the backlog in order.
-            local.sift(
-                &scheduler.global,
-                |g| self.is_expected::<H>(g),
-                |g| scheduler.global.push(g),
-            );
+            let shard = scheduler.global.of(local.id());
+            local.sift(&scheduler.global, |g| self.is_expected::<H>(g), |g| shard.push(g));
             scheduler.announce_work();
         }
         self.forget_origins(scheduler, local.id(), now);

@@ -8,7 +8,7 @@ use super::steal::Search;
 use super::{Held, LoopState, Scheduler};
 use crate::primitives::Exclusive;
 use crate::state::Local;
-use crate::traits::{Event, Goroutine, Host};
+use crate::traits::{Cause, Event, Goroutine, Host};
 use crate::units::{MachineId, Nanos, ProcId};
 
 /// What an M that holds a P is to do now.
@@ -38,17 +38,28 @@ impl<H: Host> Scheduler<H> {
     #[inline(always)]
     pub(super) fn next_step(&self, search: &mut Search, held: &mut Held<H>) -> Next<H::G> {
         held.local.proc().record(Event::Choosing);
-        if search.is_under_way()
-            || held.fairness.is_due(&held.local)
-            || held.burst.is_on()
-            || held.turns.is_on()
-        {
+        if search.is_under_way() || !held.is_next_pick_plain() {
             return self.next_step_slow(search, held);
         }
         // Nearly every pick: no check is due, there is no search to end, and the P has a G.
         let Some(g) = held.local.pop() else { return self.search(search, held) };
         held.fairness.count_pick();
         execute(&held.local, g)
+    }
+
+    /// For an M that is leaving `proc`: picks its next G only if that is pinned, and gives that G's M.
+    pub(super) fn pick_pinned(&self, proc: ProcId) -> Option<MachineId> {
+        self.held(proc).with(|held| {
+            let g = held.is_next_pick_plain().then(|| held.local.pop())??;
+            let Some(machine) = g.pinned_to() else {
+                held.local.push_next(g, Cause::Wake, &self.global);
+                return None;
+            };
+            held.fairness.count_pick();
+            held.local.proc().record(Event::Ran);
+            held.local.proc().record(Event::HandedOff);
+            Some(machine)
+        })
     }
 
     #[inline(never)]
@@ -102,6 +113,14 @@ impl<H: Host> Scheduler<H> {
     /// The step that ends an M's search for work. Go: `resetspinning`.
     pub fn end_search(&self, state: &mut LoopState) {
         state.search.end(self);
+    }
+}
+
+impl<H: Host> Held<H> {
+    /// Whether only the P's own queue has a say in it.
+    #[inline(always)]
+    fn is_next_pick_plain(&self) -> bool {
+        !self.fairness.is_due(&self.local) && !self.burst.is_on() && !self.turns.is_on()
     }
 }
 

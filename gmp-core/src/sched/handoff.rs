@@ -1,7 +1,8 @@
 //! How a P leaves an M whose G cannot go on, and how that G gets a P back.
 //!
 //! Such a G is *pinned*: it is stopped in mid-run on its M's stack. It waits in the queues like any
-//! other, and the M that picks it hands over its own P.
+//! other, and the M that picks it hands over its own P. An M that is about to block does so too, if such
+//! a G is next. So two threads that wake each other pass a P back and forth, with no third between them.
 //!
 //! A signal handler takes the steps of suspension. None of them allocates or calls the backend,
 //! whose safe code may do what a handler must not.
@@ -22,9 +23,31 @@ impl<H: Host> Scheduler<H> {
     /// If `machine` is in the scheduler.
     pub fn release_proc(&self, machine: &H::M<'_>) -> Option<ProcId> {
         let status = machine.status().enter_checked();
+        let pinned = status.proc().and_then(|proc| self.pick_pinned(proc));
         machine.status().leave(status.next_run().with_proc(None));
         machine.cancel_interrupt();
-        status.proc().inspect(|&proc| self.handoff(proc))
+        let proc = status.proc()?;
+        if !pinned.is_some_and(|next| self.hand_over(proc, next)) {
+            self.handoff(proc);
+        }
+        Some(proc)
+    }
+
+    /// For a `machine` that wakes the G on `sleeper`, which has released its P and parked. With no P idle,
+    /// that thread could only queue its G and park again. So this pins it and gives the G, which the caller
+    /// must make [`ready`](Self::ready). The sleeper must then [`await_hand_over`](Self::await_hand_over).
+    pub fn pin_sleeper(&self, machine: &H::M<'_>, sleeper: MachineId) -> Option<H::G> {
+        // Only its own thread knows a pinned G's priority.
+        let is_worthwhile = machine.status().get().proc().is_some()
+            && self.idle_procs() == 0
+            && !self.priorities.are_used();
+        let is_pinned = is_worthwhile && self.with_idle(|lists| lists.pin_unless_stopped(sleeper));
+        is_pinned.then(|| H::G::pinned(sleeper))
+    }
+
+    /// [`regain_proc`](Self::regain_proc), for an M that [`pin_sleeper`](Self::pin_sleeper) has pinned.
+    pub fn await_hand_over(&self, machine: &H::M<'_>) {
+        self.resume_after(machine, |id| self.check_wait(id, false));
     }
 
     /// Waits for a P, `old` if possible, after [`release_proc`](Self::release_proc). A guest needs
@@ -34,8 +57,12 @@ impl<H: Host> Scheduler<H> {
         if seen.is_guest() || seen.proc().is_some() || !machine.local().wants_proc() {
             return;
         }
+        self.resume_after(machine, |id| self.reacquire(id, old));
+    }
+
+    fn resume_after(&self, machine: &H::M<'_>, ask: impl FnOnce(MachineId) -> ProcWait) {
         let status = machine.status().enter_checked();
-        let proc = self.await_proc(machine, self.reacquire(machine.local().id(), old), false);
+        let proc = self.await_proc(machine, ask(machine.local().id()), false);
         machine.status().leave(status.next_run().with_proc(proc));
     }
 

@@ -24,7 +24,7 @@ pub use run::LoopState;
 use crate::config::{Config, MAX_PROCS, Preemption};
 use crate::primitives::Exclusive;
 use crate::proc_table::ProcTable;
-use crate::state::{Backlog, End, Idle, IdleLists, Local, Padded, Proc, QueueOf, Spinning};
+use crate::state::{Backlog, End, Idle, IdleLists, Local, Padded, Proc, QueueOf, Shards, Spinning};
 use crate::traits::{GlobalQueue, Host, MachineHandle, Owner, RunQueue, Steal};
 use crate::units::{MachineId, NEVER, Nanos, ProcId};
 use burst::Burst;
@@ -45,7 +45,7 @@ pub struct Scheduler<H: Host> {
     procs: ProcTable<WholeProc<H>>,
     wanted_procs: AtomicUsize,
     cpus: AtomicUsize,
-    global: Padded<H::Global>,
+    global: Shards<H>,
     backlog: Padded<Backlog<H>>,
     priorities: PriorityQueues<H>,
     spinning: Spinning<H::Word>,
@@ -109,7 +109,7 @@ impl<H: Host> Scheduler<H> {
             procs,
             wanted_procs: AtomicUsize::new(count),
             cpus: AtomicUsize::new(config.cpus),
-            global: Padded(H::Global::default()),
+            global: Shards::new(count),
             backlog: Padded(Backlog::new()),
             priorities: PriorityQueues::new(),
             spinning: Spinning::new(),
@@ -178,7 +178,7 @@ impl<H: Host> Scheduler<H> {
     /// Takes some G out of any queue, to empty them after [`stop`](Self::stop).
     pub fn drain_one(&self) -> Option<H::G> {
         let mut batch = Vec::new();
-        self.global.pop_batch(|_| 1, &mut batch);
+        self.global.pop_batch(&mut 0, |_| 1, &mut batch);
         if batch.is_empty() {
             self.priorities.drain_one(&mut batch);
         }
@@ -190,7 +190,7 @@ impl<H: Host> Scheduler<H> {
         while !proc.queue_is_empty() {
             let (mut stolen, _) = <QueueOf<H>>::queue();
             if let Steal::Taken { item, .. } = proc.steal_half(&mut stolen) {
-                self.global.push_all(&mut iter::from_fn(|| stolen.pop_oldest()).collect());
+                self.global.of(0).push_all(&mut iter::from_fn(|| stolen.pop_oldest()).collect());
                 return Some(item);
             }
         }
@@ -233,8 +233,9 @@ impl<H: Host> Scheduler<H> {
         self.procs().saturating_sub(self.idle_procs())
     }
 
+    /// How many Ps no M holds or is about to hold, as an estimate.
     #[inline]
-    pub(crate) fn idle_procs(&self) -> usize {
+    pub fn idle_procs(&self) -> usize {
         self.idle.procs()
     }
 

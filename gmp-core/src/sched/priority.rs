@@ -60,10 +60,6 @@ impl<H: Host> PriorityQueues<H> {
     }
 }
 
-fn take_one<H: Host>(local: &mut Local<H>, queue: &H::Global) -> Option<H::G> {
-    local.take_global(queue, 1, 1).map(|(g, _)| g)
-}
-
 /// One P's turns for the Gs that it passes over.
 #[derive(Default)]
 pub(super) struct Turns {
@@ -129,12 +125,12 @@ impl Turns {
             || !scheduler.global.is_empty()
             || scheduler.has_open_backlog();
         if !self.below_high.has_come(high && (normal || low), NORMAL_WAIT, now)
-            && let Some(g) = take_one(local, &queues.high)
+            && let Some(g) = local.take_one(&queues.high)
         {
             return Some(g);
         }
         // Even with no Normal G in sight, since timers, sockets or a steal may always supply the next.
-        self.low.has_come(low, LOW_WAIT, now).then(|| take_one(local, &queues.low))?
+        self.low.has_come(low, LOW_WAIT, now).then(|| local.take_one(&queues.low))?
     }
 
     /// Takes a Low G, for a P that has found nothing else.
@@ -146,7 +142,7 @@ impl Turns {
         let queues = &scheduler.priorities;
         queues
             .are_used()
-            .then(|| take_one(local, &queues.low))?
+            .then(|| local.take_one(&queues.low))?
             .inspect(|_| self.low = Turn::default())
     }
 }

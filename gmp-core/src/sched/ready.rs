@@ -74,7 +74,9 @@ impl<H: Host> Scheduler<H> {
     }
 
     pub(super) fn ready_global_as(&self, g: H::G, priority: Priority) {
-        self.priorities.push(g, priority).into_iter().for_each(|g| self.global.push(g));
+        if let Some(g) = self.priorities.push(g, priority) {
+            self.global.of(self.host.thread_number()).push(g);
+        }
         H::fence();
         self.wake_proc(None);
     }
@@ -82,27 +84,26 @@ impl<H: Host> Scheduler<H> {
     #[inline(always)]
     pub(super) fn put(&self, local: &mut Local<H>, g: H::G, cause: Cause) {
         // A parent that awaits many children in order would wake once for each. So while its
-        // children come from a FIFO queue it goes to the back, and collects many results in one go.
-        let awaits_siblings = |local: &Local<H>| {
-            discipline::<H>() == Discipline::Fifo && !local.ran_runnext() && !local.is_empty()
-        };
+        // children are taken oldest first it goes to the back, and collects many results in one go.
+        let awaits_siblings =
+            |local: &Local<H>| local.is_oldest_first() && !local.ran_runnext() && !local.is_empty();
         match cause {
             Cause::Yield => self.put_last(local, g),
             Cause::Join if awaits_siblings(local) => {
-                local.push(g, &self.global);
+                local.push_joiner(g, &self.global);
                 self.announce_work();
             }
-            Cause::Spawn | Cause::Wake | Cause::Join => self.put_next(local, g),
+            Cause::Spawn | Cause::Wake | Cause::Join => self.put_next(local, g, cause),
         }
     }
 
     /// Puts `g` in `runnext`, since it probably shares data with the G that made it ready.
     #[inline(always)]
-    fn put_next(&self, local: &mut Local<H>, g: H::G) {
+    fn put_next(&self, local: &mut Local<H>, g: H::G, cause: Cause) {
         if discipline::<H>() == Discipline::Unqueued {
             return self.ready_global(g);
         }
-        let displaced = local.push_next(g, &self.global);
+        let displaced = local.push_next(g, cause, &self.global);
         if self.procs() > 1 {
             H::fence();
             // A lone `runnext` G is usually about to run here. If it is not, the watcher finds it.
@@ -136,7 +137,7 @@ impl<H: Host> Scheduler<H> {
     /// in order. Go: `injectglist`.
     fn put_in_batch(&self, local: &mut Local<H>, g: H::G, is_first: bool) {
         if is_first && discipline::<H>() != Discipline::Unqueued {
-            local.push_next(g, &self.global);
+            local.push_next(g, Cause::Wake, &self.global);
         } else {
             local.push_last(g, &self.global);
         }

@@ -6,7 +6,7 @@
 use super::backoff::StealBackoff;
 use super::{Held, Next, Scheduler};
 use crate::state::{Local, discipline, victims};
-use crate::traits::{Discipline, GlobalQueue, Host};
+use crate::traits::{Discipline, Host};
 use crate::tuning::{LIGHT_WORK, PASS_PAUSE, TIMER_LEAD};
 use crate::units::{NEVER, Nanos};
 use std::mem;

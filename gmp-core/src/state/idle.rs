@@ -398,6 +398,13 @@ impl IdleLists {
         }
     }
 
+    pub fn pin_unless_stopped(&mut self, machine: MachineId) -> bool {
+        if !self.stopped {
+            self.pin(machine, false);
+        }
+        !self.stopped
+    }
+
     /// Takes a P that no M holds, `old` if possible, or else pins `machine`.
     pub fn take_proc_or_pin(
         &mut self,

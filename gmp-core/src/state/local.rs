@@ -1,8 +1,9 @@
 //! A P's queue and `runnext`, as its holder uses them.
 
+use super::order::Order;
 use super::victims::Rng;
-use super::{OwnerOf, Proc, Runnext, discipline};
-use crate::traits::{Discipline, Event, GlobalQueue, Host, Owner, Steal};
+use super::{End, OwnerOf, Proc, Runnext, Shards, discipline};
+use crate::traits::{Cause, Discipline, Event, GlobalQueue, Host, Owner, Steal};
 use crate::tuning::{GLOBAL_BATCH, RUNNEXT_LIMIT, RUNNEXT_TICKS};
 use crate::units::{Nanos, ProcId};
 use std::sync::Arc;
@@ -18,8 +19,11 @@ pub(crate) struct Local<H: Host> {
     /// How many picks in a row have come from `runnext`.
     runnext_streak: u32,
     streak_limit: StreakLimit,
-    /// How many of the coming picks take the oldest G of a LIFO queue.
-    oldest_turns: usize,
+    /// What made the G ready that was last put in `runnext`.
+    runnext_cause: Cause,
+    order: Order,
+    /// The shard of the global queue that it looks at first.
+    next_shard: usize,
     /// Buffers for Gs on their way to the global queue and from it.
     overflow: Vec<H::G>,
     batch: Vec<H::G>,
@@ -51,7 +55,9 @@ impl<H: Host> Local<H> {
             fills: 0,
             runnext_streak: 0,
             streak_limit: StreakLimit::Runs,
-            oldest_turns: 0,
+            runnext_cause: Cause::Wake,
+            order: Order::default(),
+            next_shard: id,
             overflow,
             batch,
             has_overflowed: false,
@@ -93,16 +99,31 @@ impl<H: Host> Local<H> {
             return Some(g);
         }
         self.runnext_streak = 0;
-        let queued = if discipline::<H>() == Discipline::Lifo && self.oldest_turns > 0 {
-            self.oldest_turns -= 1;
-            self.queue.pop_oldest()
-        } else {
-            self.queue.pop()
-        };
-        queued.or_else(|| {
-            self.oldest_turns = 0;
+        self.pop_queued().or_else(|| {
+            self.order = Order::default();
             self.proc.take_runnext()
         })
+    }
+
+    #[inline(always)]
+    fn pop_queued(&mut self) -> Option<H::G> {
+        match discipline::<H>() {
+            Discipline::Lifo if self.order.take_oldest_turn() => return self.queue.pop_oldest(),
+            Discipline::Fifo if self.order.next_end(|| self.queue.len()) == End::Back => {
+                match self.queue.pop_newest() {
+                    Some(g) => return Some(g),
+                    None => self.order.end_spawns(),
+                }
+            }
+            _ => {}
+        }
+        self.queue.pop()
+    }
+
+    /// Whether the next G to come from the queue is its oldest, as a rule.
+    #[inline]
+    pub fn is_oldest_first(&self) -> bool {
+        discipline::<H>() == Discipline::Fifo && !self.order.is_newest_first()
     }
 
     /// For a streak that has had its runs. Returns whether it may have more.
@@ -139,23 +160,43 @@ impl<H: Host> Local<H> {
         }
     }
 
-    /// Makes the next pick from a LIFO queue take its oldest G.
+    /// Makes the next pick from the queue take its oldest G.
     pub fn give_oldest_a_turn(&mut self) {
-        self.oldest_turns = self.oldest_turns.max(1);
+        self.order.give_oldest_a_turn();
     }
 
     /// Puts `g` in `runnext`. Returns whether that displaced a G into the queue.
     #[inline(always)]
-    pub fn push_next(&mut self, g: H::G, global: &H::Global) -> bool {
+    pub fn push_next(&mut self, g: H::G, cause: Cause, global: &Shards<H>) -> bool {
         self.fills += 1;
+        let displaced_cause = mem::replace(&mut self.runnext_cause, cause);
         let Some(displaced) = self.proc.fill_runnext(g, self.fills) else { return false };
-        self.push(displaced, global);
+        match displaced_cause {
+            // A parent whose child has ended is a part of the same tree.
+            Cause::Spawn | Cause::Join => self.order.note_spawned(),
+            Cause::Wake | Cause::Yield => self.order.note_woken(),
+        }
+        self.enqueue(displaced, global);
         true
+    }
+
+    /// Queues a G that may have been woken, and so must not be overtaken in a FIFO queue.
+    #[inline(always)]
+    pub fn push(&mut self, g: H::G, global: &Shards<H>) {
+        self.order.note_woken();
+        self.enqueue(g, global);
+    }
+
+    /// Queues a G that is to wait for its children in any case, so that new Gs may overtake it.
+    #[inline]
+    pub fn push_joiner(&mut self, g: H::G, global: &Shards<H>) {
+        self.order.end_spawns();
+        self.enqueue(g, global);
     }
 
     /// Go: `runqput`.
     #[inline(always)]
-    pub fn push(&mut self, g: H::G, global: &H::Global) {
+    fn enqueue(&mut self, g: H::G, global: &Shards<H>) {
         if let Err(g) = self.queue.push(g) {
             self.overflow(g, global);
         }
@@ -163,18 +204,18 @@ impl<H: Host> Local<H> {
 
     /// Queues `g` so that all the others run first, whatever the discipline.
     #[inline]
-    pub fn push_last(&mut self, g: H::G, global: &H::Global) {
+    pub fn push_last(&mut self, g: H::G, global: &Shards<H>) {
         self.push(g, global);
         if discipline::<H>() == Discipline::Lifo {
             // It is the newest, so it would be picked first. Serve the others from the far end.
-            self.oldest_turns = self.queue.len().saturating_sub(1);
+            self.order.set_oldest_turns(self.queue.len().saturating_sub(1));
         }
     }
 
     /// Passes the Gs of the queue that match to `remove`, oldest first. The others keep their order.
     pub fn sift(
         &mut self,
-        global: &H::Global,
+        global: &Shards<H>,
         matches: impl Fn(&H::G) -> bool,
         remove: impl Fn(H::G),
     ) {
@@ -188,22 +229,22 @@ impl<H: Host> Local<H> {
     }
 
     /// Moves `runnext`, and then the queue from its oldest G, to the global queue.
-    pub fn move_all_to(&mut self, global: &H::Global) {
+    pub fn move_all_to(&mut self, global: &Shards<H>) {
         self.overflow.extend(self.proc.take_runnext());
         self.overflow.extend(iter::from_fn(|| self.queue.pop_oldest()));
-        global.push_all(&mut self.overflow);
+        global.of(self.id).push_all(&mut self.overflow);
     }
 
     /// Moves the oldest half of a full queue, and then `g`, to the global queue.
     /// Go: `runqputslow`.
     #[cold]
-    fn overflow(&mut self, g: H::G, global: &H::Global) {
+    fn overflow(&mut self, g: H::G, global: &Shards<H>) {
         if discipline::<H>() == Discipline::Unqueued {
-            return global.push(g);
+            return global.of(self.id).push(g);
         }
         self.queue.shed_half(&mut self.overflow);
         self.overflow.push(g);
-        global.push_all(&mut self.overflow);
+        global.of(self.id).push_all(&mut self.overflow);
         self.proc.record(Event::Overflowed);
         self.has_overflowed = true;
     }
@@ -217,7 +258,7 @@ impl<H: Host> Local<H> {
     /// count, and queues the others. Go: `globrunqgetbatch`.
     pub fn take_global(
         &mut self,
-        global: &H::Global,
+        global: &Shards<H>,
         procs: usize,
         limit: usize,
     ) -> Option<(H::G, usize)> {
@@ -228,38 +269,44 @@ impl<H: Host> Local<H> {
         })
     }
 
-    /// The same, but it queues the oldest too. Returns whether there were any.
-    pub fn queue_global(&mut self, global: &H::Global, procs: usize, limit: usize) -> bool {
+    /// Takes the oldest G of `queue`.
+    pub fn take_one(&mut self, queue: &H::Global) -> Option<H::G> {
+        queue.pop_batch(|_| 1, &mut self.batch);
+        self.batch.pop()
+    }
+
+    /// The same as `take_global`, but it queues the oldest too. Returns whether there were any.
+    pub fn queue_global(&mut self, global: &Shards<H>, procs: usize, limit: usize) -> bool {
         self.with_share(global, procs, limit, |local, gs| local.push_in_order(gs, global)).is_some()
     }
 
     /// Calls `place` with the Gs of this P's share, if there are any.
     fn with_share<R>(
         &mut self,
-        global: &H::Global,
+        global: &Shards<H>,
         procs: usize,
         limit: usize,
         place: impl FnOnce(&mut Self, Drain<'_, H::G>) -> R,
     ) -> Option<R> {
-        if global.is_empty() {
-            return None;
-        }
         let limit = match discipline::<H>() {
             Discipline::Unqueued => 1,
             _ => limit.min(GLOBAL_BATCH),
         };
         let mut batch = mem::take(&mut self.batch);
-        global.pop_batch(|len| (len / procs + 1).min(limit), &mut batch);
+        global.pop_batch(&mut self.next_shard, |len| (len / procs + 1).min(limit), &mut batch);
         let placed = (!batch.is_empty()).then(|| place(self, batch.drain(..)));
         self.batch = batch;
         placed
     }
 
     /// Queues `gs` so that the first of them is the first to be picked.
-    fn push_in_order(&mut self, gs: Drain<'_, H::G>, global: &H::Global) {
+    fn push_in_order(&mut self, gs: Drain<'_, H::G>, global: &Shards<H>) {
+        if gs.len() > 0 {
+            self.order.end_spawns();
+        }
         match discipline::<H>() {
-            Discipline::Lifo => gs.rev().for_each(|g| self.push(g, global)),
-            _ => gs.for_each(|g| self.push(g, global)),
+            Discipline::Lifo => gs.rev().for_each(|g| self.enqueue(g, global)),
+            _ => gs.for_each(|g| self.enqueue(g, global)),
         }
     }
 
@@ -273,6 +320,7 @@ impl<H: Host> Local<H> {
             }
             Steal::Empty | Steal::Retry => return None,
         };
+        self.order.end_spawns();
         self.proc.record(Event::Stole { victim, count });
         Some((g, count))
     }

@@ -3,7 +3,9 @@
 mod backlog;
 mod idle;
 mod local;
+mod order;
 mod proc;
+mod shards;
 mod spinning;
 mod victims;
 
@@ -12,6 +14,7 @@ pub use idle::ProcWait;
 pub(crate) use idle::{Grant, Idle, IdleLists, IdleRole};
 pub(crate) use local::Local;
 pub(crate) use proc::{Proc, Runnext, Tick};
+pub(crate) use shards::Shards;
 pub(crate) use spinning::Spinning;
 pub(crate) use victims::victims;
 

@@ -15,7 +15,7 @@ pub trait Host: Sized {
     type M<'thread>: Machine<Self>;
     /// The Ps.
     type P: Processor<Self>;
-    /// The global queue.
+    /// A shard of the global queue.
     type Global: GlobalQueue<Self::G>;
     /// What a timer or a socket gives when it is ready, for [`Machine::wake`].
     type Waker;
@@ -33,6 +33,11 @@ pub trait Host: Sized {
 
     /// The time.
     fn now(&self) -> Nanos;
+
+    /// A number that the calling thread always gets, and that few other threads share.
+    fn thread_number(&self) -> usize {
+        0
+    }
 
     /// A way to reach the M with that number from any thread.
     fn machine(&self, id: MachineId) -> impl MachineHandle<Self::Word>;

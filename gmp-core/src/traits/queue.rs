@@ -30,7 +30,7 @@ pub trait RunQueue<T>: 'static {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Discipline {
-    /// The oldest item.
+    /// The oldest item. In a deep tree of Gs, the scheduler asks for [the newest](Owner::pop_newest).
     Fifo,
     /// The newest item. The scheduler takes the oldest at intervals, so that it does not starve.
     Lifo,
@@ -50,6 +50,12 @@ pub trait Owner<T> {
 
     /// Takes the oldest item, whatever the discipline. `None` means the same as for `pop`.
     fn pop_oldest(&mut self) -> Option<T>;
+
+    /// Takes the newest item of a [`Fifo`](Discipline::Fifo) queue, if the design allows. The scheduler
+    /// then runs a tree of Gs depth first. After `None`, which is the default, it calls `pop`.
+    fn pop_newest(&mut self) -> Option<T> {
+        None
+    }
 
     /// Appends some of the oldest items to `overflow`, oldest first. Half is usual, and any number will
     /// do. The scheduler calls this after a failed `push`. Go: `runqputslow`.
@@ -117,7 +123,7 @@ pub trait NextSlot<T>: Default {
     fn is_occupied(&self) -> bool;
 }
 
-/// The unbounded first-in-first-out queue that all Ps share.
+/// An unbounded first-in-first-out queue that all Ps share.
 pub trait GlobalQueue<T>: Default {
     /// Adds `item` at the back. Go: `globrunqput`.
     fn push(&self, item: T);

@@ -1,9 +1,9 @@
 //! A P leaves a blocked M, and that M gets one back.
 
-use gmp_core::{ProcWait, Sysmon};
+use gmp_core::{Cause, ProcWait, Status, Sysmon};
 use gmp_queues::on_backends;
 
-use crate::host::{Backend, SLEEPER};
+use crate::host::{Backend, SLEEPER, TestMachine, task};
 use crate::rig::Rig;
 
 on_backends! {
@@ -11,8 +11,9 @@ on_backends! {
         a_p_moves_with_its_work, a_p_without_work_goes_idle, a_p_with_a_timer_gets_a_poller,
         a_returning_g_tries_its_old_p_then_any_then_queues, an_unserved_p_goes_to_the_next_m,
         a_pinned_m_serves_a_p_that_no_thread_comes_for, a_withdrawn_m_is_not_given_a_p,
+        a_sleeper_is_pinned_only_if_it_could_get_no_p,
     ]
-    queued: []
+    queued: [two_waiting_ms_pass_a_p_with_no_third_until_others_are_due]
 }
 
 fn a_p_moves_with_its_work<Q: Backend>() {
@@ -85,4 +86,40 @@ fn a_withdrawn_m_is_not_given_a_p<Q: Backend>() {
     assert_eq!(rig.suspend(hog.id, None), ProcWait::Waiting);
     assert_eq!(rig.check_wait(hog.id, true), ProcWait::Released);
     assert!(!rig.hand_over(0, hog.id) && rig.counts().suspended == 0);
+}
+
+fn a_sleeper_is_pinned_only_if_it_could_get_no_p<Q: Backend>() {
+    for (procs, is_stopped, is_pinned) in [(1, false, true), (2, false, false), (1, true, false)] {
+        let rig = Rig::<Q>::new(procs);
+        let (waker, sleeper) = (rig.holder(), rig.worker());
+        rig.run_user_code(&waker, Status::default());
+        if is_stopped {
+            rig.stop();
+        }
+        let g = rig.pin_sleeper(&TestMachine::new(&rig, waker.id), sleeper.id);
+        let waits = rig.check_wait(sleeper.id, false) == ProcWait::Waiting;
+        assert_eq!((g.is_some(), waits), (is_pinned, is_pinned));
+    }
+}
+
+fn two_waiting_ms_pass_a_p_with_no_third_until_others_are_due<Q: Backend>() {
+    let rig = Rig::<Q>::new(1);
+    let (pair, spare) = ([rig.holder(), rig.worker()], rig.parked());
+    pair.iter().for_each(|it| rig.run_user_code(it, Status::default()));
+    rig.ready_global(task(1));
+    let machines = pair.each_ref().map(|it| TestMachine::new(&rig, it.id));
+    let passes = (0..100).take_while(|turn| {
+        let (from, to) = (turn % 2, 1 - turn % 2);
+        let g = rig.pin_sleeper(&machines[from], pair[to].id).unwrap();
+        rig.ready(&machines[from], g, Cause::Wake);
+        assert!(!rig.thread(&pair[to]).unparked.is_raised(), "it was woken before it had a P");
+        rig.release_proc(&machines[from]);
+        let is_passed = rig.thread(&pair[to]).unparked.take();
+        assert_ne!(is_passed, rig.thread(&spare).unparked.take());
+        if is_passed {
+            rig.await_hand_over(&machines[to]);
+        }
+        is_passed
+    });
+    assert_eq!(passes.count(), 61);
 }

@@ -3,12 +3,13 @@
 use std::sync::Barrier;
 use std::thread;
 
+use gmp_core::tuning::DEEP_QUEUE;
 use gmp_core::{Cause, Event, Next};
 use gmp_queues::on_backends;
 use gmp_queues::{FifoRing, Lifo};
 
 use crate::host::{Backend, task};
-use crate::rig::Rig;
+use crate::rig::{Rig, Worker};
 
 on_backends! {
     all: [the_search_goes_local_global_network]
@@ -197,4 +198,76 @@ fn a_batch_that_joins_a_fifo_queue_keeps_its_order() {
         let first = u32::from(!on_tick);
         assert_eq!([(); 4].map(|()| rig.pick(&mut worker)), [0, 1, 2, 3].map(|n| first + n));
     }
+}
+
+/// Leaves `older` Gs that are numbered from 1 in the queue, as they are once a spawning loop is over.
+fn behind<Q: Backend>(older: u32) -> (Rig<Q>, Worker) {
+    let rig = Rig::<Q>::new(1);
+    let mut worker = rig.holder();
+    (0..=older).chain([999]).for_each(|number| rig.spawn(&worker, number));
+    assert_eq!([rig.pick(&mut worker), rig.pick(&mut worker)], [999, 0]);
+    (rig, worker)
+}
+
+#[test]
+fn gs_that_are_spawned_onto_a_deep_queue_run_newest_first() {
+    let deep = DEEP_QUEUE as u32;
+    for (older, expected) in [(deep - 1, [103, 1, 2, 3]), (deep, [103, 102, 101, 1])] {
+        let (rig, mut worker) = behind::<FifoRing>(older);
+        (101..=103).for_each(|number| rig.spawn(&worker, number));
+        assert_eq!([(); 4].map(|()| rig.pick(&mut worker)), expected);
+    }
+}
+
+#[test]
+fn new_gs_do_not_overtake_a_woken_one() {
+    for cause in [Cause::Wake, Cause::Yield] {
+        let (rig, mut worker) = behind::<FifoRing>(40);
+        rig.ready_on(0, task(41), cause);
+        (101..=103).for_each(|number| rig.spawn(&worker, number));
+        let expected = [103].into_iter().chain(1..=41).chain([101, 102]);
+        assert_eq!(
+            Vec::from_iter((0..44).map(|_| rig.pick(&mut worker))),
+            Vec::from_iter(expected)
+        );
+    }
+}
+
+#[test]
+fn the_oldest_g_has_its_turns_under_a_tree_that_never_ends() {
+    let (rig, mut worker) = behind::<FifoRing>(40);
+    let picks = (0..2 * (61 + 16)).map(|_| {
+        (0..2).for_each(|_| rig.spawn(&worker, 100));
+        rig.pick(&mut worker)
+    });
+    assert_eq!(Vec::from_iter(picks.filter(|&number| number != 100)), [1, 2]);
+}
+
+#[test]
+fn a_tree_keeps_few_of_its_gs_queued_at_once() {
+    let rig = Rig::<FifoRing>::new(1);
+    let mut worker = rig.holder();
+    // A G's number is its height.
+    rig.spawn(&worker, 5);
+    let (mut queued, mut most) = (1, 0);
+    while queued > 0 {
+        queued -= 1;
+        if let Some(height) = rig.pick(&mut worker).checked_sub(1) {
+            (0..10).for_each(|_| rig.spawn(&worker, height));
+            queued += 10;
+        }
+        most = most.max(queued);
+    }
+    assert!(most < 10_000, "{most} were queued at once, for 100,000 leaves");
+}
+
+#[test]
+fn a_g_from_outside_does_not_wait_behind_all_that_another_p_has_shed() {
+    let rig = Rig::<FifoRing>::new(2);
+    let (mut worker, producer) = (rig.holder(), rig.holder());
+    (1..=2_000).for_each(|number| rig.spawn(&producer, number));
+    assert_eq!(rig.pick(&mut worker), 1);
+    rig.ready_global(task(0));
+    assert!((0..2 * 62).any(|_| rig.pick(&mut worker) == 0));
+    assert_ne!(rig.counts().global_queue, 0);
 }

@@ -20,6 +20,7 @@ enum Step {
     Push(usize),
     Pop(usize),
     PopOldest(usize),
+    PopNewest(usize),
     ShedHalf,
     StealFromOther,
 }
@@ -30,6 +31,7 @@ fn step() -> impl Strategy<Value = Step> {
         4 => run().prop_map(Step::Push),
         2 => run().prop_map(Step::Pop),
         1 => run().prop_map(Step::PopOldest),
+        1 => run().prop_map(Step::PopNewest),
         1 => Just(Step::ShedHalf),
         2 => Just(Step::StealFromOther),
     ]
@@ -65,6 +67,13 @@ impl<Q: RunQueue<Item>> Mirrored<Q> {
     fn pop_oldest(&mut self) {
         let popped = self.owner.pop_oldest().map(|item| item.id());
         assert_eq!(popped, self.ids.pop_front(), "pop_oldest");
+    }
+
+    /// A backend may always refuse.
+    fn pop_newest(&mut self) {
+        if let Some(item) = self.owner.pop_newest() {
+            assert_eq!(Some(item.id()), self.ids.pop_back(), "pop_newest");
+        }
     }
 
     /// Sheds into a vector that already holds `earlier`, which must stay in front.
@@ -113,6 +122,7 @@ fn replay<Q: RunQueue<Item>>(capacity: usize, lead_in: usize, steps: &[(bool, St
             Step::Push(count) => (0..count).for_each(|_| queue.push(ledger.issue())),
             Step::Pop(count) => (0..count).for_each(|_| queue.pop()),
             Step::PopOldest(count) => (0..count).for_each(|_| queue.pop_oldest()),
+            Step::PopNewest(count) => (0..count).for_each(|_| queue.pop_newest()),
             Step::ShedHalf => queue.shed_half(ledger.issue()),
             Step::StealFromOther => queue.steal_from(other),
         }

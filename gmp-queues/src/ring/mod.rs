@@ -26,7 +26,8 @@ use crate::thin_ptr::{Holds, ThinPtr, from_word, into_word};
 
 /// Go's local run queue: a ring of 256 slots whose owner takes the oldest item.
 ///
-/// A push needs no locked instruction. A pop needs one, and so does a steal of any size.
+/// A push needs no locked instruction. A pop needs one, and so does a steal of any size. It can also give
+/// its [newest](Owner::pop_newest) item.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FifoRing;
 
@@ -207,9 +208,11 @@ impl<T: ThinPtr, const LIFO: bool> Owner<T> for RingOwner<T, LIFO> {
 
     #[inline]
     fn pop(&mut self) -> Option<T> {
-        if !LIFO {
-            return self.pop_oldest();
-        }
+        if LIFO { self.pop_newest() } else { self.pop_oldest() }
+    }
+
+    #[inline]
+    fn pop_newest(&mut self) -> Option<T> {
         self.claim(|taken, _| taken.plus_newest())?;
         self.tail = self.tail.wrapping_sub(1);
         // SAFETY: the claim won this item (rule 2), and only we write its slot (rule 1).

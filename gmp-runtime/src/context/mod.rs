@@ -15,7 +15,8 @@ use budget::Budget;
 use gmp_core::Nanos;
 use gmp_queues::sync::thread_local;
 use std::cell::Cell;
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::{hint, ptr};
 
 thread_local! {
@@ -34,6 +35,7 @@ thread_local! {
             budget: Budget::new(),
             no_preempt: AtomicU32::new(0),
             random: Cell::new(0),
+            number: Cell::new(None),
         }
     };
 }
@@ -64,6 +66,7 @@ pub(crate) struct ThreadContext {
     no_preempt: AtomicU32,
     /// Zero until its first use.
     random: Cell<u64>,
+    number: Cell<Option<usize>>,
 }
 
 /// For `events::latency`: which of the Gs that this thread makes ready is timed next.
@@ -85,6 +88,17 @@ impl ThreadContext {
     /// It tells this thread from the others that are alive.
     pub fn address() -> usize {
         address().addr()
+    }
+
+    /// Threads are numbered in the order in which they first ask, so that they spread evenly over shards.
+    #[inline]
+    pub fn number() -> usize {
+        static NEXT: AtomicUsize = AtomicUsize::new(0);
+        Self::with(|context| {
+            let number = context.number.get().unwrap_or_else(|| NEXT.fetch_add(1, Relaxed));
+            context.number.set(Some(number));
+            number
+        })
     }
 }
 

@@ -50,7 +50,7 @@ pub(crate) fn stats(runtime: &Shared) -> Stats {
     let (latency, latency_buckets) = runtime.events.latencies.read();
     let (mut live_gs, mut blocked_threads, mut detached_threads) = (0, 0, 0);
     runtime.gs.scan(|batch| live_gs += batch.len());
-    let mut spawned_gs = runtime.events.spawned_outside.load(Relaxed);
+    let mut spawned_gs = runtime.outside.spawned();
     for machine in runtime.threads.machines.iter() {
         spawned_gs += machine.spawned.load(Relaxed);
         match machine.activity.snapshot().g.map(|_| state_on(machine)) {

@@ -17,7 +17,6 @@ use crate::util::lock::Lock;
 use gmp_core::ProcTable;
 use gmp_core::tuning::{ALL_TRACKS_CAPACITY, FEWEST_RECORDED_EVENTS, TRACK_CAPACITY};
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 
 /// Where one track's events go: to a trace, to the flight recorder, to both or to neither.
 #[derive(Default)]
@@ -50,8 +49,6 @@ pub(crate) struct Events {
     outside_turn: Lock<()>,
     /// Held while a track is added, and while all are started or stopped.
     pub recording: Lock<Recording>,
-    /// How many Gs were spawned by threads that do not work for the runtime.
-    pub spawned_outside: AtomicU64,
 }
 
 /// What is being recorded, and so what a track that is added has to begin with.
@@ -76,7 +73,6 @@ impl Events {
             outside_number: procs,
             outside_turn: Lock::new(()),
             recording: Lock::default(),
-            spawned_outside: AtomicU64::new(0),
         };
         events.grow_to(procs);
         events

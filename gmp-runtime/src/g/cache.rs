@@ -20,10 +20,14 @@ pub(crate) struct CellCache {
     scheduler: Arc<dyn Schedule>,
 }
 
+// SAFETY: its cells are free, so they are plain memory of a pool that any thread may use. A thread's context
+// refers to it only while a guard borrows it.
+unsafe impl Send for CellCache {}
+
 impl CellCache {
     pub fn new(scheduler: Arc<dyn Schedule>) -> Self {
         let (pool, ids) = (scheduler.pool().address(), IdCache::default());
-        Self { pool, lists: Default::default(), ids, scheduler }
+        Self { pool, lists: [const { Cell::new(Vec::new()) }; CLASSES], ids, scheduler }
     }
 
     /// Makes this the thread's cache until the guard is dropped.

@@ -5,7 +5,8 @@
 use super::cell::Prefix;
 use crate::sys::{self, Mapping};
 use gmp_core::tuning::{
-    CELL_BATCH_BYTES, CELL_BATCH_LIMITS, CELL_SIZES, CHUNK_BYTES, POOL_KEPT_BYTES,
+    CELL_BATCH_BYTES, CELL_BATCH_LIMITS, CELL_SIZES, CHUNK_BYTES, LARGEST_PREFAULTED_CELL,
+    POOL_KEPT_BYTES,
 };
 use slab::Slab;
 use std::alloc::{self, Layout};
@@ -178,7 +179,6 @@ impl Chunk {
     }
 }
 
-#[derive(Default)]
 pub(super) struct CellMemory {
     chunks: Slab<Box<Chunk>>,
     /// For each class, a stack of the chunks that may have free cells.
@@ -191,6 +191,13 @@ pub(super) struct CellMemory {
 
 // SAFETY: the pool touches only the prefixes of lent cells, which are atomic.
 unsafe impl Send for CellMemory {}
+
+impl Default for CellMemory {
+    fn default() -> Self {
+        let open = [const { Vec::new() }; CLASSES];
+        Self { chunks: Slab::new(), open, large: BTreeMap::new(), surplus: 0, lent: 0 }
+    }
+}
 
 impl CellMemory {
     /// How many cells are out of the pool, in use or in a thread's cache.
@@ -223,7 +230,7 @@ impl CellMemory {
     fn grow(&mut self, class: Class) -> usize {
         let number = self.chunks.vacant_key();
         let mut chunk = Box::new(Chunk::new(class, number));
-        if self.lent > CHUNK_BYTES / class.size() {
+        if self.lent > CHUNK_BYTES / class.size() && class.size() <= LARGEST_PREFAULTED_CELL {
             chunk.mapping.prefault();
             chunk.resident = CHUNK_BYTES / class.size();
         }

@@ -5,7 +5,7 @@ use super::cell::{Prefix, RawG};
 use super::memory::{CellMemory, CellPtr, Class, Cursor, Shape, VISIT};
 use super::names::Names;
 use super::state::{NextAction, RunState, WaitState};
-use super::{GAddress, Id, IdSource, JoinError, Label, Runnable, Site};
+use super::{CellCache, GAddress, Id, IdSource, JoinError, Label, Runnable, Site};
 use crate::context::ThreadContext;
 use crate::util::lock::Lock;
 use gmp_core::Cause;
@@ -77,6 +77,10 @@ impl GPool {
     pub fn new(scheduler: Weak<dyn Schedule>, ids: IdSource) -> Self {
         let scheduler_ptr = SchedulerPtr(scheduler.as_ptr());
         Self { scheduler, scheduler_ptr, cells: Lock::default(), names: Names::default(), ids }
+    }
+
+    pub fn new_cache(&self) -> CellCache {
+        CellCache::new(self.scheduler.upgrade().expect("a runtime that spawns is alive"))
     }
 
     /// The pointer that cells keep.

@@ -23,7 +23,8 @@ impl RequestNames {
     pub fn of<B>(&mut self, request: &Request<B>) -> RequestName {
         self.text.clear();
         self.text.extend([request.method().as_str(), " ", request.uri().path()]);
-        let end = (0..=REQUEST_NAME_BYTES).rfind(|&at| self.text.is_char_boundary(at));
+        let longest = self.text.len().min(REQUEST_NAME_BYTES);
+        let end = (0..=longest).rfind(|&at| self.text.is_char_boundary(at));
         self.text.truncate(end.unwrap_or(0));
         if *self.last != self.text {
             self.last = self.text.as_str().into();

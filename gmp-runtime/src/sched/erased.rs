@@ -25,6 +25,7 @@ pub(crate) trait AnyScheduler: Send + Sync {
     fn counts(&self) -> Counts;
     fn wanted_procs(&self) -> usize;
     fn made_procs(&self) -> usize;
+    fn idle_procs(&self) -> usize;
     /// `runtime` must have the timers and tracks for them.
     fn set_procs(&self, count: usize, runtime: &Shared);
     fn set_cpus(&self, cpus: usize);
@@ -48,6 +49,8 @@ pub(crate) trait AnyScheduler: Send + Sync {
     fn alert_poller(&self, deadline: Nanos);
     fn release_proc(&self, worker: &Worker<'_>) -> Option<ProcId>;
     fn regain_proc(&self, worker: &Worker<'_>, old: Option<ProcId>);
+    fn pin_sleeper(&self, worker: &Worker<'_>, sleeper: MachineId) -> Option<Runnable>;
+    fn await_hand_over(&self, worker: &Worker<'_>);
     fn suspend_if_asked(&self, worker: &Worker<'_>);
     fn leave_proc_if_asked(&self, worker: &Worker<'_>);
     fn round(&self, sysmon: &mut Sysmon) -> Nanos;
@@ -71,6 +74,10 @@ impl<Q: RunQueue<Runnable>> AnyScheduler for Scheduler<OsHost<Q>> {
 
     fn made_procs(&self) -> usize {
         self.made_procs()
+    }
+
+    fn idle_procs(&self) -> usize {
+        self.idle_procs()
     }
 
     fn set_procs(&self, count: usize, runtime: &Shared) {
@@ -140,6 +147,14 @@ impl<Q: RunQueue<Runnable>> AnyScheduler for Scheduler<OsHost<Q>> {
 
     fn regain_proc(&self, worker: &Worker<'_>, old: Option<ProcId>) {
         abort_on_panic(|| self.regain_proc(worker, old));
+    }
+
+    fn pin_sleeper(&self, worker: &Worker<'_>, sleeper: MachineId) -> Option<Runnable> {
+        self.pin_sleeper(worker, sleeper)
+    }
+
+    fn await_hand_over(&self, worker: &Worker<'_>) {
+        abort_on_panic(|| self.await_hand_over(worker));
     }
 
     fn suspend_if_asked(&self, worker: &Worker<'_>) {

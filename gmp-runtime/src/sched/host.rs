@@ -4,6 +4,7 @@ use super::erased::AnyScheduler;
 use super::m::MachineRecord;
 use super::threads::Threads;
 use super::{Settings, Worker, preempt};
+use crate::context::ThreadContext;
 use crate::driver::{Drivers, Timers};
 use crate::events::{Counters, Events, ProcStats, RecordKind, Recorders};
 use crate::g::{self, Runnable};
@@ -64,6 +65,10 @@ impl<Q: RunQueue<Runnable>> Host for OsHost<Q> {
 
     fn now(&self) -> Nanos {
         self.drivers.clock.now()
+    }
+
+    fn thread_number(&self) -> usize {
+        ThreadContext::number()
     }
 
     fn machine(&self, id: MachineId) -> impl MachineHandle<AtomicU64> {

@@ -8,7 +8,8 @@
 //! | `erased.rs` | the scheduler with its backend's type hidden |
 //! | `deterministic/` | the scheduler for tests, which takes the place of `gmp-core`'s |
 //! | `threads/` | starting and counting threads |
-//! | `blocking.rs`, `wait.rs` | a thread that gives its P up |
+//! | `outside.rs` | threads that spawn without working for the runtime |
+//! | `blocking.rs`, `wait.rs`, `wait_spin.rs` | a thread that gives its P up |
 //! | `preempt.rs` | a thread that is suspended by a signal |
 //! | `resize.rs` | a change in the number of Ps |
 //! | `idle_hint.rs` | when to look for a deadlock |
@@ -24,6 +25,7 @@ mod host;
 mod idle_hint;
 mod in_place;
 mod m;
+mod outside;
 mod preempt;
 mod resize;
 mod settings;
@@ -34,6 +36,7 @@ mod tests;
 mod threads;
 mod wait;
 mod wait_clock;
+mod wait_spin;
 
 pub use blocking::blocking;
 pub(crate) use deterministic::{Deterministic, Seed, offer_proc};

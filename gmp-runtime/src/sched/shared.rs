@@ -3,6 +3,7 @@
 use super::erased::AnyScheduler;
 use super::flags::Flags;
 use super::idle_hint::IdleHint;
+use super::outside::Outside;
 use super::resize::Resizer;
 use super::threads::{ClosureLimit, Threads};
 use super::wait_clock::WaitClock;
@@ -10,12 +11,11 @@ use super::{Deterministic, Settings, Worker, after_stop};
 use crate::context::{NoPreemptGuard, ThreadContext};
 use crate::driver::{Alert, Drivers, Netpoll};
 use crate::events::{Events, ProcStats, RecordKind};
-use crate::g::{GPool, IdSource, JoinError, Runnable, Schedule, Site};
+use crate::g::{CellCache, GPool, IdSource, JoinError, Runnable, Schedule, Site};
 use crate::stack::StackPool;
 use gmp_core::{Cause, Counts, MAX_PROCS, Nanos, ProcId};
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 /// What a runtime's threads share. A `Handle` is a reference to one. Each part keeps its own state
@@ -25,6 +25,7 @@ pub(crate) struct Shared {
     pub settings: Settings,
     pub flags: Flags,
     pub gs: GPool,
+    pub outside: Outside,
     pub stacks: StackPool,
     pub drivers: Arc<Drivers>,
     pub events: Events,
@@ -59,6 +60,7 @@ impl Shared {
                 },
                 flags: Flags::default(),
                 gs: GPool::new(this.clone(), ids),
+                outside: Outside::default(),
                 stacks: StackPool::new(settings.stack_size),
                 closures: ClosureLimit::new(Arc::clone(&threads), settings.max_threads, procs),
                 idle_hint: IdleHint::default(),
@@ -100,11 +102,10 @@ impl Shared {
         self.scheduler.proc_stats(proc)
     }
 
-    /// [`ready_global`](Self::ready_global), for a G that is spawned by a thread that works for no runtime, or
-    /// for another.
-    pub fn ready_spawned_outside(&self, g: Runnable) {
-        self.events.spawned_outside.fetch_add(1, Relaxed);
-        self.ready_global(g);
+    /// Makes a G for a thread that works for no runtime, or for another. The caller queues it.
+    #[inline]
+    pub fn create_outside<R>(&self, create: impl FnOnce(Option<&CellCache>) -> R) -> R {
+        self.outside.spawn(|| self.gs.new_cache(), create)
     }
 
     /// Queues a G from any thread, without using that thread's P.

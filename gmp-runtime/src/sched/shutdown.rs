@@ -80,6 +80,7 @@ pub(crate) fn shut_down(
             left = await_jobs(shared, left);
         }
         shared.flags.stop();
+        shared.outside.close();
         shared.resizer.await_change();
         shared.scheduler.stop();
         shared.threads.wake_services();

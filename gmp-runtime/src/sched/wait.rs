@@ -1,11 +1,11 @@
 //! Waiting for a future without `.await`.
 
-use super::threads::ThreadWaker;
+use super::threads::{ThreadWaker, WaitParker, Woken};
 use super::{Shared, Worker, blocking, idle_hint};
 use crate::context::{NoPreemptGuard, NoSwitchGuard, ThreadContext, budget};
 use crate::g::{self, BlockReason};
 use crate::stack;
-use crate::util::{Parker, unwind};
+use crate::util::unwind;
 use gmp_core::Status;
 use gmp_core::tuning::POLL_INTERVAL_UNDER_TOKIO;
 use std::pin::pin;
@@ -13,6 +13,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll};
 use std::thread;
+use std::time::Duration;
 use tokio::runtime::RuntimeFlavor;
 
 /// Blocking-style waiting, for any future and in any context.
@@ -112,7 +113,7 @@ pub(crate) fn park_until<R>(
                     (Poll::Pending, Some(worker)) => sleep_without_proc(worker, parker, last),
                     (Poll::Pending, None) => {
                         idle_hint::before_sleep_outside();
-                        sleep(parker, false);
+                        parker.sleep(longest_sleep(false));
                     }
                 }
             }
@@ -120,43 +121,51 @@ pub(crate) fn park_until<R>(
     })
 }
 
-fn sleep_without_proc(worker: &Worker<'_>, parker: &Parker, last: LastThread) {
+fn sleep_without_proc(worker: &Worker<'_>, parker: &WaitParker, last: LastThread) {
     let (shared, is_machine) = (worker.shared(), !worker.record().is_guest());
-    let woken = parker.take_wake();
+    let woken = parker.parker.take_wake();
     if is_machine && budget::refill() && woken && !worker.take_turn_to_yield() {
         return;
     }
-    let waiting = (is_machine && !woken).then(|| {
+    let is_counted = is_machine && !woken;
+    if is_counted {
         let max = shared.settings.max_threads;
         // A second panic would abort, and after shutdown no thread is needed.
         let may_be_last =
             last == LastThread::MaySleep || thread::panicking() || shared.flags.is_closing();
-        shared.threads.begin_wait(max, may_be_last).unwrap_or_else(|| {
-            panic!("this wait would put the last of max_threads ({max}) threads to sleep")
-        })
-    });
+        let may_sleep = shared.threads.begin_wait(max, may_be_last);
+        assert!(may_sleep, "this wait would put the last of max_threads ({max}) threads to sleep");
+    }
     worker.record().waits_since.store(shared.advance_wait_clock(), Relaxed);
     let _blocked = worker.record().activity.block(BlockReason::Waiting);
     let old = worker.release_proc();
     idle_hint::before_sleep(shared);
-    if !woken {
-        sleep(parker, is_machine);
+    if !woken && sleep(worker, parker) == Woken::Pinned {
+        return shared.scheduler.await_hand_over(worker);
     }
-    drop(waiting);
+    if is_counted {
+        shared.threads.end_wait();
+    }
     worker.regain_proc(old);
 }
 
 /// Sleeps until a wake.
-fn sleep(parker: &Parker, is_machine: bool) {
-    // tokio puts some wakes off until its caller yields, such as that of its `yield_now`. So under
-    // its scheduler, the future is polled at intervals, with or without a wake.
+fn sleep(worker: &Worker<'_>, parker: &WaitParker) -> Woken {
+    let is_machine = !worker.record().is_guest();
+    if !is_machine || !worker.local().wants_proc() {
+        parker.sleep(longest_sleep(is_machine));
+    } else if !worker.wait_spin.spin(worker.shared(), &parker.parker) {
+        return parker.sleep_as_machine(worker, longest_sleep(true));
+    }
+    Woken::WithoutProc
+}
+
+/// tokio puts some wakes off until its caller yields, such as that of its `yield_now`. So under its
+/// scheduler, the future is polled at intervals, with or without a wake.
+fn longest_sleep(is_machine: bool) -> Option<Duration> {
     let is_single_threaded =
         |it: tokio::runtime::Handle| it.runtime_flavor() == RuntimeFlavor::CurrentThread;
-    if tokio::task::try_id().is_some()
-        || (!is_machine && tokio::runtime::Handle::try_current().is_ok_and(is_single_threaded))
-    {
-        parker.park(Some(POLL_INTERVAL_UNDER_TOKIO));
-        return;
-    }
-    while !parker.park(None) {}
+    let is_under_tokio = tokio::task::try_id().is_some()
+        || (!is_machine && tokio::runtime::Handle::try_current().is_ok_and(is_single_threaded));
+    is_under_tokio.then_some(POLL_INTERVAL_UNDER_TOKIO)
 }

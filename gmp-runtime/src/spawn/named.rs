@@ -94,8 +94,11 @@ impl Start for Named {
     {
         let runtime = self.runtime.unwrap_or_else(current::runtime);
         Worker::with_own(&runtime, |worker| {
-            let cache = worker.map(|worker| worker.cells());
-            let (mut g, handle) = g::create::<F, K>(future, site, &runtime.gs, cache);
+            let create = |cache: Option<&_>| g::create::<F, K>(future, site, &runtime.gs, cache);
+            let (mut g, handle) = match worker {
+                Some(worker) => create(Some(worker.cells())),
+                None => runtime.create_outside(create),
+            };
             self.name.into_iter().for_each(|name| g.set_name(name));
             if let Some(priority) = self.priority {
                 runtime.flags.begin_priorities();
@@ -103,7 +106,7 @@ impl Start for Named {
             }
             match worker {
                 Some(worker) => worker.ready_spawned(g),
-                None => runtime.ready_spawned_outside(g),
+                None => runtime.ready_global(g),
             }
             handle
         })

@@ -71,7 +71,8 @@ where
             &current
         }
     };
-    let (g, handle) = g::create::<F, K>(future, site, &runtime.gs, None);
-    runtime.ready_spawned_outside(g);
+    let (g, handle) =
+        runtime.create_outside(|cache| g::create::<F, K>(future, site, &runtime.gs, cache));
+    runtime.ready_global(g);
     handle
 }

@@ -3,9 +3,7 @@
 use crate::sys::{self, futex};
 use gmp_core::Nanos;
 use gmp_queues::sync::AtomicU32;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::task::Wake;
 use std::time::Duration;
 
 const EMPTY: u32 = 0;
@@ -71,15 +69,5 @@ impl Parker {
             ELSEWHERE => interrupt(),
             _ => {}
         }
-    }
-}
-
-impl Wake for Parker {
-    fn wake(self: Arc<Self>) {
-        self.unpark();
-    }
-
-    fn wake_by_ref(self: &Arc<Self>) {
-        self.unpark();
     }
 }

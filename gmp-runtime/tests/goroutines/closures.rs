@@ -2,7 +2,7 @@ use crate::common::{eventually, isolated, on_every_backend, on_every_runtime, wa
 use crate::{stackful, this_thread};
 use gmp_runtime::prelude::*;
 use gmp_runtime::sync::WaitGroup;
-use gmp_runtime::{Preemption, block_on, go, spawn, time, yield_now};
+use gmp_runtime::{Preemption, block_on, chan, go, spawn, time, yield_now};
 use std::future::{pending, poll_fn};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
@@ -50,6 +50,37 @@ fn a_closure_stays_on_its_thread_while_others_use_its_proc() {
         let handles: Vec<_> =
             vec![everyone; 50].into_iter().map(|all| rt.go(move || meet(all))).collect();
         assert!(handles.into_iter().all(|handle| handle.wait().unwrap()));
+    });
+}
+
+#[test]
+fn closures_that_pass_a_value_round_a_ring_starve_no_other_g() {
+    const RING: usize = 3;
+    on_every_runtime(&[1, 2, 4], |rt| {
+        let (senders, receivers): (Vec<_>, Vec<_>) = (0..RING).map(|_| chan::bounded(1)).unzip();
+        let ends = Arc::new(AtomicBool::new(false));
+        let member = |(number, from): (usize, chan::Receiver<usize>)| {
+            let (to, ends) = (senders[(number + 1) % RING].clone(), Arc::clone(&ends));
+            rt.go(move || {
+                let mut expected = number;
+                while let Some(value) = from.recv().wait() {
+                    assert_eq!(value, expected);
+                    expected += RING;
+                    if (value > 2_000 && ends.load(SeqCst)) || to.send(value + 1).wait().is_err() {
+                        break;
+                    }
+                }
+            })
+        };
+        let members: Vec<_> = receivers.into_iter().enumerate().map(member).collect();
+        senders[0].send(0).wait().unwrap();
+        drop(senders);
+        drop(rt.spawn(async move {
+            time::sleep(BRIEF).await;
+            yield_now().await;
+            ends.store(true, SeqCst);
+        }));
+        members.into_iter().for_each(|member| member.wait().unwrap());
     });
 }
 

@@ -61,6 +61,18 @@ fn wakers_outlive_the_runtime_and_the_last_frees_it() {
 }
 
 #[test]
+fn a_spawn_from_outside_after_shutdown_does_not_keep_the_runtime() {
+    on_every_backend(|builder| {
+        let (rt, is_allocated) = traced(builder);
+        let handle = Handle::clone(&rt);
+        in_g(&rt, async {});
+        shut_down_cleanly(rt);
+        thread::spawn(move || drop(handle.spawn(async {}))).join().unwrap();
+        assert!(!is_allocated());
+    });
+}
+
+#[test]
 fn a_join_handle_keeps_its_output_after_the_runtime_is_gone() {
     on_every_backend(|builder| {
         let ((rt, is_allocated), drops) = (traced(builder), Count::default());

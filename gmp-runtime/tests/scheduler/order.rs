@@ -3,6 +3,7 @@
 use crate::common::probes::Count;
 use crate::common::{in_g, join_all, on_every_backend, spawn_many};
 use gmp_runtime::{Builder, Handle, Preemption, spawn, yield_now};
+use std::collections::HashSet;
 use std::future::poll_fn;
 use std::sync::{Arc, Mutex};
 use std::task::Poll;
@@ -196,5 +197,23 @@ fn a_loop_over_finished_handles_yields() {
             }
             assert!(bystander.is_finished());
         });
+    });
+}
+
+#[test]
+fn each_plain_threads_gs_are_all_counted_and_run() {
+    const THREADS: usize = 20;
+    on_every_backend(|builder| {
+        let (rt, ran) = (builder.procs(4).build().unwrap(), Count::default());
+        let spawn_some = || {
+            let handles = spawn_many(&rt, 500, |_| std::future::ready(ran.on_drop()));
+            handles.iter().map(|handle| handle.id()).collect::<Vec<_>>()
+        };
+        let ids: HashSet<_> = std::thread::scope(|scope| {
+            let threads = [(); THREADS].map(|()| scope.spawn(spawn_some));
+            threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
+        });
+        ran.wait_for(THREADS * 500);
+        assert_eq!((ids.len(), rt.stats().spawned_gs as usize), (THREADS * 500, THREADS * 500));
     });
 }

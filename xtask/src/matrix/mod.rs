@@ -89,14 +89,14 @@ pub struct Args {
     #[arg(conflicts_with_all = ["workload", "timeout", "build_only", "resume"])]
     show: Option<PathBuf>,
 
-    /// Write a saved run, its page and its chart to docs/results.*
+    /// Write a saved run, its page and its chart to docs/results.*, and its table to the README
     #[arg(long, value_name = "FILE", exclusive = true)]
     publish: Option<PathBuf>,
 }
 
 pub fn run(sh: &Shell, args: &Args) -> Result<()> {
     if let Some(path) = &args.publish {
-        return page::publish(&Report::load(path)?, &crate::workspace_root().join("docs"));
+        return page::publish(&Report::load(path)?, &crate::workspace_root());
     }
     let baseline = args.baseline.as_deref().map(Baseline::load).transpose()?;
     if let Some(path) = args.out.as_ref().or(args.resume.as_ref()) {
@@ -173,7 +173,7 @@ fn measure(
         None => {
             let samples = args.samples.map(NonZeroU32::get);
             let limit = args.limit.or((!args.quick && samples.is_none()).then_some(DEFAULT_LIMIT));
-            let settings = Settings { quick: args.quick, samples, limit };
+            let settings = Settings { quick: args.quick, samples, limit, runs: args.runs };
             let report = Report::new(host.clone(), settings, &catalogue, args.filters.clone());
             (report, args.filters.clone())
         }

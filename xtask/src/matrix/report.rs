@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::num::NonZeroU32;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -60,6 +61,9 @@ pub struct Settings {
     /// The seconds that a cell may use while a comparison is undecided, if it takes more samples for that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub limit: Option<u32>,
+    /// How many runs are to be pooled. They share the fewest samples that a verdict needs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub runs: Option<NonZeroU32>,
 }
 
 impl Settings {
@@ -81,11 +85,11 @@ impl Settings {
     }
 
     pub fn wants_another_sample(self, cell: &Cell, decides: bool) -> bool {
-        let taken = cell.samples.len();
+        let (taken, runs) = (cell.samples.len(), self.runs.map_or(1, |runs| runs.get() as usize));
         let (fewest, allowance) = match self.samples {
             Some(_) => (1, f64::INFINITY),
             None if self.quick && self.limit.is_none() => (1, QUICK_ALLOWANCE),
-            None => (if decides { ENOUGH_SAMPLES } else { 1 }, TOLERANCE),
+            None => (if decides { ENOUGH_SAMPLES.div_ceil(runs) } else { 1 }, TOLERANCE),
         };
         let has_time = taken < self.usual_samples() as usize && cell.seconds < allowance;
         cell.absence.is_none() && (taken < fewest || has_time)

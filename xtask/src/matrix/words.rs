@@ -15,7 +15,7 @@ pub fn facts(report: &Report) -> [String; 4] {
     let most = settings.most_samples();
     let samples = match settings.samples {
         Some(_) => format!("{most} samples"),
-        None if settings.quick => format!("1 to {most} samples"),
+        None if settings.quick || settings.runs.is_some() => format!("1 to {most} samples"),
         None => format!("1 to {most} samples, and {ENOUGH_SAMPLES} or more behind each verdict"),
     };
     let runs = match report.pooled.len() {

@@ -56,11 +56,11 @@ fn pops_race_a_batch_steal<Q: RunQueue<Item>>() {
     });
 }
 
-/// `pop_oldest` finds an item that a thief leaves, and never one that it takes.
+/// Pops from both ends find an item that a thief leaves, and never one that it takes.
 fn pop_oldest_races_a_steal<Q: RunQueue<Item>>() {
     against_a_thief::<Q>(3, |owner| {
         assert!(owner.pop_oldest().is_some() || !IS_BUILT_IN, "a thief takes two of three at most");
-        owner.pop();
+        owner.pop_newest().or_else(|| owner.pop());
         owner.pop_oldest();
     });
 }

@@ -217,6 +217,10 @@ impl AnyScheduler for Deterministic {
         1
     }
 
+    fn idle_procs(&self) -> usize {
+        self.counts().idle_procs
+    }
+
     fn set_procs(&self, _: usize, _: &Shared) {}
 
     fn set_cpus(&self, _: usize) {}
@@ -288,6 +292,14 @@ impl AnyScheduler for Deterministic {
     }
 
     // It has no sysmon, and sends no signal.
+    fn pin_sleeper(&self, _: &Worker<'_>, _: MachineId) -> Option<Runnable> {
+        None
+    }
+
+    fn await_hand_over(&self, worker: &Worker<'_>) {
+        self.regain_proc(worker, None);
+    }
+
     fn suspend_if_asked(&self, _: &Worker<'_>) {}
 
     fn leave_proc_if_asked(&self, _: &Worker<'_>) {}

@@ -6,11 +6,12 @@
 use super::MachineRecord;
 use crate::context::ThreadContext;
 use crate::g::{CellCache, Runnable, Schedule};
+use crate::sched::wait_spin::WaitSpin;
 use crate::sched::{Shared, after_stop};
 use crate::stack::{self, Stack};
 use crate::sys::{self, OsThread};
 use gmp_core::tuning::{CACHED_STACKS, SAFE_POINT_TRIES, WAIT_YIELD_INTERVAL};
-use gmp_core::{MachineLocal, Nanos, ProcId, Status};
+use gmp_core::{MachineId, MachineLocal, Nanos, ProcId, Status};
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -30,6 +31,7 @@ pub(crate) struct Worker<'a> {
     stacks: RefCell<Vec<Stack>>,
     ran_stackful: Cell<bool>,
     next_yield: Cell<Nanos>,
+    pub(in crate::sched) wait_spin: WaitSpin,
     stack_top: usize,
     /// Signals in a row that have found the thread at no safe point. Only the handler uses this.
     put_off: Cell<u32>,
@@ -73,6 +75,7 @@ impl<'a> Worker<'a> {
             stacks: RefCell::default(),
             ran_stackful: Cell::new(false),
             next_yield: Cell::new(0),
+            wait_spin: WaitSpin::default(),
             put_off: Cell::new(0),
             stack_top: sys::stack_pointer(),
         }
@@ -164,6 +167,11 @@ impl<'a> Worker<'a> {
     /// Waits for a P, `old` if possible.
     pub(in crate::sched) fn regain_proc(&self, old: Option<ProcId>) {
         self.shared.scheduler.regain_proc(self, old);
+    }
+
+    /// Gives the G of an M that this thread is waking, if it is to queue that and leave the M asleep.
+    pub(in crate::sched) fn pin_sleeper(&self, sleeper: MachineId) -> Option<Runnable> {
+        self.shared.scheduler.pin_sleeper(self, sleeper)
     }
 
     /// Whether a wait that has run out of budget should yield now, which costs two thread switches.

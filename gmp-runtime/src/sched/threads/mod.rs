@@ -10,6 +10,7 @@ mod sleepers;
 mod spawner;
 mod start;
 mod sysmon_parker;
+mod wait_parker;
 
 pub(crate) use closure_limit::{ClosureKind, ClosureLimit, SpawnOrder, Ticket};
 pub(crate) use monitor::MonitorThread;
@@ -17,6 +18,7 @@ pub(super) use sleepers::ThreadWaker;
 pub(crate) use sleepers::{Sleeper, declare_listener, idle_listeners, sleepers};
 pub(crate) use start::start;
 pub(super) use start::start_machine;
+pub(super) use wait_parker::{WaitParker, Woken};
 
 use super::Settings;
 use super::m::MachineTable;
@@ -126,14 +128,20 @@ impl Threads {
         (has_hogs && settings.short_slices).then(|| sys::shorten_slice(PARKED_KERNEL_SLICE))
     }
 
-    /// Counts the calling M as asleep in a wait until the result is dropped. If it would be the last
-    /// of `limit`, it must be allowed to, and the spawner then adds a thread to wake it.
-    pub(super) fn begin_wait(&self, limit: usize, may_be_last: bool) -> Option<impl Sized> {
+    /// Counts the calling M as asleep in a wait until `end_wait`. If it would be the last of `limit`, that
+    /// fails unless it is allowed to, and the spawner then adds a thread to wake it.
+    #[must_use]
+    pub(super) fn begin_wait(&self, limit: usize, may_be_last: bool) -> bool {
         let add = |others: usize| (may_be_last || others + 1 < limit).then_some(others + 1);
-        if self.waiting.fetch_update(Relaxed, Relaxed, add).ok()? + 1 >= limit {
+        let Ok(others) = self.waiting.fetch_update(Relaxed, Relaxed, add) else { return false };
+        if others + 1 >= limit {
             self.wake_spawner();
         }
-        Some(scopeguard::guard((), |()| _ = self.waiting.fetch_sub(1, Relaxed)))
+        true
+    }
+
+    pub(super) fn end_wait(&self) {
+        self.waiting.fetch_sub(1, Relaxed);
     }
 
     /// Promises that the calling thread wakes no G until the result is dropped, so that it does not

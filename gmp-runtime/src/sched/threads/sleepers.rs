@@ -1,9 +1,10 @@
 //! The parkers on which threads sleep in a wait, listed so that a deadlock can be proved.
 
+use super::WaitParker;
 use crate::context::ThreadContext;
 use crate::sys::OsThread;
+use crate::util::ParkId;
 use crate::util::lock::Lock;
-use crate::util::{ParkId, Parker};
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,7 +14,7 @@ use std::task::Waker;
 static PARKERS: Lock<BTreeMap<usize, Listed>> = Lock::new(BTreeMap::new());
 
 /// A thread, the address of its context, and its parker.
-type Listed = (OsThread, usize, Arc<Parker>);
+type Listed = (OsThread, usize, Arc<WaitParker>);
 
 /// The references to a parker that are not wakers which a future has kept.
 const OWN_REFERENCES: usize = 3;
@@ -30,13 +31,13 @@ thread_local! {
 
 /// A waker for a parker that only the thread that made it sleeps on.
 pub(in crate::sched) struct ThreadWaker {
-    parker: Arc<Parker>,
+    parker: Arc<WaitParker>,
     waker: Waker,
 }
 
 impl ThreadWaker {
     /// Lends one. A future that kept it from an earlier wait may wake this one for nothing.
-    pub fn with<R>(f: impl FnOnce(&Parker, &Waker) -> R) -> R {
+    pub fn with<R>(f: impl FnOnce(&WaitParker, &Waker) -> R) -> R {
         let this = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_else(Self::new);
         let result = f(&this.parker, &this.waker);
         let _ = SPARE.try_with(|spare| spare.set(Some(this)));
@@ -44,7 +45,7 @@ impl ThreadWaker {
     }
 
     fn new() -> Self {
-        let parker = Arc::new(Parker::default());
+        let parker = Arc::new(WaitParker::default());
         let this = Self { waker: Waker::from(Arc::clone(&parker)), parker };
         let entry = (OsThread::current(), ThreadContext::address(), Arc::clone(&this.parker));
         PARKERS.lock().insert(this.key(), entry);
@@ -77,7 +78,8 @@ pub(crate) struct Sleeper {
 /// Those of the whole process.
 pub(crate) fn sleepers() -> Vec<Sleeper> {
     let describe = |(&waker_data, &(thread, context, ref parker)): (_, &Listed)| {
-        let (park, wakers) = (parker.current_park()?, Arc::strong_count(parker) - OWN_REFERENCES);
+        let (park, wakers) =
+            (parker.parker.current_park()?, Arc::strong_count(parker) - OWN_REFERENCES);
         Some(Sleeper { thread, context, park, waker_data, wakers })
     };
     PARKERS.lock().iter().filter_map(describe).collect()

@@ -8,6 +8,7 @@ mod document;
 mod headline;
 mod html;
 mod markdown;
+pub mod readme;
 mod sections;
 mod tradeoffs;
 
@@ -47,9 +48,13 @@ pub fn published(report: &Report) -> Result<[(&'static str, String); 2]> {
     Ok([("md", markdown::render(&blocks)), ("svg", headline::side_by_side(report)?)])
 }
 
-pub fn publish(report: &Report, directory: &Path) -> Result<()> {
+/// `root` is that of the workspace.
+pub fn publish(report: &Report, root: &Path) -> Result<()> {
     ensure!(report.pending.is_empty(), "the run was interrupted; finish it with --resume");
-    let (files, path) = (published(report)?, directory.join(PUBLISHED));
+    let (files, path) = (published(report)?, root.join("docs").join(PUBLISHED));
+    let readme = root.join("README.md");
+    let text = fs::read_to_string(&readme).context("cannot read the README")?;
+    write(&readme, &readme::with_figures(&text, report)?)?;
     report.save(&path.with_extension("json"))?;
     files.iter().try_for_each(|(extension, text)| write(&path.with_extension(extension), text))
 }

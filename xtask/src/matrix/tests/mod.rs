@@ -61,7 +61,7 @@ fn catalogue() -> Catalogue {
 }
 
 fn empty_report() -> Report {
-    let settings = Settings { quick: true, samples: Some(2), limit: None };
+    let settings = Settings { quick: true, samples: Some(2), limit: None, runs: None };
     Report::new(Host::default(), settings, &catalogue(), Filters::default())
 }
 

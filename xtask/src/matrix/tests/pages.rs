@@ -30,6 +30,25 @@ fn the_published_page_and_chart_are_those_of_the_published_run() {
 }
 
 #[test]
+fn the_readmes_figures_are_those_of_the_published_run() {
+    let readme = fs::read_to_string(crate::workspace_root().join("README.md")).unwrap();
+    let drawn = page::readme::with_figures(&readme, &load(&published("json"))).unwrap();
+    assert!(drawn == readme, "run `cargo xtask bench-matrix --publish docs/results.json`");
+    assert!(!drawn.contains("|  |"), "the run lacks one of the README's rows");
+}
+
+#[test]
+fn the_readme_names_a_loss_that_is_not_among_its_rows() {
+    let readme = fs::read_to_string(crate::workspace_root().join("README.md")).unwrap();
+    let drawn = |peer| {
+        let run = report(0, vec![cell("ring", 1, &[100.0; 3]), cell("peer", 1, &[peer; 3])]);
+        page::readme::with_figures(&readme, &run).unwrap()
+    };
+    assert!(drawn(50.0).contains(r"ahead on hog:2.") && drawn(200.0).contains("ahead on no row."));
+    assert_error(page::readme::with_figures("# gmp", &empty_report()), "the README lacks");
+}
+
+#[test]
 fn the_html_has_every_part_and_fetches_nothing() {
     let html = page::html(&load(&published("json"))).unwrap();
     let parts = ["Throughput", "Latency", "Memory", "Longest wait", "Steals and overflows"];

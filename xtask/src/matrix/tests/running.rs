@@ -79,15 +79,17 @@ fn a_sample_is_told_its_size_and_procs_and_all_its_metrics_are_kept() {
 
 #[test]
 fn a_slow_cell_takes_three_samples_if_it_decides_a_target_and_else_one() {
-    let samples = |decides, seconds_each: f64| {
+    let pooling = |runs, decides, seconds_each: f64| {
         let wants_more = |&taken: &usize| {
             let seconds = seconds_each * taken as f64;
             let cell = Cell { seconds, ..cell("any", 1, &vec![1.0; taken]) };
-            Settings { quick: false, samples: None, limit: None }
+            Settings { quick: false, samples: None, limit: None, runs }
                 .wants_another_sample(&cell, decides)
         };
         (0..100).take_while(wants_more).count()
     };
+    assert_eq!([2, 3].map(|runs| pooling(std::num::NonZero::new(runs), true, 20.0)), [2, 1]);
+    let samples = |decides, seconds_each| pooling(None, decides, seconds_each);
     assert_eq!([samples(true, 20.0), samples(false, 20.0), samples(false, 0.01)], [3, 1, 7]);
 }
 
