@@ -51,12 +51,12 @@ costs! {
     syscall = 2_000,
     /// Creating a thread, for the creator
     new_thread = 40_000,
-    /// Making a G and freeing it
-    spawn = 40,
-    /// Entering and leaving a G
-    poll = 10,
-    /// A send or a receive, apart from its cache line
-    message = 15,
+    /// Making a G and freeing it, apart from its locked instructions
+    spawn = 20,
+    /// Entering and leaving a G, likewise
+    poll = 2,
+    /// A send or a receive, likewise
+    message = 3,
 }
 
 /// Far beyond any machine, and small enough that the virtual clock cannot overflow.

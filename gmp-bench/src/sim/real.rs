@@ -19,8 +19,11 @@ use crate::contender::{Drivers, Runtime};
 use crate::runtimes::gmp::Gmp;
 use crate::workloads::fanout::compute;
 
-/// Real runs of each row, on one runtime. Only the first finds it cold.
-const RUNS: usize = 5;
+/// The fewest real runs of each row, on one runtime. Only the first finds it cold.
+const FEWEST_RUNS: usize = 3;
+
+/// A row has more runs until it has taken this long, since a short one is at the mercy of the machine.
+const SHORTEST_ROW: Duration = Duration::from_millis(500);
 
 /// One script, on the simulator and on the real runtime.
 #[derive(Serialize)]
@@ -53,9 +56,13 @@ pub(super) fn validate(
             let simulated_ns = setup.run(&script).result.map_err(|why| anyhow!(why))?.elapsed_ns;
             let (workload, backend, procs) = (name(workload), name(setup.backend), setup.procs);
             let runtime = Gmp::start(procs, Some(&backend), Drivers::Timers)?;
-            let mut times = [(); RUNS].map(|()| measure(&runtime, &script).as_nanos() as u64);
+            let (start, mut times) = (Instant::now(), Vec::new());
+            while times.len() < FEWEST_RUNS || start.elapsed() < SHORTEST_ROW {
+                times.push(measure(&runtime, &script).as_nanos() as u64);
+            }
             times.sort_unstable();
-            let (real_ns, real_range_ns) = (times[RUNS / 2], [times[0], times[RUNS - 1]]);
+            let (real_ns, real_range_ns) =
+                (times[times.len() / 2], [times[0], times[times.len() - 1]]);
             checks.push(Check {
                 workload,
                 backend,
@@ -71,7 +78,7 @@ pub(super) fn validate(
         return Ok(writeln!(out, "{}", serde_json::to_string_pretty(&checks)?)?);
     }
     let mut out = table(out);
-    writeln!(out, "Simulated time against the median of {RUNS} real runs. Grain {grain}.")?;
+    writeln!(out, "Simulated time against the median of real runs. Grain {grain}.")?;
     writeln!(out, "workload\tbackend\tPs\tsimulated ms\treal ms\treal range\terror\t")?;
     for Check { workload, backend, procs, simulated_ns, real_ns, real_range_ns, .. } in checks {
         let [simulated, real, least, most] =

@@ -2,10 +2,10 @@
 //!
 //! Left alone, a busy P would serve only `runnext` and the near end of its queue. So it checks
 //! everything else after [`CHECK_INTERVAL`] picks, and at each of sysmon's ticks. The table in
-//! `docs/architecture.md` has the bounds that result.
+//! `docs/internals/scheduling.md` has the bounds that result.
 
 use super::{Next, Scheduler};
-use crate::state::{Local, Tick, discipline};
+use crate::state::{FirstShard, Local, Tick, discipline};
 use crate::traits::{Discipline, Host};
 use crate::tuning::{CHECK_INTERVAL, GLOBAL_BATCH, SLOW_CHECKS_PER_TICK, TICKS_PER_RESUME};
 use crate::units::ProcId;
@@ -83,7 +83,7 @@ impl Fairness {
         local.give_oldest_a_turn();
         match checks.tick {
             Some(tick) => self.on_tick(scheduler, local, tick).map(Next::Run),
-            None => one_global(scheduler, local).map(Next::Run),
+            None => one_global(scheduler, local, FirstShard::Own).map(Next::Run),
         }
     }
 
@@ -115,9 +115,11 @@ impl Fairness {
             // Gs that join a full queue may overflow before they run, and go round like that for
             // ever. So one runs at once. With slow Gs every pick has a tick, so it is every other.
             self.global_had_turn = !self.global_had_turn;
-            return if self.global_had_turn { one_global(scheduler, local) } else { None };
+            return self
+                .global_had_turn
+                .then(|| one_global(scheduler, local, FirstShard::InTurn))?;
         }
-        if local.queue_global(&scheduler.global, scheduler.procs(), room) {
+        if local.queue_global(&scheduler.global, FirstShard::InTurn, scheduler.procs(), room) {
             scheduler.announce_work();
         }
         None
@@ -152,6 +154,10 @@ impl Checks {
     }
 }
 
-fn one_global<H: Host>(scheduler: &Scheduler<H>, local: &mut Local<H>) -> Option<H::G> {
-    local.take_global(&scheduler.global, scheduler.procs(), 1).map(|(g, _)| g)
+fn one_global<H: Host>(
+    scheduler: &Scheduler<H>,
+    local: &mut Local<H>,
+    first: FirstShard,
+) -> Option<H::G> {
+    local.take_global(&scheduler.global, first, scheduler.procs(), 1).map(|(g, _)| g)
 }

@@ -1,7 +1,7 @@
 //! Where a G goes when it becomes ready.
 
 use super::Scheduler;
-use crate::state::{Local, discipline};
+use crate::state::{FirstShard, Local, discipline};
 use crate::status::Status;
 use crate::traits::{
     Batch, Cause, Discipline, Event, GlobalQueue, Goroutine, Host, Machine, Priority, ProcActivity,
@@ -130,7 +130,8 @@ impl<H: Host> Scheduler<H> {
     /// global queue would otherwise get only one pick in 61.
     #[inline(never)]
     fn find_others(&self, local: &mut Local<H>) -> bool {
-        local.queue_global(&self.global, self.procs(), usize::MAX) || local.proc().has_runnext()
+        local.queue_global(&self.global, FirstShard::InTurn, self.procs(), usize::MAX)
+            || local.proc().has_runnext()
     }
 
     /// Queues a G that a timer or socket woke. The first of a batch runs next, and the others follow

@@ -5,7 +5,7 @@
 
 use super::backoff::StealBackoff;
 use super::{Held, Next, Scheduler};
-use crate::state::{Local, discipline, victims};
+use crate::state::{FirstShard, Local, discipline, victims};
 use crate::traits::{Discipline, Host};
 use crate::tuning::{LIGHT_WORK, PASS_PAUSE, TIMER_LEAD};
 use crate::units::{NEVER, Nanos};
@@ -74,7 +74,8 @@ impl Search {
         if let wait @ 1.. = self.backoff.ran_dry(|| scheduler.host.now()) {
             return Next::Pause(wait);
         }
-        if let Some(batch) = local.take_global(&scheduler.global, scheduler.procs(), usize::MAX) {
+        let (global, procs) = (&scheduler.global, scheduler.procs());
+        if let Some(batch) = local.take_global(global, FirstShard::Own, procs, usize::MAX) {
             return self.found_batch(scheduler, batch);
         }
         if !mem::replace(&mut self.polled, true) && scheduler.should_poll() {

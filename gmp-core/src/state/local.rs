@@ -2,7 +2,7 @@
 
 use super::order::Order;
 use super::victims::Rng;
-use super::{End, OwnerOf, Proc, Runnext, Shards, discipline};
+use super::{End, FirstShard, OwnerOf, Proc, Runnext, Shards, discipline};
 use crate::traits::{Cause, Discipline, Event, GlobalQueue, Host, Owner, Steal};
 use crate::tuning::{GLOBAL_BATCH, RUNNEXT_LIMIT, RUNNEXT_TICKS};
 use crate::units::{Nanos, ProcId};
@@ -22,7 +22,7 @@ pub(crate) struct Local<H: Host> {
     /// What made the G ready that was last put in `runnext`.
     runnext_cause: Cause,
     order: Order,
-    /// The shard of the global queue that it looks at first.
+    /// The shard of the global queue whose turn is next.
     next_shard: usize,
     /// Buffers for Gs on their way to the global queue and from it.
     overflow: Vec<H::G>,
@@ -259,13 +259,14 @@ impl<H: Host> Local<H> {
     pub fn take_global(
         &mut self,
         global: &Shards<H>,
+        first: FirstShard,
         procs: usize,
         limit: usize,
     ) -> Option<(H::G, usize)> {
-        self.with_share(global, procs, limit, |local, mut gs| {
-            let (count, first) = (gs.len(), gs.next().expect("a share is not empty"));
+        self.with_share(global, first, procs, limit, |local, mut gs| {
+            let (count, oldest) = (gs.len(), gs.next().expect("a share is not empty"));
             local.push_in_order(gs, global);
-            (first, count)
+            (oldest, count)
         })
     }
 
@@ -276,14 +277,22 @@ impl<H: Host> Local<H> {
     }
 
     /// The same as `take_global`, but it queues the oldest too. Returns whether there were any.
-    pub fn queue_global(&mut self, global: &Shards<H>, procs: usize, limit: usize) -> bool {
-        self.with_share(global, procs, limit, |local, gs| local.push_in_order(gs, global)).is_some()
+    pub fn queue_global(
+        &mut self,
+        global: &Shards<H>,
+        first: FirstShard,
+        procs: usize,
+        limit: usize,
+    ) -> bool {
+        self.with_share(global, first, procs, limit, |local, gs| local.push_in_order(gs, global))
+            .is_some()
     }
 
     /// Calls `place` with the Gs of this P's share, if there are any.
     fn with_share<R>(
         &mut self,
         global: &Shards<H>,
+        first: FirstShard,
         procs: usize,
         limit: usize,
         place: impl FnOnce(&mut Self, Drain<'_, H::G>) -> R,
@@ -293,7 +302,9 @@ impl<H: Host> Local<H> {
             _ => limit.min(GLOBAL_BATCH),
         };
         let mut batch = mem::take(&mut self.batch);
-        global.pop_batch(&mut self.next_shard, |len| (len / procs + 1).min(limit), &mut batch);
+        let mut own = self.id;
+        let shard = if first == FirstShard::Own { &mut own } else { &mut self.next_shard };
+        global.pop_batch(shard, |len| (len / procs + 1).min(limit), &mut batch);
         let placed = (!batch.is_empty()).then(|| place(self, batch.drain(..)));
         self.batch = batch;
         placed

@@ -14,7 +14,7 @@ pub use idle::ProcWait;
 pub(crate) use idle::{Grant, Idle, IdleLists, IdleRole};
 pub(crate) use local::Local;
 pub(crate) use proc::{Proc, Runnext, Tick};
-pub(crate) use shards::Shards;
+pub(crate) use shards::{FirstShard, Shards};
 pub(crate) use spinning::Spinning;
 pub(crate) use victims::victims;
 

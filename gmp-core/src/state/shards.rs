@@ -1,11 +1,20 @@
 //! The global queue, as several queues that each have a lock of their own.
 //!
-//! A P or a thread always adds to the same shard, so its own Gs keep their order. Each P takes from the
-//! shards in turn, so none of them starves.
+//! A P or a thread always adds to the same shard, so its own Gs keep their order. A P prefers its own
+//! shard, and at sysmon's ticks it takes from each in turn, so that none of them starves.
 
 use super::{Padded, discipline};
 use crate::traits::{Discipline, GlobalQueue, Host};
 use crate::tuning::GLOBAL_SHARDS;
+
+/// Where a P begins to look.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum FirstShard {
+    /// The one that it adds to, whose Gs may still be in its cache.
+    Own,
+    /// The one after that which had the last turn.
+    InTurn,
+}
 
 /// Their number is a power of two.
 pub(crate) struct Shards<H: Host>(Box<[Padded<H::Global>]>);
