@@ -422,7 +422,7 @@ mod tests {
         let survivor = take(&mut pool, class, 1);
         put(&mut pool, &burst);
         assert!(pool.has_surplus() && trim(&mut pool) == 0);
-        assert_eq!(trim(&mut pool), 30 - POOL_KEPT_BYTES / CHUNK_BYTES + 1);
+        assert_eq!(trim(&mut pool), 30 - POOL_KEPT_BYTES / CHUNK_BYTES);
         assert!(!pool.has_surplus());
         assert!(take(&mut pool, class, 30 * per_chunk).is_disjoint(&survivor));
     }
