@@ -99,7 +99,8 @@ pub const LONG_SLEEP: Nanos = 2 * MS;
 pub const LIGHT_WORK: Nanos = 500 * US;
 /// How long a thread in `.wait()` spins while a P is idle. So a peer that has to be woken can answer.
 pub const WAIT_SPIN: Nanos = 50 * US;
-/// The most waits that go without, after spins in vain. So those add under a microsecond to a wait.
+/// The most waits in a row that do not spin, after spins that caught no wake. So such spins add under a
+/// microsecond to the average wait.
 pub const MOST_WAITS_WITHOUT_SPIN: u32 = 64;
 /// Spinners that one with Gs to spare starts, at a system call each. So their number doubles.
 pub const EXTRA_SPINNERS: usize = 2;

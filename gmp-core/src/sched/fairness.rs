@@ -20,6 +20,8 @@ pub(super) struct Fairness {
     ticks_since_resume: u32,
     /// Whether the global queue had the last tick that found the local queue full.
     global_had_turn: bool,
+    /// Whether the last check with no tick began at the P's own shard.
+    own_shard_had_turn: bool,
 }
 
 struct Checks {
@@ -41,6 +43,7 @@ impl Fairness {
             checks_since_tick: 0,
             ticks_since_resume: 0,
             global_had_turn: false,
+            own_shard_had_turn: false,
         }
     }
 
@@ -83,7 +86,12 @@ impl Fairness {
         local.give_oldest_a_turn();
         match checks.tick {
             Some(tick) => self.on_tick(scheduler, local, tick).map(Next::Run),
-            None => one_global(scheduler, local, FirstShard::Own).map(Next::Run),
+            None => {
+                self.own_shard_had_turn = !self.own_shard_had_turn;
+                let first =
+                    if self.own_shard_had_turn { FirstShard::Own } else { FirstShard::InTurn };
+                one_global(scheduler, local, first).map(Next::Run)
+            }
         }
     }
 

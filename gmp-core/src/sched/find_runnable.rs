@@ -50,8 +50,12 @@ impl<H: Host> Scheduler<H> {
     /// For an M that is leaving `proc`: picks its next G only if that is pinned, and gives that G's M.
     pub(super) fn pick_pinned(&self, proc: ProcId) -> Option<MachineId> {
         self.held(proc).with(|held| {
-            let g = held.is_next_pick_plain().then(|| held.local.pop())??;
+            if !held.is_next_pick_plain() {
+                return None;
+            }
+            let g = held.local.pop()?;
             let Some(machine) = g.pinned_to() else {
+                // A queue cannot be looked into, so the G goes back where it is still the next.
                 held.local.push_next(g, Cause::Wake, &self.global);
                 return None;
             };
@@ -117,7 +121,7 @@ impl<H: Host> Scheduler<H> {
 }
 
 impl<H: Host> Held<H> {
-    /// Whether only the P's own queue has a say in it.
+    /// Whether the next G simply comes from `runnext` or the local queue.
     #[inline(always)]
     fn is_next_pick_plain(&self) -> bool {
         !self.fairness.is_due(&self.local) && !self.burst.is_on() && !self.turns.is_on()

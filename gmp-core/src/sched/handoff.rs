@@ -1,8 +1,8 @@
 //! How a P leaves an M whose G cannot go on, and how that G gets a P back.
 //!
 //! Such a G is *pinned*: it is stopped in mid-run on its M's stack. It waits in the queues like any
-//! other, and the M that picks it hands over its own P. An M that is about to block does so too, if such
-//! a G is next. So two threads that wake each other pass a P back and forth, with no third between them.
+//! other, and the M that picks it hands over its own P. An M that has woken such a G, and is about to
+//! block, does so too if one is next. So two threads that wake each other pass a P back and forth, with no third between them.
 //!
 //! A signal handler takes the steps of suspension. None of them allocates or calls the backend,
 //! whose safe code may do what a handler must not.
@@ -11,7 +11,7 @@ use super::Scheduler;
 use crate::config::Preemption;
 use crate::primitives::Exclusive;
 use crate::state::{End, Grant, IdleLists, ProcWait};
-use crate::traits::{Event, Goroutine, Host, Machine, MachineHandle};
+use crate::traits::{Cause, Event, Goroutine, Host, Machine, MachineHandle};
 use crate::units::{MachineId, ProcId};
 
 /// What user code on an M calls.
@@ -23,7 +23,9 @@ impl<H: Host> Scheduler<H> {
     /// If `machine` is in the scheduler.
     pub fn release_proc(&self, machine: &H::M<'_>) -> Option<ProcId> {
         let status = machine.status().enter_checked();
-        let pinned = status.proc().and_then(|proc| self.pick_pinned(proc));
+        let has_queued_sleeper = machine.local().has_queued_sleeper().take();
+        let pinned =
+            status.proc().filter(|_| has_queued_sleeper).and_then(|it| self.pick_pinned(it));
         machine.status().leave(status.next_run().with_proc(None));
         machine.cancel_interrupt();
         let proc = status.proc()?;
@@ -35,14 +37,29 @@ impl<H: Host> Scheduler<H> {
 
     /// For a `machine` that wakes the G on `sleeper`, which has released its P and parked. With no P idle,
     /// that thread could only queue its G and park again. So this pins it and gives the G, which the caller
-    /// must make [`ready`](Self::ready). The sleeper must then [`await_hand_over`](Self::await_hand_over).
+    /// must pass to [`ready_sleeper`](Self::ready_sleeper). The sleeper must then
+    /// [`await_hand_over`](Self::await_hand_over).
     pub fn pin_sleeper(&self, machine: &H::M<'_>, sleeper: MachineId) -> Option<H::G> {
         // Only its own thread knows a pinned G's priority.
         let is_worthwhile = machine.status().get().proc().is_some()
             && self.idle_procs() == 0
             && !self.priorities.are_used();
-        let is_pinned = is_worthwhile && self.with_idle(|lists| lists.pin_unless_stopped(sleeper));
-        is_pinned.then(|| H::G::pinned(sleeper))
+        let pin = |lists: &mut IdleLists| {
+            // With no other thread to be had, the sleeper has to come for a P itself.
+            let has_thread = lists.idle_machines() > 0 || self.host.machines_left() > 0;
+            has_thread && lists.pin_unless_stopped(sleeper)
+        };
+        (is_worthwhile && self.with_idle(pin)).then(|| H::G::pinned(sleeper))
+    }
+
+    /// Queues what [`pin_sleeper`](Self::pin_sleeper) gave. It goes behind the P's other Gs, since a
+    /// thread that waits for many of them would otherwise be woken once for each.
+    pub fn ready_sleeper(&self, machine: &H::M<'_>, g: H::G) {
+        machine.local().has_queued_sleeper().set(true);
+        self.ready(machine, g, Cause::Yield);
+        // Unlike a G that yields, the caller may go on for long.
+        H::fence();
+        self.wake_proc(None);
     }
 
     /// [`regain_proc`](Self::regain_proc), for an M that [`pin_sleeper`](Self::pin_sleeper) has pinned.

@@ -102,6 +102,8 @@ pub struct MachineLocal {
     id: MachineId,
     batch: Cell<Batch>,
     wants_proc: Cell<bool>,
+    /// Whether it has queued a pinned G since it last released a P.
+    has_queued_sleeper: Cell<bool>,
 }
 
 /// Where an M is in calling a batch of wakers from timers or sockets.
@@ -116,7 +118,12 @@ pub(crate) enum Batch {
 impl MachineLocal {
     /// The state of the M that [`add_machine`](crate::Scheduler::add_machine) numbered `id`.
     pub fn new(id: MachineId) -> Self {
-        Self { id, batch: Cell::new(Batch::None), wants_proc: Cell::new(true) }
+        Self {
+            id,
+            batch: Cell::new(Batch::None),
+            wants_proc: Cell::new(true),
+            has_queued_sleeper: Cell::new(false),
+        }
     }
 
     /// Its number.
@@ -140,6 +147,10 @@ impl MachineLocal {
     #[inline]
     pub fn wants_proc(&self) -> bool {
         self.wants_proc.get()
+    }
+
+    pub(crate) fn has_queued_sleeper(&self) -> &Cell<bool> {
+        &self.has_queued_sleeper
     }
 
     #[inline]

@@ -1,9 +1,9 @@
 //! A P leaves a blocked M, and that M gets one back.
 
-use gmp_core::{Cause, ProcWait, Status, Sysmon};
+use gmp_core::{ProcWait, Status, Sysmon};
 use gmp_queues::on_backends;
 
-use crate::host::{Backend, SLEEPER, TestMachine, task};
+use crate::host::{Backend, SLEEPER, TestMachine};
 use crate::rig::Rig;
 
 on_backends! {
@@ -13,7 +13,7 @@ on_backends! {
         a_pinned_m_serves_a_p_that_no_thread_comes_for, a_withdrawn_m_is_not_given_a_p,
         a_sleeper_is_pinned_only_if_it_could_get_no_p,
     ]
-    queued: [two_waiting_ms_pass_a_p_with_no_third_until_others_are_due]
+    queued: [two_waiting_ms_pass_a_p_with_no_third_until_checks_are_due, a_woken_m_goes_behind_other_gs]
 }
 
 fn a_p_moves_with_its_work<Q: Backend>() {
@@ -89,29 +89,30 @@ fn a_withdrawn_m_is_not_given_a_p<Q: Backend>() {
 }
 
 fn a_sleeper_is_pinned_only_if_it_could_get_no_p<Q: Backend>() {
-    for (procs, is_stopped, is_pinned) in [(1, false, true), (2, false, false), (1, true, false)] {
-        let rig = Rig::<Q>::new(procs);
+    for case in ["busy", "idle P", "stopped", "no thread"] {
+        let (rig, is_pinned) = (Rig::<Q>::new(1 + usize::from(case == "idle P")), case == "busy");
         let (waker, sleeper) = (rig.holder(), rig.worker());
         rig.run_user_code(&waker, Status::default());
-        if is_stopped {
-            rig.stop();
+        match case {
+            "stopped" => rig.stop(),
+            "no thread" => rig.host().at_thread_limit.raise(),
+            _ => {}
         }
         let g = rig.pin_sleeper(&TestMachine::new(&rig, waker.id), sleeper.id);
         let waits = rig.check_wait(sleeper.id, false) == ProcWait::Waiting;
-        assert_eq!((g.is_some(), waits), (is_pinned, is_pinned));
+        assert_eq!((g.is_some(), waits), (is_pinned, is_pinned), "{case}");
     }
 }
 
-fn two_waiting_ms_pass_a_p_with_no_third_until_others_are_due<Q: Backend>() {
+fn two_waiting_ms_pass_a_p_with_no_third_until_checks_are_due<Q: Backend>() {
     let rig = Rig::<Q>::new(1);
     let (pair, spare) = ([rig.holder(), rig.worker()], rig.parked());
     pair.iter().for_each(|it| rig.run_user_code(it, Status::default()));
-    rig.ready_global(task(1));
     let machines = pair.each_ref().map(|it| TestMachine::new(&rig, it.id));
     let passes = (0..100).take_while(|turn| {
         let (from, to) = (turn % 2, 1 - turn % 2);
         let g = rig.pin_sleeper(&machines[from], pair[to].id).unwrap();
-        rig.ready(&machines[from], g, Cause::Wake);
+        rig.ready_sleeper(&machines[from], g);
         assert!(!rig.thread(&pair[to]).unparked.is_raised(), "it was woken before it had a P");
         rig.release_proc(&machines[from]);
         let is_passed = rig.thread(&pair[to]).unparked.take();
@@ -122,4 +123,19 @@ fn two_waiting_ms_pass_a_p_with_no_third_until_others_are_due<Q: Backend>() {
         is_passed
     });
     assert_eq!(passes.count(), 61);
+}
+
+fn a_woken_m_goes_behind_other_gs<Q: Backend>() {
+    let rig = Rig::<Q>::new(1);
+    let (waker, sleeper, mut spare) = (rig.holder(), rig.worker(), rig.parked());
+    (1..=3).for_each(|number| rig.queue(&waker, number));
+    rig.run_user_code(&waker, Status::default());
+    let machine = TestMachine::new(&rig, waker.id);
+    rig.ready_sleeper(&machine, rig.pin_sleeper(&machine, sleeper.id).unwrap());
+    rig.release_proc(&machine);
+    rig.run_until_idle(&mut [&mut spare]);
+    assert_eq!(
+        (rig.ran(), rig.check_wait(sleeper.id, false)),
+        (vec![1, 2, 3], ProcWait::Granted(0))
+    );
 }

@@ -262,17 +262,12 @@ fn a_tree_keeps_few_of_its_gs_queued_at_once() {
 }
 
 #[test]
-fn a_p_prefers_its_own_shard_and_gives_the_others_turns_at_ticks() {
-    let (rig, mut sysmon) = (Rig::<FifoRing>::new(2), gmp_core::Sysmon::new(2));
+fn a_full_shard_does_not_hold_up_the_others() {
+    let rig = Rig::<FifoRing>::new(3);
     let (_other, mut worker) = (rig.holder(), rig.holder());
     // The test host's plain threads use the first P's shard.
-    rig.ready_global(task(0));
+    (0..5).for_each(|_| rig.ready_global(task(0)));
     (1..=5_000).for_each(|number| rig.spawn(&worker, number));
-    assert!((0..1_000).all(|_| rig.pick(&mut worker) != 0));
-    let mut pick_after_tick = |_| {
-        rig.rounds(&mut sysmon, 1);
-        rig.pick(&mut worker) == 0
-    };
-    assert!((0..300).any(&mut pick_after_tick));
-    assert_ne!(rig.counts().global_queue, 0);
+    let from_outside = (0..5 * 4 * 61 + 1).filter(|_| rig.pick(&mut worker) == 0);
+    assert_eq!(from_outside.count(), 5);
 }

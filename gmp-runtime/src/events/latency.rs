@@ -136,6 +136,10 @@ impl Latencies {
     /// Sometimes starts to time a G that this thread is about to queue.
     #[inline]
     pub fn on_ready(&self, context: &ThreadContext, g: &mut Runnable) {
+        // A stand-in for a pinned G is never run, so its stamp would stay for good.
+        if g.pinned_to().is_some() {
+            return;
+        }
         let mut sampling = context.sampling.get();
         sampling.left -= 1;
         context.sampling.set(if sampling.left == 0 { self.sample(sampling, g) } else { sampling });

@@ -50,6 +50,7 @@ pub(crate) trait AnyScheduler: Send + Sync {
     fn release_proc(&self, worker: &Worker<'_>) -> Option<ProcId>;
     fn regain_proc(&self, worker: &Worker<'_>, old: Option<ProcId>);
     fn pin_sleeper(&self, worker: &Worker<'_>, sleeper: MachineId) -> Option<Runnable>;
+    fn ready_sleeper(&self, worker: &Worker<'_>, g: Runnable);
     fn await_hand_over(&self, worker: &Worker<'_>);
     fn suspend_if_asked(&self, worker: &Worker<'_>);
     fn leave_proc_if_asked(&self, worker: &Worker<'_>);
@@ -151,6 +152,10 @@ impl<Q: RunQueue<Runnable>> AnyScheduler for Scheduler<OsHost<Q>> {
 
     fn pin_sleeper(&self, worker: &Worker<'_>, sleeper: MachineId) -> Option<Runnable> {
         self.pin_sleeper(worker, sleeper)
+    }
+
+    fn ready_sleeper(&self, worker: &Worker<'_>, g: Runnable) {
+        abort_on_panic(|| self.ready_sleeper(worker, g));
     }
 
     fn await_hand_over(&self, worker: &Worker<'_>) {

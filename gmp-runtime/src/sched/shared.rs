@@ -117,7 +117,7 @@ impl Shared {
         if self.flags.is_sampling() {
             ThreadContext::with(|context| self.events.latencies.on_ready(context, &mut g));
         }
-        if self.flags.wants_events() {
+        if self.flags.wants_events() && g.pinned_to().is_none() {
             self.events.record_outside(RecordKind::Wake(g.id()));
         }
         let no_preempt = NoPreemptGuard::new();

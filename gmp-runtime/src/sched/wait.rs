@@ -123,7 +123,7 @@ pub(crate) fn park_until<R>(
 
 fn sleep_without_proc(worker: &Worker<'_>, parker: &WaitParker, last: LastThread) {
     let (shared, is_machine) = (worker.shared(), !worker.record().is_guest());
-    let woken = parker.parker.take_wake();
+    let woken = parker.take_wake();
     if is_machine && budget::refill() && woken && !worker.take_turn_to_yield() {
         return;
     }
@@ -154,7 +154,7 @@ fn sleep(worker: &Worker<'_>, parker: &WaitParker) -> Woken {
     let is_machine = !worker.record().is_guest();
     if !is_machine || !worker.local().wants_proc() {
         parker.sleep(longest_sleep(is_machine));
-    } else if !worker.wait_spin.spin(worker.shared(), &parker.parker) {
+    } else if !worker.wait_spin.spin(worker.shared(), parker) {
         return parker.sleep_as_machine(worker, longest_sleep(true));
     }
     Woken::WithoutProc

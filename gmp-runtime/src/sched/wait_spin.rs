@@ -2,7 +2,7 @@
 //! closures that answer each other at once would pay that for each message.
 
 use super::Shared;
-use crate::util::Parker;
+use super::threads::WaitParker;
 use gmp_core::tuning::{MOST_WAITS_WITHOUT_SPIN, WAIT_SPIN};
 use std::cell::Cell;
 use std::hint;
@@ -17,7 +17,7 @@ pub(super) struct WaitSpin {
 
 impl WaitSpin {
     /// For an M that has released its P. Returns whether it has taken a wake from `parker`.
-    pub fn spin(&self, runtime: &Shared, parker: &Parker) -> bool {
+    pub fn spin(&self, runtime: &Shared, parker: &WaitParker) -> bool {
         // It uses the CPU of an idle P. With one P, the thread that would wake it needs that CPU.
         let has_cpu = || runtime.scheduler.idle_procs() > 0;
         if runtime.procs() == 1 || !has_cpu() {

@@ -13,7 +13,7 @@ on_backends! {
         a_pinned_hog_against_the_last_spinner_stopping, a_pinned_m_ending_a_search_against_parking,
         two_hogs_suspending_against_the_last_spinner_stopping,
     ]
-    queued: [a_direct_hand_over_against_the_sleeper, putting_a_g_back_against_parking]
+    queued: [a_direct_hand_over_against_the_sleeper, queuing_a_sleeper_against_parking]
 }
 
 /// When sysmon takes a P as its owner returns, the P has one holder at a time and every G runs.
@@ -149,7 +149,7 @@ fn a_direct_hand_over_against_the_sleeper<Q: Backend>() {
         let g = rig.pin_sleeper(&TestMachine::new(rig, waker.id), sleeper.id).unwrap();
         let wake_and_wait = |rig: &Rig<Q>, waker: &mut Worker| {
             let machine = TestMachine::new(rig, waker.id);
-            rig.ready(&machine, g, Cause::Wake);
+            rig.ready_sleeper(&machine, g);
             rig.release_proc(&machine);
         };
         race(rig, waker, wake_and_wait, || {
@@ -159,16 +159,15 @@ fn a_direct_hand_over_against_the_sleeper<Q: Backend>() {
     });
 }
 
-/// A G still runs if the only other M parks while an M that is about to block looks at it.
-fn putting_a_g_back_against_parking<Q: Backend>() {
+/// A woken M gets the P that the only other M gives up, though its waker goes on.
+fn queuing_a_sleeper_against_parking<Q: Backend>() {
     model::<Q>(2, |rig| {
-        let (blocking, parking) = (rig.holder(), rig.holder());
-        rig.spawn(&blocking, 1);
-        rig.run_user_code(&blocking, Status::default());
-        let mut parking = race(rig, parking, give_up, || {
-            rig.release_proc(&TestMachine::new(rig, blocking.id));
-        });
+        let (waker, parking, sleeper) = (rig.holder(), rig.holder(), rig.worker());
+        rig.run_user_code(&waker, Status::default());
+        let machine = TestMachine::new(rig, waker.id);
+        let g = rig.pin_sleeper(&machine, sleeper.id).unwrap();
+        let mut parking = race(rig, parking, give_up, || rig.ready_sleeper(&machine, g));
         rig.run_until_idle(&mut [&mut parking]);
-        assert_outcome(rig, &[1], 2);
+        assert_eq!(rig.check_wait(sleeper.id, false), ProcWait::Granted(1));
     });
 }

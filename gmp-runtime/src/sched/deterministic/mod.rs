@@ -285,6 +285,19 @@ impl AnyScheduler for Deterministic {
         None
     }
 
+    /// Its waits go through `waiting.rs`, so it has no sleeper to pin.
+    fn pin_sleeper(&self, _: &Worker<'_>, _: MachineId) -> Option<Runnable> {
+        None
+    }
+
+    fn ready_sleeper(&self, worker: &Worker<'_>, g: Runnable) {
+        self.ready(worker, g);
+    }
+
+    fn await_hand_over(&self, worker: &Worker<'_>) {
+        self.regain_proc(worker, None);
+    }
+
     fn regain_proc(&self, worker: &Worker<'_>, _: Option<ProcId>) {
         if worker.local().wants_proc() {
             self.end_blocking(worker);
@@ -292,14 +305,6 @@ impl AnyScheduler for Deterministic {
     }
 
     // It has no sysmon, and sends no signal.
-    fn pin_sleeper(&self, _: &Worker<'_>, _: MachineId) -> Option<Runnable> {
-        None
-    }
-
-    fn await_hand_over(&self, worker: &Worker<'_>) {
-        self.regain_proc(worker, None);
-    }
-
     fn suspend_if_asked(&self, _: &Worker<'_>) {}
 
     fn leave_proc_if_asked(&self, _: &Worker<'_>) {}

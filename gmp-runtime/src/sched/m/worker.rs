@@ -11,7 +11,7 @@ use crate::sched::{Shared, after_stop};
 use crate::stack::{self, Stack};
 use crate::sys::{self, OsThread};
 use gmp_core::tuning::{CACHED_STACKS, SAFE_POINT_TRIES, WAIT_YIELD_INTERVAL};
-use gmp_core::{MachineId, MachineLocal, Nanos, ProcId, Status};
+use gmp_core::{MachineLocal, Nanos, ProcId, Status};
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -167,11 +167,6 @@ impl<'a> Worker<'a> {
     /// Waits for a P, `old` if possible.
     pub(in crate::sched) fn regain_proc(&self, old: Option<ProcId>) {
         self.shared.scheduler.regain_proc(self, old);
-    }
-
-    /// Gives the G of an M that this thread is waking, if it is to queue that and leave the M asleep.
-    pub(in crate::sched) fn pin_sleeper(&self, sleeper: MachineId) -> Option<Runnable> {
-        self.shared.scheduler.pin_sleeper(self, sleeper)
     }
 
     /// Whether a wait that has run out of budget should yield now, which costs two thread switches.

@@ -78,8 +78,7 @@ pub(crate) struct Sleeper {
 /// Those of the whole process.
 pub(crate) fn sleepers() -> Vec<Sleeper> {
     let describe = |(&waker_data, &(thread, context, ref parker)): (_, &Listed)| {
-        let (park, wakers) =
-            (parker.parker.current_park()?, Arc::strong_count(parker) - OWN_REFERENCES);
+        let (park, wakers) = (parker.current_park()?, Arc::strong_count(parker) - OWN_REFERENCES);
         Some(Sleeper { thread, context, park, waker_data, wakers })
     };
     PARKERS.lock().iter().filter_map(describe).collect()

@@ -4,8 +4,8 @@
 //! again. So its waker queues the G in its place, and the M is not disturbed until a P is handed to it.
 
 use crate::sched::{Shared, Worker};
-use crate::util::Parker;
 use crate::util::lock::Lock;
+use crate::util::{ParkId, Parker};
 use gmp_core::MachineId;
 use std::mem;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use std::time::Duration;
 
 #[derive(Default)]
 pub(in crate::sched) struct WaitParker {
-    pub parker: Parker,
+    parker: Parker,
     /// Its lock decides whether the M or its waker queues the G.
     machine: Lock<WaitingMachine>,
 }
@@ -39,6 +39,16 @@ pub(in crate::sched) enum Woken {
 }
 
 impl WaitParker {
+    /// Consumes a wake that has already come, if one has.
+    pub fn take_wake(&self) -> bool {
+        self.parker.take_wake()
+    }
+
+    /// The sleep that its thread is in, unless that has been woken.
+    pub fn current_park(&self) -> Option<ParkId> {
+        self.parker.current_park()
+    }
+
     /// Sleeps until a wake, or the timeout.
     pub fn sleep(&self, timeout: Option<Duration>) {
         while !self.parker.park(timeout) && timeout.is_none() {}
@@ -58,17 +68,20 @@ impl WaitParker {
         }
     }
 
-    fn wake_machine(&self, waker: Option<&Worker<'_>>) {
+    /// `own` is the worker of the thread that wakes it.
+    fn wake_machine(&self, own: Option<&Worker<'_>>) {
         let mut machine = self.machine.lock();
         let WaitingMachine::Asleep(runtime, id) = &*machine else { return };
-        let waker = waker.filter(|it| it.works_for(runtime));
-        let Some((waker, g)) = waker.and_then(|it| Some(it).zip(it.pin_sleeper(*id))) else {
-            return runtime.threads.machines.get(*id).parker.unpark();
-        };
-        runtime.threads.end_wait();
-        *machine = WaitingMachine::Pinned;
-        drop(machine);
-        waker.shared().scheduler.ready_woken(waker, g);
+        if let Some(own) = own.filter(|it| it.works_for(runtime))
+            && let Some(g) = runtime.scheduler.pin_sleeper(own, *id)
+        {
+            runtime.threads.end_wait();
+            *machine = WaitingMachine::Pinned;
+            drop(machine);
+            own.shared().scheduler.ready_sleeper(own, g);
+        } else {
+            runtime.threads.machines.get(*id).parker.unpark();
+        }
     }
 }
 
@@ -78,6 +91,6 @@ impl Wake for WaitParker {
     }
 
     fn wake_by_ref(self: &Arc<Self>) {
-        self.parker.unpark_with(|| Worker::with_current(|waker| self.wake_machine(waker)));
+        self.parker.unpark_with(|| Worker::with_current(|own| self.wake_machine(own)));
     }
 }
