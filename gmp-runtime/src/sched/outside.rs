@@ -4,8 +4,8 @@
 //! ends. So the runtime has some caches, and each thread uses the one that its number picks.
 
 use crate::context::ThreadContext;
-use crate::g::CellCache;
-use crate::util::lock::Lock;
+use crate::g::{CellCache, GPool};
+use crate::util::lock::{Guard, Lock};
 use crossbeam_utils::CachePadded;
 use gmp_core::tuning::OUTSIDE_CACHES;
 use std::sync::atomic::AtomicU64;
@@ -28,21 +28,27 @@ enum Cache {
     Closed,
 }
 
-impl Outside {
-    /// Counts a spawn, and lends `create` a cache, unless that is in use or the runtime has stopped.
+/// A cache, unless that is in use or the runtime has stopped. Drop it before the G is queued.
+pub(crate) struct LentCache<'a>(Option<Guard<'a, Cache>>);
+
+impl LentCache<'_> {
     #[inline]
-    pub(super) fn spawn<R>(
-        &self,
-        new_cache: impl FnOnce() -> CellCache,
-        create: impl FnOnce(Option<&CellCache>) -> R,
-    ) -> R {
+    pub fn get(&self) -> Option<&CellCache> {
+        if let Some(Cache::Open(cache)) = self.0.as_deref() { Some(cache) } else { None }
+    }
+}
+
+impl Outside {
+    /// Counts a spawn, and lends a cache of `pool`'s cells for it.
+    #[inline]
+    pub fn begin_spawn(&self, pool: &GPool) -> LentCache<'_> {
         let share = &self.0[ThreadContext::number() % OUTSIDE_CACHES];
         share.spawned.fetch_add(1, Relaxed);
-        let Some(mut cache) = share.cache.try_lock() else { return create(None) };
-        if matches!(*cache, Cache::Unused) {
-            *cache = Cache::Open(Box::new(new_cache()));
+        let mut cache = share.cache.try_lock();
+        if let Some(unused @ Cache::Unused) = cache.as_deref_mut() {
+            *unused = Cache::Open(Box::new(pool.new_cache()));
         }
-        create(if let Cache::Open(cache) = &*cache { Some(cache) } else { None })
+        LentCache(cache)
     }
 
     /// How many Gs such threads have spawned.

@@ -11,7 +11,7 @@ use super::{Deterministic, Settings, Worker, after_stop};
 use crate::context::{NoPreemptGuard, ThreadContext};
 use crate::driver::{Alert, Drivers, Netpoll};
 use crate::events::{Events, ProcStats, RecordKind};
-use crate::g::{CellCache, GPool, IdSource, JoinError, Runnable, Schedule, Site};
+use crate::g::{GPool, IdSource, JoinError, Runnable, Schedule, Site};
 use crate::stack::StackPool;
 use gmp_core::{Cause, Counts, MAX_PROCS, Nanos, ProcId};
 use std::fmt;
@@ -100,12 +100,6 @@ impl Shared {
         // A backend may take a lock here that sysmon needs.
         let _no_preempt = NoPreemptGuard::new();
         self.scheduler.proc_stats(proc)
-    }
-
-    /// Makes a G for a thread that works for no runtime, or for another. The caller queues it.
-    #[inline]
-    pub fn create_outside<R>(&self, create: impl FnOnce(Option<&CellCache>) -> R) -> R {
-        self.outside.spawn(|| self.gs.new_cache(), create)
     }
 
     /// Queues a G from any thread, without using that thread's P.

@@ -94,11 +94,10 @@ impl Start for Named {
     {
         let runtime = self.runtime.unwrap_or_else(current::runtime);
         Worker::with_own(&runtime, |worker| {
-            let create = |cache: Option<&_>| g::create::<F, K>(future, site, &runtime.gs, cache);
-            let (mut g, handle) = match worker {
-                Some(worker) => create(Some(worker.cells())),
-                None => runtime.create_outside(create),
-            };
+            let lent = worker.is_none().then(|| runtime.outside.begin_spawn(&runtime.gs));
+            let cache = worker.map(Worker::cells).or_else(|| lent.as_ref()?.get());
+            let (mut g, handle) = g::create::<F, K>(future, site, &runtime.gs, cache);
+            drop(lent);
             self.name.into_iter().for_each(|name| g.set_name(name));
             if let Some(priority) = self.priority {
                 runtime.flags.begin_priorities();

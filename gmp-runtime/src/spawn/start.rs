@@ -71,8 +71,9 @@ where
             &current
         }
     };
-    let (g, handle) =
-        runtime.create_outside(|cache| g::create::<F, K>(future, site, &runtime.gs, cache));
+    let cache = runtime.outside.begin_spawn(&runtime.gs);
+    let (g, handle) = g::create::<F, K>(future, site, &runtime.gs, cache.get());
+    drop(cache);
     runtime.ready_global(g);
     handle
 }
