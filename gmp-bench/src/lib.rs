@@ -40,19 +40,14 @@ mod manual {
         Readme: "README.md",
         QueuesReadme: "gmp-queues/README.md",
         RuntimeReadme: "gmp-runtime/README.md",
+        Blocking: "docs/blocking.md",
         Channels: "docs/channels.md",
         Diagnostics: "docs/diagnostics.md",
-        FromGo: "docs/from-go.md",
+        FromTokio: "docs/from-tokio.md",
         Goroutines: "docs/goroutines.md",
         Networking: "docs/networking.md",
         Sync: "docs/sync.md",
         Testing: "docs/testing.md",
         Timers: "docs/timers.md",
-        Tracing: "docs/tracing.md",
-    }
-
-    #[cfg(feature = "tokio")]
-    pages! {
-        FromTokio: "docs/from-tokio.md",
     }
 }

@@ -104,7 +104,7 @@ impl Findings for Checks {
         format!(
             "{}\n\nA model that finished is model-checked at its bounds, which is not a proof. \
              Loom sees only the atomics and locks of `gmp_queues::sync`, and takes any other code \
-             for one step. gmp's `docs/loom.md` says what else is not covered.\n\n{}",
+             for one step. gmp's `docs/internals/loom.md` says what else is not covered.\n\n{}",
             self.summary(),
             table(&header, self.models.iter().map(Check::row))
         )

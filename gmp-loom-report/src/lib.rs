@@ -3,7 +3,7 @@
 //! `cargo xtask loom` and `gmp_queues::loom_tests!` share this library, which is not public API. Its users
 //! need only the program `gmp-loom-verify`.
 
-#![allow(missing_docs, reason = "`docs/loom.md` describes the report's fields")]
+#![allow(missing_docs, reason = "`docs/internals/loom.md` describes the report's fields")]
 
 pub mod check;
 pub mod markdown;

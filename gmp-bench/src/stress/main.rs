@@ -1,5 +1,5 @@
 //! Runs seeded random mixes of everything in the runtime, with delays and faults injected.
-//! `docs/stress.md` says what is run, checked and injected.
+//! `docs/internals/stress.md` says what is run, checked and injected.
 
 mod inject;
 mod ledger;

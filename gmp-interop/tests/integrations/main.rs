@@ -16,3 +16,4 @@ mod shutdown;
 mod slow_clients;
 mod streams;
 mod tokio_context;
+mod tutorial;

@@ -201,7 +201,7 @@ impl Builder {
     /// waits, the [clock](crate::time::now) jumps to the next timer. If there is none, `block_on` panics
     /// with the seed and the dump.
     ///
-    /// Priorities, and the settings for procs, queues and preemption, have no effect. `docs/testing.md` says what the
+    /// Priorities, and the settings for procs, queues and preemption, have no effect. `docs/internals/deterministic.md` says what the
     /// runtime cannot control.
     ///
     /// ```

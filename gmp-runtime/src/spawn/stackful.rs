@@ -55,6 +55,9 @@ use std::{io, mem};
 ///    inlined** into one that does. The compiler takes a thread-local's address once for a whole
 ///    function. `println!`, the allocator and all of this crate keep this rule.
 ///
+/// **This is hard to keep.** `HashMap::new()` on both sides of a wait already breaks the second rule,
+/// since it updates a thread-local and may be inlined. Any crate may do the same without saying so.
+///
 /// Right: the thread-local is used in a call of its own.
 ///
 /// ```

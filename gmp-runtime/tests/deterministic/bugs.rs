@@ -1,6 +1,6 @@
 //! Five classic bugs, each of which a few seeds find.
 //!
-//! The numbers of seeds are those in `docs/testing.md`. CI checks them on two architectures, which shows
+//! The numbers of seeds are those in `docs/internals/deterministic.md`. CI checks them on two architectures, which shows
 //! that a seed means the same on any machine.
 
 use crate::{MS, failure};

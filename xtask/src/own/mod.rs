@@ -104,7 +104,7 @@ impl Own {
         ensure!(
             exit.is_some_and(|it| it.success()),
             "{self} fails the conformance suite, as shown above: it loses, repeats or reorders \
-             items, or hangs. docs/queues.md says what each test checks"
+             items, or hangs. docs/internals/queues.md says what each test checks"
         );
         Ok(workspace)
     }

@@ -42,7 +42,7 @@ pub fn published(report: &Report) -> Result<[(&'static str, String); 2]> {
     let mut blocks = sections::all(report)?;
     let origin = format!(
         "`cargo xtask bench-matrix --publish` draws this page from [the saved samples]({PUBLISHED}.json). \
-         [Benchmarks](benchmarks.md) has the method, and the command that draws it with charts."
+         [The internals](internals/matrix.md) have the method, and the command that draws it with charts."
     );
     blocks.insert(1, Block::Markdown(origin));
     Ok([("md", markdown::render(&blocks)), ("svg", headline::side_by_side(report)?)])
