@@ -42,7 +42,8 @@ fn every_link_leads_to_a_file_and_a_heading() {
 
 #[test]
 fn every_program_in_the_manual_is_run() {
-    let runners = ["gmp-bench/src/lib.rs", "gmp-interop/src/lib.rs", "gmp-interop/src/bin/tutorial.rs"];
+    let runners =
+        ["gmp-bench/src/lib.rs", "gmp-interop/src/lib.rs", "gmp-interop/src/bin/tutorial.rs"];
     let runners = runners.map(|path| fs::read_to_string(root().join(path)).unwrap()).concat();
     for (path, text) in pages("docs").iter().filter(|(_, text)| text.contains("```rust")) {
         let name = path.strip_prefix(root()).unwrap().to_str().unwrap();

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use super::document::Block;
 use super::markdown;
-use crate::matrix::compare::Column;
+use crate::matrix::compare::{Column, WORTHWHILE};
 use crate::matrix::report::Report;
 use crate::matrix::verdict::Verdict;
 use crate::matrix::words;
@@ -42,7 +42,7 @@ fn main_columns(report: &Report) -> impl Iterator<Item = Column<'_>> {
 
 fn is_loss(column: Column<'_>) -> bool {
     let ratio = column.cell(&column.report.default_backend).and_then(|ours| column.ratio(ours));
-    ratio.is_some_and(|(ratio, _)| !ratio.tie && ratio.times < 1.0)
+    ratio.is_some_and(|(ratio, _)| !ratio.tie && ratio.times * WORTHWHILE < 1.0)
 }
 
 fn table(report: &Report) -> Vec<Vec<String>> {
@@ -79,6 +79,6 @@ fn tally(report: &Report) -> String {
     let losses = if losses.is_empty() { "no row".to_owned() } else { losses.join(", ") };
     format!(
         "Of {all} targets, {met} are met, {missed} are missed and {open} are undecided. \
-         At one or both numbers of procs, a peer is clearly ahead on {losses}."
+         At one or both numbers of procs, a peer is over {WORTHWHILE}× ahead on {losses}."
     )
 }
