@@ -96,7 +96,7 @@ pub struct Args {
 
 pub fn run(sh: &Shell, args: &Args) -> Result<()> {
     if let Some(path) = &args.publish {
-        return page::publish(&Report::load(path)?, &crate::workspace_root());
+        return page::publish(&Report::load(path)?, crate::workspace_root());
     }
     let baseline = args.baseline.as_deref().map(Baseline::load).transpose()?;
     if let Some(path) = args.out.as_ref().or(args.resume.as_ref()) {
