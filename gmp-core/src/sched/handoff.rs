@@ -2,7 +2,8 @@
 //!
 //! Such a G is *pinned*: it is stopped in mid-run on its M's stack. It waits in the queues like any
 //! other, and the M that picks it hands over its own P. An M that has woken such a G, and is about to
-//! block, does so too if one is next. So two threads that wake each other pass a P back and forth, with no third between them.
+//! block, does so too if one is next. So two threads that wake each other pass a P back and forth,
+//! with no third between them.
 //!
 //! A signal handler takes the steps of suspension. None of them allocates or calls the backend,
 //! whose safe code may do what a handler must not.
