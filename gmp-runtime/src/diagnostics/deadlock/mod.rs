@@ -98,7 +98,9 @@ impl DeadlockWatch {
 impl History {
     /// Returns a report, if there is something new to report.
     fn look(&mut self, runtime: &Shared) -> Option<String> {
-        let (began, mut suspects) = (sys::now(), Suspects::new(runtime));
+        // By the wall clock, a look that had to wait for a core would put the next off for minutes.
+        let cpu_time = || sys::OsThread::current().cpu_time().unwrap_or_else(sys::now);
+        let (began, mut suspects) = (cpu_time(), Suspects::new(runtime));
         runtime.gs.scan(|batch| suspects.add(batch));
         if suspects.has_recent_waits {
             // That asks for another look, by when they will be old enough.
@@ -107,7 +109,7 @@ impl History {
         suspects.excuse_those_awaiting_abort();
         let is_news = |it: &Stuck| it.is_fault() && !self.reported.contains(&it.likeness());
         let mut stuck = find_stuck(runtime, &suspects, |all| all.iter().any(is_news));
-        self.cost = sys::now() - began;
+        self.cost = cpu_time().saturating_sub(began);
         if !stuck.iter().any(is_news) || runtime.flags.is_closing() {
             return None;
         }
