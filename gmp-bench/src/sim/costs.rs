@@ -53,9 +53,9 @@ costs! {
     new_thread = 40_000,
     /// Making a G and freeing it, apart from its locked instructions
     spawn = 20,
-    /// Entering and leaving a G, likewise
+    /// Entering and leaving a G, apart from its locked instructions
     poll = 2,
-    /// A send or a receive, likewise
+    /// A send or a receive, apart from its lock and cache line
     message = 3,
 }
 

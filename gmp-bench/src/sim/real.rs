@@ -22,7 +22,7 @@ use crate::workloads::fanout::compute;
 /// The fewest real runs of each row, on one runtime. Only the first finds it cold.
 const FEWEST_RUNS: usize = 3;
 
-/// A row has more runs until it has taken this long, since a short one is at the mercy of the machine.
+/// A row has more runs until it has taken this long, since the times of short runs vary widely.
 const SHORTEST_ROW: Duration = Duration::from_millis(500);
 
 /// One script, on the simulator and on the real runtime.

@@ -201,8 +201,8 @@ impl Builder {
     /// waits, the [clock](crate::time::now) jumps to the next timer. If there is none, `block_on` panics
     /// with the seed and the dump.
     ///
-    /// Priorities, and the settings for procs, queues and preemption, have no effect. `docs/internals/deterministic.md` says what the
-    /// runtime cannot control.
+    /// Priorities, and the settings for procs, queues and preemption, have no effect.
+    /// `docs/internals/deterministic.md` says what the runtime cannot control.
     ///
     /// ```
     /// use gmp_runtime::{JoinSet, Runtime};

@@ -12,10 +12,10 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 #[derive(Default)]
-pub(crate) struct Outside([CachePadded<Share>; OUTSIDE_CACHES]);
+pub(crate) struct Outside([CachePadded<Shard>; OUTSIDE_CACHES]);
 
 #[derive(Default)]
-struct Share {
+struct Shard {
     cache: Lock<Cache>,
     spawned: AtomicU64,
 }
@@ -42,9 +42,9 @@ impl Outside {
     /// Counts a spawn, and lends a cache of `pool`'s cells for it.
     #[inline]
     pub fn begin_spawn(&self, pool: &GPool) -> LentCache<'_> {
-        let share = &self.0[ThreadContext::number() % OUTSIDE_CACHES];
-        share.spawned.fetch_add(1, Relaxed);
-        let mut cache = share.cache.try_lock();
+        let shard = &self.0[ThreadContext::number() % OUTSIDE_CACHES];
+        shard.spawned.fetch_add(1, Relaxed);
+        let mut cache = shard.cache.try_lock();
         if let Some(unused @ Cache::Unused) = cache.as_deref_mut() {
             *unused = Cache::Open(Box::new(pool.new_cache()));
         }
@@ -53,11 +53,11 @@ impl Outside {
 
     /// How many Gs such threads have spawned.
     pub fn spawned(&self) -> u64 {
-        self.0.iter().map(|share| share.spawned.load(Relaxed)).sum()
+        self.0.iter().map(|shard| shard.spawned.load(Relaxed)).sum()
     }
 
     /// A cache keeps its runtime allocated, so shutdown has to call this.
     pub(super) fn close(&self) {
-        self.0.iter().for_each(|share| *share.cache.lock() = Cache::Closed);
+        self.0.iter().for_each(|shard| *shard.cache.lock() = Cache::Closed);
     }
 }

@@ -140,7 +140,7 @@ fn sleep_without_proc(worker: &Worker<'_>, parker: &WaitParker, last: LastThread
     let _blocked = worker.record().activity.block(BlockReason::Waiting);
     let old = worker.release_proc();
     idle_hint::before_sleep(shared);
-    if !woken && sleep(worker, parker) == Woken::Pinned {
+    if !woken && sleep(worker, parker, is_machine) == Woken::Pinned {
         return shared.scheduler.await_hand_over(worker);
     }
     if is_counted {
@@ -150,8 +150,7 @@ fn sleep_without_proc(worker: &Worker<'_>, parker: &WaitParker, last: LastThread
 }
 
 /// Sleeps until a wake.
-fn sleep(worker: &Worker<'_>, parker: &WaitParker) -> Woken {
-    let is_machine = !worker.record().is_guest();
+fn sleep(worker: &Worker<'_>, parker: &WaitParker, is_machine: bool) -> Woken {
     if !is_machine || !worker.local().wants_proc() {
         parker.sleep(longest_sleep(is_machine));
     } else if !worker.wait_spin.spin(worker.shared(), parker) {

@@ -7,10 +7,10 @@ use gmp_core::tuning::{MOST_WAITS_WITHOUT_SPIN, WAIT_SPIN};
 use std::cell::Cell;
 use std::hint;
 
-/// One M's record of whether that pays.
+/// How often one M's spins have caught no wake, and so how many of its waits do not spin.
 #[derive(Default)]
 pub(super) struct WaitSpin {
-    /// It doubles with each spin in vain.
+    /// How many waits are skipped after a spin that catches no wake. It doubles with each such spin.
     backoff: Cell<u32>,
     waits_to_skip: Cell<u32>,
 }

@@ -41,7 +41,7 @@ pub(crate) struct DeadlockWatch {
 #[derive(Default)]
 struct History {
     reported: BTreeSet<stuck::Likeness>,
-    /// The time that the last look took.
+    /// The CPU time that the last look took.
     cost: Nanos,
 }
 

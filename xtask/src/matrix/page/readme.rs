@@ -1,4 +1,4 @@
-//! The README's figures: a few rows that users ask about, and every loss.
+//! The README's figures: a few rows that users ask about, and the rows on which a peer is well ahead.
 
 use anyhow::{Context, Result};
 
