@@ -51,6 +51,9 @@ pub const GLOBAL_SPARSE: usize = 8;
 /// Picks between periodic checks: a prime, which no cycle of a program falls into step with.
 /// From Go.
 pub const CHECK_INTERVAL: u32 = 61;
+/// One periodic check in this many begins at the next shard in turn, and the others at the P's own. So a
+/// tree of Gs that has overflowed mostly stays on its core.
+pub const CHECKS_PER_SHARD_TURN: u32 = 8;
 /// Picks from `runnext` in a row. So a request and its reply stay in cache, for about a microsecond.
 pub const RUNNEXT_LIMIT: u32 = 16;
 /// New Gs that are queued behind this many go first. So a small program runs in the order of its spawns.
@@ -129,6 +132,9 @@ pub const LONGEST_STEAL_BACKOFF: Nanos = 40 * US;
 pub const SYSMON_ROUND: Nanos = MS;
 /// The time between rounds after a blocked M was found. Judged. Go's is 20 µs.
 pub const QUICK_ROUND: Nanos = 25 * US;
+/// The least that sysmon sleeps after a round that took long. So an M that it has woken on its own core
+/// gets there.
+pub const LEAST_SYSMON_SLEEP: Nanos = 5 * US;
 /// Quick rounds before the time starts to double. So they last while a thread starts.
 pub const QUICK_ROUNDS: u32 = 8;
 /// A sleep of sysmon's is short if it ends within this. So sleeping saves no more than the two rounds

@@ -7,7 +7,9 @@
 use super::{Next, Scheduler};
 use crate::state::{FirstShard, Local, Tick, discipline};
 use crate::traits::{Discipline, Host};
-use crate::tuning::{CHECK_INTERVAL, GLOBAL_BATCH, SLOW_CHECKS_PER_TICK, TICKS_PER_RESUME};
+use crate::tuning::{
+    CHECK_INTERVAL, CHECKS_PER_SHARD_TURN, GLOBAL_BATCH, SLOW_CHECKS_PER_TICK, TICKS_PER_RESUME,
+};
 use crate::units::ProcId;
 use std::mem;
 
@@ -20,8 +22,8 @@ pub(super) struct Fairness {
     ticks_since_resume: u32,
     /// Whether the global queue had the last tick that found the local queue full.
     global_had_turn: bool,
-    /// Whether the last check with no tick began at the P's own shard.
-    own_shard_had_turn: bool,
+    /// How many checks with no tick have begun at the P's own shard, since one did not.
+    own_shard_checks: u32,
 }
 
 struct Checks {
@@ -43,7 +45,7 @@ impl Fairness {
             checks_since_tick: 0,
             ticks_since_resume: 0,
             global_had_turn: false,
-            own_shard_had_turn: false,
+            own_shard_checks: 0,
         }
     }
 
@@ -83,13 +85,13 @@ impl Fairness {
         }
         self.picks = 0;
         self.checks_since_tick = self.checks_since_tick.saturating_add(1);
-        local.give_oldest_a_turn();
+        local.give_oldest_a_turn(&scheduler.global);
         match checks.tick {
             Some(tick) => self.on_tick(scheduler, local, tick).map(Next::Run),
             None => {
-                self.own_shard_had_turn = !self.own_shard_had_turn;
+                self.own_shard_checks = (self.own_shard_checks + 1) % CHECKS_PER_SHARD_TURN;
                 let first =
-                    if self.own_shard_had_turn { FirstShard::Own } else { FirstShard::InTurn };
+                    if self.own_shard_checks == 0 { FirstShard::InTurn } else { FirstShard::Own };
                 one_global(scheduler, local, first).map(Next::Run)
             }
         }

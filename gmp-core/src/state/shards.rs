@@ -1,7 +1,7 @@
 //! The global queue, as several queues that each have a lock of their own.
 //!
 //! A P or a thread always adds to the same shard, so its own Gs keep their order. A P prefers its own
-//! shard. At every other periodic check it takes from the next one in turn, so that none starves.
+//! shard. At some of its periodic checks it takes from the next one in turn, so that none starves.
 
 use super::{Padded, discipline};
 use crate::traits::{Discipline, GlobalQueue, Host};
