@@ -12,6 +12,8 @@ pub(crate) fn wait(word: &AtomicU32, expected: u32, timeout: Option<Duration>) {
     let sleep =
         |timeout: Option<_>| _ = futex::wait(word, Flags::PRIVATE, expected, timeout.as_ref());
     match timeout {
+        // The kernel would add the thread's timer slack, and sleep for that.
+        Some(Duration::ZERO) => {}
         Some(timeout) => sleep_precisely(timeout, Duration::ZERO, |it| sleep(it.try_into().ok())),
         None => sleep(None),
     }

@@ -52,7 +52,7 @@ fn timer_slack() -> Option<u64> {
     allows_optional_calls().then(current_timer_slack)?.ok()
 }
 
-/// Calls `sleep` with the timeout that makes it end after `timeout`, or else earlier.
+/// Calls `sleep` with the timeout that makes it end after `timeout`, or else earlier. It must not be zero.
 ///
 /// The kernel ends a sleep up to its slack late, and unless another timer comes first, exactly that
 /// late. The slack is the thread's, or `least_slack` if that is more.
@@ -65,7 +65,7 @@ pub(super) fn sleep_precisely<R>(
     if timeout > slack {
         return sleep(timeout - slack);
     }
-    let Some(own) = (!timeout.is_zero()).then(timer_slack).flatten() else { return sleep(timeout) };
+    let Some(own) = timer_slack() else { return sleep(timeout) };
     let set_slack = |nanos| _ = set_current_timer_slack(NonZero::new(nanos));
     set_slack(1000);
     let result = sleep(timeout);
