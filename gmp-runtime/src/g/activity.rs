@@ -61,8 +61,13 @@ impl ThreadActivity {
     /// Lends the calling thread's record, if it has one.
     #[inline]
     fn with_own<R>(f: impl FnOnce(&Self) -> R) -> Option<R> {
+        ThreadContext::with(|context| Self::with_that_of(context, f))
+    }
+
+    #[inline]
+    fn with_that_of<R>(context: &ThreadContext, f: impl FnOnce(&Self) -> R) -> Option<R> {
         // SAFETY: only `enter` fills the slot, and its guard is further up this thread's stack.
-        ThreadContext::with(|context| unsafe { context.activity.get() }.map(f))
+        unsafe { context.activity.get() }.map(f)
     }
 
     /// The caller runs `g`, and calls `end` before it gives up its hold.
@@ -144,7 +149,13 @@ pub(crate) fn forget_waits(waker: &Waker) {
 /// The G that this thread is in the middle of. A signal handler can ask.
 #[inline]
 pub(crate) fn running_here() -> Option<(Id, Label)> {
-    let g = NonNull::new(ThreadActivity::with_own(|own| own.g.load(Relaxed))?)?;
+    ThreadContext::with(running_on)
+}
+
+/// The same, for a caller that has the thread's context at hand.
+#[inline]
+pub(crate) fn running_on(context: &ThreadContext) -> Option<(Id, Label)> {
+    let g = NonNull::new(ThreadActivity::with_that_of(context, |own| own.g.load(Relaxed))?)?;
     // SAFETY: this thread runs that G, and `Runnable::run` withdraws it before letting it go.
     let prefix = &unsafe { RawG(g).header() }.prefix;
     Some((prefix.id(), prefix.label.get()))

@@ -39,7 +39,7 @@ pub use abort::AbortHandle;
 pub(crate) use activity::rename_running;
 pub(crate) use activity::{
     ActivitySnapshot, BlockReason, ThreadActivity, forget_waits, giving_up, note_started,
-    note_wait, noted, running_here,
+    note_wait, noted, running_here, running_on,
 };
 pub(crate) use cache::CellCache;
 pub(crate) use cell::{BlockingJob, GAddress, Kind, LARGEST_POOLED, Plain, create};

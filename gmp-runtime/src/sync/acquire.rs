@@ -2,7 +2,7 @@
 
 use super::raw::counter::Counter;
 use super::raw::permits::Permits;
-use crate::context::budget;
+use crate::context::{ThreadContext, budget};
 use crate::diagnostics::Holder;
 use crate::g::{WaitReason, noted};
 use crate::waiters::Ticket;
@@ -24,7 +24,7 @@ pub(super) trait Request: Unpin {
     fn give_up(&self, ticket: Ticket);
 
     /// Called once for each success.
-    fn grant(&self) -> Self::Grant;
+    fn grant(&self, context: &ThreadContext) -> Self::Grant;
 }
 
 /// With the ticket first, the fast path needs one register for both it and the whole.
@@ -61,12 +61,12 @@ impl<W: Request> Future for Acquire<W> {
         // Charged only on arrival. If every poll paid, a G that polls many waiters in turn could
         // run out each time before it reached the one that was woken.
         if this.ticket.is_none() {
-            ready!(budget::spend(cx));
-            if this.request.try_now() {
-                return Poll::Ready(this.request.grant());
+            let try_now = |context: &_| this.request.try_now().then(|| this.request.grant(context));
+            if let Some(grant) = ready!(budget::spend_and(cx, try_now)) {
+                return Poll::Ready(grant);
             }
         }
-        this.get_or_wait(cx.waker()).map(|()| this.request.grant())
+        this.get_or_wait(cx.waker()).map(|()| ThreadContext::with(|it| this.request.grant(it)))
     }
 }
 
@@ -121,7 +121,7 @@ impl Request for Share<'_> {
         self.pool.give_up(ticket);
     }
 
-    fn grant(&self) {}
+    fn grant(&self, _: &ThreadContext) {}
 }
 
 impl Request for &Counter {
@@ -140,5 +140,5 @@ impl Request for &Counter {
         Counter::give_up(self, ticket);
     }
 
-    fn grant(&self) {}
+    fn grant(&self, _: &ThreadContext) {}
 }

@@ -3,6 +3,7 @@
 use super::acquire::{Acquire, Request};
 use super::raw::mutex::RawMutex;
 use super::{format_as_target, format_lock};
+use crate::context::ThreadContext;
 use crate::current;
 use crate::diagnostics::{Hold, Holder};
 use crate::driver::Clock;
@@ -80,13 +81,13 @@ impl<T: ?Sized> Mutex<T> {
     #[inline]
     #[must_use = "the lock is released as soon as the guard is dropped"]
     pub fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
-        self.raw.try_lock().then(|| self.guard())
+        self.raw.try_lock().then(|| ThreadContext::with(|context| self.guard(context)))
     }
 
     /// The caller has just taken the lock.
     #[inline]
-    fn guard(&self) -> MutexGuard<'_, T> {
-        MutexGuard { mutex: self, hold: self.holder.take(), _access: PhantomData }
+    fn guard(&self, context: &ThreadContext) -> MutexGuard<'_, T> {
+        MutexGuard { mutex: self, hold: self.holder.take_on(context), _access: PhantomData }
     }
 
     /// The value, with no locking, since the borrow is exclusive.
@@ -139,8 +140,8 @@ impl<'a, T: ?Sized> Request for LockRequest<'a, T> {
     }
 
     #[inline]
-    fn grant(&self) -> Self::Grant {
-        self.mutex.guard()
+    fn grant(&self, context: &ThreadContext) -> Self::Grant {
+        self.mutex.guard(context)
     }
 }
 

@@ -36,8 +36,8 @@ impl Party {
     }
 
     #[inline]
-    fn current() -> Self {
-        g::running_here()
+    fn on(context: &ThreadContext) -> Self {
+        g::running_on(context)
             .map_or_else(|| Self::thread(ThreadContext::address()), |(id, _)| Self::g(id))
     }
 }
@@ -75,13 +75,19 @@ impl Holder {
     /// Notes that the caller has taken the lock for itself.
     #[inline]
     pub fn take(&self) -> Hold {
-        self.note(Party::current().0)
+        ThreadContext::with(|context| self.take_on(context))
+    }
+
+    /// The same, for a caller that has the thread's context at hand.
+    #[inline]
+    pub fn take_on(&self, context: &ThreadContext) -> Hold {
+        self.note(Party::on(context).0)
     }
 
     /// Notes that the caller has taken a share of it.
     #[inline]
     pub fn share(&self) -> Hold {
-        self.note(Party::current().0 | SHARED)
+        self.note(ThreadContext::with(Party::on).0 | SHARED)
     }
 
     #[inline]
