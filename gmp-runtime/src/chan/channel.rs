@@ -221,6 +221,9 @@ impl<T> Channel<T> {
         waker: &Waker,
     ) -> Poll<()> {
         if self.capacity == 0 {
+            if side == Side::Send && self.end_served_offer(ticket) {
+                return Poll::Ready(());
+            }
             return in_copy(slot, |slot| self.poll_rendezvous(side, ticket, slot, waker));
         }
         let mut locked = self.state.lock();
@@ -234,6 +237,18 @@ impl<T> Channel<T> {
             return Poll::Ready(());
         }
         in_copy(slot, |slot| self.poll_buffer(locked, side, ticket, slot, waker))
+    }
+
+    /// The usual end of a send's wait with no capacity: a receiver has the value, so nothing changes for
+    /// anybody else. Returns whether that is the case.
+    #[inline(never)]
+    fn end_served_offer(&self, ticket: &mut Option<Ticket>) -> bool {
+        let mut locked = self.state.lock();
+        let offers = &mut locked.parts().1.offers;
+        let served = ticket.take_if(|own| offers.stage(*own) == WaiterState::Served);
+        let left = served.map(|own| offers.leave(own));
+        locked.unlock();
+        left.is_some()
     }
 
     /// `poll` on a channel that has capacity, in every case.
