@@ -135,6 +135,8 @@ pub const QUICK_ROUND: Nanos = 25 * US;
 /// The least that sysmon sleeps after a round that took long. So an M that it has woken on its own core
 /// gets there.
 pub const LEAST_SYSMON_SLEEP: Nanos = 5 * US;
+/// The same, while a P waits for a new thread. So the thread can start, and sysmon does not take its core.
+pub const SLEEP_FOR_NEW_THREAD: Nanos = 50 * US;
 /// Quick rounds before the time starts to double. So they last while a thread starts.
 pub const QUICK_ROUNDS: u32 = 8;
 /// A sleep of sysmon's is short if it ends within this. So sleeping saves no more than the two rounds

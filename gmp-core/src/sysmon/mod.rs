@@ -21,7 +21,8 @@ use crate::sched::Scheduler;
 use crate::state::Tick;
 use crate::traits::Host;
 use crate::tuning::{
-    HOG_MEMORY, QUICK_ROUND, QUICK_ROUNDS, SYSMON_IDLE_DELAY, SYSMON_ROUND, SYSMON_SHORT_SLEEP,
+    HOG_MEMORY, LEAST_SYSMON_SLEEP, QUICK_ROUND, QUICK_ROUNDS, SLEEP_FOR_NEW_THREAD,
+    SYSMON_IDLE_DELAY, SYSMON_ROUND, SYSMON_SHORT_SLEEP,
 };
 use crate::units::{NEVER, Nanos, ProcId};
 use detached::{DetachedHogs, release_all_suspended};
@@ -105,8 +106,16 @@ impl Sysmon {
         scheduler.attend_backlog(pause, self.suspended_at.is_some());
         self.recovery.check_suspended_move(scheduler, now);
         scheduler.ensure_poller();
+        self.next_round(scheduler, now)
+    }
+
+    /// When the round after one that `began` then is due.
+    fn next_round<H: Host>(&self, scheduler: &Scheduler<H>, began: Nanos) -> Nanos {
         let doublings = self.calm_rounds.saturating_sub(QUICK_ROUNDS).min(8);
-        now + SYSMON_ROUND.min(QUICK_ROUND << doublings).min(config.time_slice.max(QUICK_ROUND))
+        let longest = SYSMON_ROUND.min(scheduler.config().time_slice.max(QUICK_ROUND));
+        let least_sleep =
+            if self.recovery.lacks_thread() { SLEEP_FOR_NEW_THREAD } else { LEAST_SYSMON_SLEEP };
+        (began + longest.min(QUICK_ROUND << doublings)).max(scheduler.host().now() + least_sleep)
     }
 
     fn watch_procs<H: Host>(&mut self, scheduler: &Scheduler<H>, now: Nanos) -> Urgency {

@@ -61,6 +61,11 @@ impl Recovery {
         Self { unserved_since: NEVER, offered_at: 0, first_suspended: None, first_since: 0 }
     }
 
+    /// Whether some P was waiting for a new M at the last look.
+    pub fn lacks_thread(&self) -> bool {
+        self.unserved_since != NEVER
+    }
+
     /// A P that has work and has long had no M.
     pub fn proc_without_thread<H: Host>(
         &self,

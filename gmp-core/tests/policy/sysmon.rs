@@ -1,8 +1,9 @@
 //! Sysmon's decisions.
 
 use gmp_core::Preemption::{self, Adaptive, Detach, Off, Suspend};
+use gmp_core::tuning::{QUICK_ROUND, SLEEP_FOR_NEW_THREAD};
 use gmp_core::{Arrival, Event, NEVER, ProcWait, Status, Sysmon, WithoutProc};
-use gmp_queues::on_backends;
+use gmp_queues::{FifoRing, on_backends};
 
 use crate::MS;
 use crate::host::{Backend, SLEEPER, TestMachine, task};
@@ -358,6 +359,19 @@ fn a_blocker_that_follows_another_loses_its_p_at_once<Q: Backend>() {
         rig.advance(gap);
         sysmon.round(&rig);
         assert_eq!(fate(&rig, &second), end);
+    }
+}
+
+#[test]
+fn the_round_after_a_hand_off_leaves_time_for_a_new_thread_to_start() {
+    for (has_spare, pause) in [(true, QUICK_ROUND), (false, SLEEP_FOR_NEW_THREAD)] {
+        let (rig, mut sysmon, blocker) = hogging::<FifoRing>(Detach);
+        let _spare = has_spare.then(|| rig.parked());
+        rig.thread(&blocker).asleep.raise();
+        rig.rounds(&mut sysmon, 1);
+        rig.advance(MS);
+        assert_eq!(sysmon.round(&rig) - rig.now(), pause);
+        assert_eq!(fate(&rig, &blocker), DETACHED);
     }
 }
 

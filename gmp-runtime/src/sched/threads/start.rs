@@ -5,9 +5,7 @@ use crate::sched::settings::Hook;
 use crate::sched::{Jobs, Settings, Shared, Worker, after_stop, idle_hint, shut_down};
 use crate::sys;
 use crate::util::unwind;
-use gmp_core::tuning::{
-    IN_PLACE_STACK, LEAST_SYSMON_SLEEP, QUOTA_LOOK_INTERVAL, SYSMON_KERNEL_SLICE,
-};
+use gmp_core::tuning::{IN_PLACE_STACK, QUOTA_LOOK_INTERVAL, SYSMON_KERNEL_SLICE};
 use gmp_core::{MAX_PROCS, NEVER, Nanos, Preemption, Status, Sysmon};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
@@ -113,8 +111,6 @@ fn run_sysmon(shared: &Arc<Shared>) {
         shared.advance_wait_clock();
         shared.remind_of_cpu_limits(&mut next_look);
         idle_hint::set_idle(shared, next_round == NEVER);
-        let clock = &shared.drivers.clock;
-        let until = next_round.max(clock.now() + LEAST_SYSMON_SLEEP);
-        shared.threads.sysmon.park(clock.time_until(until));
+        shared.threads.sysmon.park(shared.drivers.clock.time_until(next_round));
     }
 }

@@ -48,3 +48,23 @@ impl Latch {
         wake(&self.0);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::fs;
+
+    fn sleeps_so_far() -> u64 {
+        let status = fs::read_to_string("/proc/thread-self/status").unwrap();
+        let count = status.lines().find_map(|it| it.strip_prefix("voluntary_ctxt_switches:"));
+        count.unwrap().trim().parse().unwrap()
+    }
+
+    #[test]
+    fn a_wait_with_no_time_left_does_not_sleep() {
+        let before = sleeps_so_far();
+        (0..1_000).for_each(|_| wait(&AtomicU32::new(0), 0, Some(Duration::ZERO)));
+        // Reading the count can sleep too, on a lock of the allocator's or the kernel's.
+        assert!(sleeps_so_far() - before < 500);
+    }
+}
