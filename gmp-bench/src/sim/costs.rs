@@ -39,20 +39,24 @@ costs! {
     line_move = 100,
     /// Copying a line that others have already read; any number of cores at once
     line_copy = 30,
+    /// Moving a G's line, when the core's last G was its neighbour and so it was prefetched
+    prefetched_move = 40,
+    /// Fetching a G that the core has not used of late from its own larger cache
+    g_fetch = 14,
     /// Reading the clock
     clock = 25,
     /// How long a thread spins on a held lock before it sleeps
     lock_spin = 2_000,
     /// Waking a thread, for the caller
-    unpark = 7_000,
+    unpark = 3_500,
     /// From that call, or a deadline, until the thread runs
-    wake = 30_000,
+    wake = 12_000,
     /// Going to sleep, asking whether a thread sleeps, or setting its alarm
     syscall = 2_000,
     /// Creating a thread, for the creator
     new_thread = 40_000,
     /// Making a G and freeing it, apart from its locked instructions
-    spawn = 20,
+    spawn = 6,
     /// Entering and leaving a G, apart from its locked instructions
     poll = 2,
     /// A send or a receive, apart from its lock and cache line

@@ -19,6 +19,9 @@ const LINE_BYTES: usize = 64;
 /// Threads beyond this many share their caches with earlier ones.
 const CORES: usize = 512;
 
+/// The Gs that fit a core's first-level cache.
+const CACHED_GS: usize = 256;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Access {
     Load,
@@ -37,6 +40,14 @@ struct Line {
     settled_at: Nanos,
 }
 
+/// The numbers of the Gs that one core has used.
+#[derive(Default)]
+struct RecentGs {
+    /// By their place in its first-level cache.
+    cached: FxHashMap<usize, usize>,
+    last: Option<usize>,
+}
+
 /// How often threads found a lock held, and for how long in all.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Waits {
@@ -46,6 +57,7 @@ pub(super) struct Waits {
 
 thread_local! {
     static LINES: RefCell<FxHashMap<usize, Line>> = RefCell::default();
+    static RECENT_GS: RefCell<FxHashMap<ThreadId, RecentGs>> = RefCell::default();
     /// The scheduler has one lock of its own, that of the idle lists, and keeps it out of the host's reach.
     static IDLE_LOCK: RefCell<(bool, Waits)> = RefCell::default();
 }
@@ -53,6 +65,7 @@ thread_local! {
 /// Empties every cache, for a new run.
 pub(super) fn reset() {
     LINES.take();
+    RECENT_GS.take();
     IDLE_LOCK.take();
 }
 
@@ -66,6 +79,29 @@ pub(super) fn idle_lock_waits() -> Waits {
 
 /// Waits until the running thread has the line of `place`. The access itself comes next.
 pub(super) fn touch<T>(place: &T, access: Access) {
+    touch_at(place, access, engine::costs().line_move);
+}
+
+/// The same, for an update of the G with that number. Gs that are made in a row have neighbouring cells.
+pub(super) fn touch_g<T>(place: &T, number: usize) {
+    let Some(thread) = engine::current() else { return };
+    let (is_cached, is_prefetched) = RECENT_GS.with_borrow_mut(|all| {
+        let RecentGs { cached, last } = all.entry(thread).or_default();
+        let is_cached = cached.insert(number % CACHED_GS, number) == Some(number);
+        (is_cached, last.replace(number).is_some_and(|last| last.abs_diff(number) == 1))
+    });
+    let costs = engine::costs();
+    if !is_cached {
+        engine::spend_privately(costs.g_fetch);
+    }
+    touch_at(
+        place,
+        Access::Update,
+        if is_prefetched { costs.prefetched_move } else { costs.line_move },
+    );
+}
+
+fn touch_at<T>(place: &T, access: Access, line_move: Nanos) {
     let Some(thread) = engine::current() else { return };
     let (costs, now) = (engine::costs(), engine::now());
     let (word, bit) = (thread % CORES / 64, 1 << (thread % 64));
@@ -83,8 +119,8 @@ pub(super) fn touch<T>(place: &T, access: Access) {
         line.holders[word] |= bit;
         let queueing = line.settled_at.saturating_sub(now);
         if moves {
-            line.settled_at = now + queueing + costs.line_move;
-            queueing + costs.line_move
+            line.settled_at = now + queueing + line_move;
+            queueing + line_move
         } else {
             queueing + if is_new { 0 } else { costs.line_copy }
         }

@@ -19,11 +19,43 @@ use crate::contender::{Drivers, Runtime};
 use crate::runtimes::gmp::Gmp;
 use crate::workloads::fanout::compute;
 
-/// The fewest real runs of each row, on one runtime. Only the first finds it cold.
-const FEWEST_RUNS: usize = 3;
+/// The rows take turns this many times, so that a slow spell of the machine does not fall on one alone.
+const ROUNDS: usize = 5;
 
-/// A row has more runs until it has taken this long, since the times of short runs vary widely.
-const SHORTEST_ROW: Duration = Duration::from_millis(500);
+/// In each round a row is run until it has taken this long, since the times of short runs vary widely.
+const SHORTEST_TURN: Duration = Duration::from_millis(200);
+
+/// One script on a real runtime, which only its first run finds cold.
+struct RealRuns<'a> {
+    workload: Workload,
+    script: Script,
+    setup: &'a Setup,
+    runtime: Gmp,
+    times: Vec<u64>,
+}
+
+impl RealRuns<'_> {
+    fn take_turn(&mut self) {
+        let start = Instant::now();
+        while start.elapsed() < SHORTEST_TURN {
+            self.times.push(measure(&self.runtime, &self.script).as_nanos() as u64);
+        }
+    }
+
+    fn check(self, grain: f64) -> Result<Check> {
+        let Self { workload, script, setup, mut times, .. } = self;
+        times.sort_unstable();
+        Ok(Check {
+            workload: name(workload),
+            backend: name(setup.backend),
+            procs: setup.procs,
+            grain,
+            simulated_ns: setup.run(&script).result.map_err(|why| anyhow!(why))?.elapsed_ns,
+            real_ns: times[times.len() / 2],
+            real_range_ns: [times[0], times[times.len() - 1]],
+        })
+    }
+}
 
 /// One script, on the simulator and on the real runtime.
 #[derive(Serialize)]
@@ -49,31 +81,18 @@ pub(super) fn validate(
     let cores = thread::available_parallelism().map_or(1, NonZero::get);
     let fits = setups.iter().all(|setup| setup.procs <= cores);
     ensure!(fits, "--validate needs a core for each P, and this machine has {cores}");
-    let mut checks = Vec::new();
+    let mut rows = Vec::new();
     for &workload in workloads {
-        let script = workload.script(grain);
         for setup in setups {
-            let simulated_ns = setup.run(&script).result.map_err(|why| anyhow!(why))?.elapsed_ns;
-            let (workload, backend, procs) = (name(workload), name(setup.backend), setup.procs);
-            let runtime = Gmp::start(procs, Some(&backend), Drivers::Timers)?;
-            let (start, mut times) = (Instant::now(), Vec::new());
-            while times.len() < FEWEST_RUNS || start.elapsed() < SHORTEST_ROW {
-                times.push(measure(&runtime, &script).as_nanos() as u64);
-            }
-            times.sort_unstable();
-            let (real_ns, real_range_ns) =
-                (times[times.len() / 2], [times[0], times[times.len() - 1]]);
-            checks.push(Check {
-                workload,
-                backend,
-                procs,
-                grain,
-                simulated_ns,
-                real_ns,
-                real_range_ns,
-            });
+            let runtime = Gmp::start(setup.procs, Some(&name(setup.backend)), Drivers::Timers)?;
+            let (script, times) = (workload.script(grain), Vec::new());
+            rows.push(RealRuns { workload, script, setup, runtime, times });
         }
     }
+    for _ in 0..ROUNDS {
+        rows.iter_mut().for_each(RealRuns::take_turn);
+    }
+    let checks = rows.into_iter().map(|row| row.check(grain)).collect::<Result<Vec<_>>>()?;
     if json {
         return Ok(writeln!(out, "{}", serde_json::to_string_pretty(&checks)?)?);
     }

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use gmp_core::{MachineId, Nanos, Priority};
 
 use super::engine;
-use super::memory::{Access, touch};
+use super::memory::touch_g;
 use super::program::{Program, Script};
 
 /// What a queue holds.
@@ -91,7 +91,7 @@ impl Tasks {
     /// Makes a G runnable, and returns the right to run it.
     pub fn wake(&self, id: TaskId) -> G {
         let task = self.get(id);
-        touch(&*task, Access::Update);
+        touch_g(&*task, id);
         task.state.set(State::Runnable(match task.state.get() {
             State::Sleeping(deadline) => deadline,
             _ => engine::now(),

@@ -6,7 +6,7 @@ use gmp_core::{Cause, Goroutine, MachineId, Priority, RunQueue};
 
 use super::{SimHost, SimMachine};
 use crate::sim::engine;
-use crate::sim::memory::{Access, touch};
+use crate::sim::memory::{Access, touch, touch_g};
 use crate::sim::program::{ChannelId, Op, Program};
 use crate::sim::task::{Channel, G, Job, State, Task, TaskId};
 
@@ -40,7 +40,7 @@ impl<Q: RunQueue<G>> SimMachine<'_, Q> {
     fn poll(&self, id: TaskId) -> Option<G> {
         let SimHost { tasks, recorder, .. } = self.host();
         let task = tasks.get(id);
-        touch(&*task, Access::Update);
+        touch_g(&*task, id);
         match task.state.replace(State::Running) {
             State::Runnable(since) => recorder.waited(since),
             state => recorder.fail(format!("G{id} was run while it was {state:?}")),
@@ -64,7 +64,7 @@ impl<Q: RunQueue<G>> SimMachine<'_, Q> {
                 None => break,
             }
         }
-        touch(&*task, Access::Update);
+        touch_g(&*task, id);
         task.state.set(State::Done);
         if let Some(joiner) = task.joiner.take() {
             self.ready(joiner, Cause::Join);
@@ -119,8 +119,9 @@ impl<Q: RunQueue<G>> SimMachine<'_, Q> {
 
     fn join(&self, id: TaskId, task: &Task) -> Option<Stop> {
         loop {
-            let child = self.host().tasks.get(*task.children.borrow().front()?);
-            touch(&*child, Access::Update);
+            let first = *task.children.borrow().front()?;
+            let child = self.host().tasks.get(first);
+            touch_g(&*child, first);
             if child.state.get() != State::Done {
                 return Some(task.wait_in(&child.joiner, id));
             }
