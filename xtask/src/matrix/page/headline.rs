@@ -20,14 +20,21 @@ const KEY_HEIGHT: u32 = 24;
 const AXIS: std::ops::Range<f64> = -2.0..4.0;
 
 /// The numbers of procs that the targets are for.
-const PROCS: [usize; 2] = [1, 2];
+pub(super) const PROCS: [usize; 2] = [1, 2];
 
-/// For each number of procs, the column of each row's main metric.
+/// The column of each row's main metric, at those numbers of procs.
+pub(super) fn main_columns<'a>(
+    report: &'a Report,
+    procs: &[usize],
+) -> impl Iterator<Item = Column<'a>> + use<'a> {
+    let procs = procs.to_vec();
+    Column::whole(report)
+        .filter(move |it| it.is_main() && it.procs.is_some_and(|own| procs.contains(&own)))
+}
+
+/// Those columns, for each number of procs.
 fn panels(report: &Report) -> Vec<Vec<Column<'_>>> {
-    let panel = |procs| {
-        let columns = Column::whole(report).filter(|it| it.is_main() && it.procs == Some(procs));
-        columns.collect::<Vec<_>>()
-    };
+    let panel = |procs| main_columns(report, &[procs]).collect::<Vec<_>>();
     PROCS.into_iter().map(panel).filter(|columns| !columns.is_empty()).collect()
 }
 

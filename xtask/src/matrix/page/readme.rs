@@ -1,10 +1,11 @@
-//! The README's figures: a few rows that users ask about, and the rows on which a peer is well ahead.
+//! The README's figures: a few rows that users ask about, and the rows on which a peer is ahead.
 
 use anyhow::{Context, Result};
 
 use super::document::Block;
+use super::headline::{PROCS, main_columns};
 use super::markdown;
-use crate::matrix::compare::{Column, WORTHWHILE};
+use crate::matrix::compare::Column;
 use crate::matrix::report::Report;
 use crate::matrix::verdict::Verdict;
 use crate::matrix::words;
@@ -36,19 +37,14 @@ pub fn with_figures(readme: &str, report: &Report) -> Result<String> {
     Ok(format!("{before}{START}\n{}\n{END}{after}", markdown::render(&blocks)))
 }
 
-fn main_columns(report: &Report) -> impl Iterator<Item = Column<'_>> {
-    Column::whole(report).filter(|it| it.is_main() && matches!(it.procs, Some(1 | 2)))
-}
-
 fn is_loss(column: Column<'_>) -> bool {
     let ratio = column.cell(&column.report.default_backend).and_then(|ours| column.ratio(ours));
-    ratio.is_some_and(|(ratio, _)| !ratio.tie && ratio.times * WORTHWHILE < 1.0)
+    ratio.is_some_and(|(ratio, _)| !ratio.tie && ratio.times < 1.0)
 }
 
 fn table(report: &Report) -> Vec<Vec<String>> {
     let pair = |row: &str, procs| {
-        let column =
-            main_columns(report).find(|it| it.result.row.name == row && it.procs == Some(procs))?;
+        let column = main_columns(report, &[procs]).find(|it| it.result.row.name == row)?;
         let ours = column.cell(&report.default_backend)?;
         let (ratio, peer) = column.ratio(ours)?;
         let [[ours, _], [theirs, _]] =
@@ -61,7 +57,7 @@ fn table(report: &Report) -> Vec<Vec<String>> {
         Some([format!("{ours} ({verdict})"), format!("{peer} {theirs}")])
     };
     let line = |&(row, work): &(&str, &str)| {
-        let pairs = [1, 2].map(|procs| pair(row, procs).unwrap_or_default());
+        let pairs = PROCS.map(|procs| pair(row, procs).unwrap_or_default());
         [work.to_owned()].into_iter().chain(pairs.into_iter().flatten()).collect()
     };
     let titles = ["work", "gmp, 1 proc", "best peer", "gmp, 2 procs", "best peer"];
@@ -73,12 +69,14 @@ fn tally(report: &Report) -> String {
     let [met, missed] =
         [true, false].map(|it| verdicts.iter().filter(|v| v.met == Some(it)).count());
     let (all, open) = (verdicts.len(), verdicts.len() - met - missed);
-    let mut losses: Vec<_> =
-        main_columns(report).filter(|&it| is_loss(it)).map(|it| &*it.result.row.name).collect();
+    let mut losses: Vec<_> = main_columns(report, &PROCS)
+        .filter(|&it| is_loss(it))
+        .map(|it| &*it.result.row.name)
+        .collect();
     losses.dedup();
     let losses = if losses.is_empty() { "no row".to_owned() } else { losses.join(", ") };
     format!(
         "Of {all} targets, {met} are met, {missed} are missed and {open} are undecided. \
-         At one or both numbers of procs, a peer is over {WORTHWHILE}× ahead on {losses}."
+         At one or both numbers of procs, a peer is ahead beyond the noise on {losses}."
     )
 }
