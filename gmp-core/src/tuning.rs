@@ -51,9 +51,9 @@ pub const GLOBAL_SPARSE: usize = 8;
 /// Picks between periodic checks: a prime, which no cycle of a program falls into step with.
 /// From Go.
 pub const CHECK_INTERVAL: u32 = 61;
-/// One periodic check in this many begins at the next shard in turn, and the others at the P's own. So a
-/// tree of Gs that has overflowed mostly stays on its core.
-pub const CHECKS_PER_SHARD_TURN: u32 = 8;
+/// One periodic check in this many begins at the next shard in turn, not the P's own, and serves the oldest
+/// local G as well. So a tree of Gs that has overflowed mostly stays on its core.
+pub const FULL_CHECK_INTERVAL: u32 = 8;
 /// Picks from `runnext` in a row. So a request and its reply stay in cache, for about a microsecond.
 pub const RUNNEXT_LIMIT: u32 = 16;
 /// New Gs that are queued behind this many go first. So a small program runs in the order of its spawns.
@@ -132,8 +132,8 @@ pub const LONGEST_STEAL_BACKOFF: Nanos = 40 * US;
 pub const SYSMON_ROUND: Nanos = MS;
 /// The time between rounds after a blocked M was found. Judged. Go's is 20 µs.
 pub const QUICK_ROUND: Nanos = 25 * US;
-/// The least that sysmon sleeps after a round that took long. So an M that it has woken on its own core
-/// gets there.
+/// The least time from the end of a round to the next. So an M that sysmon has woken on its own core can
+/// run.
 pub const LEAST_SYSMON_SLEEP: Nanos = 5 * US;
 /// The same, while a P waits for a new thread. So the thread can start, and sysmon does not take its core.
 pub const SLEEP_FOR_NEW_THREAD: Nanos = 50 * US;

@@ -8,7 +8,7 @@ use super::{Next, Scheduler};
 use crate::state::{FirstShard, Local, Tick, discipline};
 use crate::traits::{Discipline, Host};
 use crate::tuning::{
-    CHECK_INTERVAL, CHECKS_PER_SHARD_TURN, GLOBAL_BATCH, SLOW_CHECKS_PER_TICK, TICKS_PER_RESUME,
+    CHECK_INTERVAL, FULL_CHECK_INTERVAL, GLOBAL_BATCH, SLOW_CHECKS_PER_TICK, TICKS_PER_RESUME,
 };
 use crate::units::ProcId;
 use std::mem;
@@ -22,8 +22,8 @@ pub(super) struct Fairness {
     ticks_since_resume: u32,
     /// Whether the global queue had the last tick that found the local queue full.
     global_had_turn: bool,
-    /// How many checks with no tick have begun at the P's own shard, since one did not.
-    own_shard_checks: u32,
+    /// The checks with no tick, modulo [`FULL_CHECK_INTERVAL`].
+    counted_checks: u32,
 }
 
 struct Checks {
@@ -45,7 +45,7 @@ impl Fairness {
             checks_since_tick: 0,
             ticks_since_resume: 0,
             global_had_turn: false,
-            own_shard_checks: 0,
+            counted_checks: 0,
         }
     }
 
@@ -85,16 +85,31 @@ impl Fairness {
         }
         self.picks = 0;
         self.checks_since_tick = self.checks_since_tick.saturating_add(1);
-        local.give_oldest_a_turn(&scheduler.global);
         match checks.tick {
             Some(tick) => self.on_tick(scheduler, local, tick).map(Next::Run),
-            None => {
-                self.own_shard_checks = (self.own_shard_checks + 1) % CHECKS_PER_SHARD_TURN;
-                let first =
-                    if self.own_shard_checks == 0 { FirstShard::InTurn } else { FirstShard::Own };
-                one_global(scheduler, local, first).map(Next::Run)
-            }
+            None => self.on_count(scheduler, local).map(Next::Run),
         }
+    }
+
+    /// The turns of a check that the count of picks has begun.
+    fn on_count<H: Host>(
+        &mut self,
+        scheduler: &Scheduler<H>,
+        local: &mut Local<H>,
+    ) -> Option<H::G> {
+        self.counted_checks = (self.counted_checks + 1) % FULL_CHECK_INTERVAL;
+        let is_full = self.counted_checks == 0;
+        let g = one_global(
+            scheduler,
+            local,
+            if is_full { FirstShard::InTurn } else { FirstShard::Own },
+        );
+        // In a tree of Gs each turn starts another branch, and two at each check overflow the queue.
+        // A LIFO queue needs every turn, since its woken Gs have no others.
+        if is_full || g.is_none() || discipline::<H>() == Discipline::Lifo {
+            local.give_oldest_a_turn();
+        }
+        g
     }
 
     fn on_tick<H: Host>(
@@ -103,6 +118,7 @@ impl Fairness {
         local: &mut Local<H>,
         tick: Tick,
     ) -> Option<H::G> {
+        local.give_oldest_a_turn();
         // No P may ever run dry and steal, so a busy one helps a P for which there is no thread.
         if let Some(victim) = tick.stuck
             && scheduler.proc(victim).holder().is_none()

@@ -28,8 +28,6 @@ pub(crate) struct Local<H: Host> {
     overflow: Vec<H::G>,
     batch: Vec<H::G>,
     has_overflowed: bool,
-    /// No fewer than the Gs that have overflowed from here, and are still in the global queue.
-    overflowed: usize,
     rng: Rng,
 }
 
@@ -63,7 +61,6 @@ impl<H: Host> Local<H> {
             overflow,
             batch,
             has_overflowed: false,
-            overflowed: 0,
             rng,
         }
     }
@@ -163,14 +160,9 @@ impl<H: Host> Local<H> {
         }
     }
 
-    /// Makes the next pick from the queue take its oldest G. In a FIFO queue, Gs that have overflowed use
-    /// these turns up first: they are older, and the same check takes one from the global queue.
-    pub fn give_oldest_a_turn(&mut self, global: &Shards<H>) {
-        if discipline::<H>() == Discipline::Fifo && self.overflowed > 0 {
-            self.overflowed = (self.overflowed - 1).min(global.of(self.id).len());
-        } else {
-            self.order.give_oldest_a_turn();
-        }
+    /// Makes the next pick from the queue take its oldest G.
+    pub fn give_oldest_a_turn(&mut self) {
+        self.order.give_oldest_a_turn();
     }
 
     /// Puts `g` in `runnext`. Returns whether that displaced a G into the queue.
@@ -252,7 +244,6 @@ impl<H: Host> Local<H> {
         }
         self.queue.shed_half(&mut self.overflow);
         self.overflow.push(g);
-        self.overflowed += self.overflow.len();
         global.of(self.id).push_all(&mut self.overflow);
         self.proc.record(Event::Overflowed);
         self.has_overflowed = true;

@@ -5,7 +5,7 @@
 //! that they spawn. A loop that spawns onto a short queue keeps its order, and a G that was woken on this P is
 //! not overtaken.
 //!
-//! Whenever the newest Gs go first, the oldest still has a turn at each periodic check.
+//! Whenever the newest Gs go first, the oldest still gets turns from the periodic checks.
 
 use super::End;
 use crate::tuning::DEEP_QUEUE;

@@ -3,7 +3,7 @@
 use std::sync::Barrier;
 use std::thread;
 
-use gmp_core::tuning::{CHECKS_PER_SHARD_TURN, DEEP_QUEUE};
+use gmp_core::tuning::{DEEP_QUEUE, FULL_CHECK_INTERVAL};
 use gmp_core::{Cause, Event, Next};
 use gmp_queues::on_backends;
 use gmp_queues::{FifoRing, Lifo};
@@ -269,25 +269,25 @@ fn a_full_shard_does_not_hold_up_the_others() {
     (0..5).for_each(|_| rig.ready_global(task(0)));
     (1..=5_000).for_each(|number| rig.spawn(&worker, number));
     let from_outside =
-        (0..5 * 2 * CHECKS_PER_SHARD_TURN * 61 + 1).filter(|_| rig.pick(&mut worker) == 0);
+        (0..5 * 2 * FULL_CHECK_INTERVAL * 61 + 1).filter(|_| rig.pick(&mut worker) == 0);
     assert_eq!(from_outside.count(), 5);
 }
 
 #[test]
-fn gs_that_have_overflowed_take_the_turns_of_the_oldest_until_they_have_run() {
-    let rig = Rig::<FifoRing>::new(1);
-    let mut worker = rig.holder();
-    (0..=300).chain([999]).for_each(|number| rig.spawn(&worker, number));
-    let overflowed = rig.queued_globally() as u32;
-    assert_eq!([rig.pick(&mut worker), rig.pick(&mut worker)], [999, 128]);
-    // From here on the ring has a G that was spawned last, and never grows.
-    (0..20).for_each(|_| rig.spawn(&worker, 1_000));
-    let picks = (0..(overflowed + 3) * 61).map(|_| {
-        rig.spawn(&worker, 1_000);
-        rig.pick(&mut worker)
+fn the_oldest_g_has_fewer_turns_while_the_global_queue_has_gs() {
+    let (rig, mut worker) = behind::<FifoRing>(40);
+    (0..10_000).for_each(|_| rig.ready_global(task(500)));
+    (0..20).for_each(|_| rig.spawn(&worker, 100));
+    let checks = 2 * FULL_CHECK_INTERVAL;
+    let picks = (0..checks * 61 + 30).map(|_| {
+        let number = rig.pick(&mut worker);
+        // The tree stays as deep as it is, so the queue does not overflow.
+        if number == 100 {
+            rig.spawn(&worker, 100);
+        }
+        number
     });
-    let older = Vec::from_iter(picks.filter(|&number| number != 1_000));
-    let (from_global, from_ring) = older.split_at(overflowed as usize);
-    assert_eq!(from_global, Vec::from_iter((0..128).chain([256])));
-    assert_eq!(from_ring[..2], [129, 130]);
+    let (global, oldest): (Vec<_>, Vec<_>) =
+        picks.filter(|&it| it != 100).partition(|&it| it == 500);
+    assert_eq!((global.len(), oldest), (checks as usize, vec![1, 2]));
 }

@@ -239,8 +239,8 @@ impl<T> Channel<T> {
         in_copy(slot, |slot| self.poll_buffer(locked, side, ticket, slot, waker))
     }
 
-    /// The usual end of a send's wait with no capacity: a receiver has the value, so nothing changes for
-    /// anybody else. Returns whether that is the case.
+    /// Removes a send's offer and clears its ticket if a receiver has taken the value, and returns whether
+    /// it did. That changes nothing for any other waiter.
     #[inline(never)]
     fn end_served_offer(&self, ticket: &mut Option<Ticket>) -> bool {
         let mut locked = self.state.lock();

@@ -52,7 +52,7 @@ fn timer_slack() -> Option<u64> {
     allows_optional_calls().then(current_timer_slack)?.ok()
 }
 
-/// Calls `sleep` with the timeout that makes it end after `timeout`, or else earlier. It must not be zero.
+/// Calls `sleep` with the timeout that makes it end after `timeout`, or else earlier. `timeout` is not zero.
 ///
 /// The kernel ends a sleep up to its slack late, and unless another timer comes first, exactly that
 /// late. The slack is the thread's, or `least_slack` if that is more.

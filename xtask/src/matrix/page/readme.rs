@@ -77,6 +77,6 @@ fn tally(report: &Report) -> String {
     let losses = if losses.is_empty() { "no row".to_owned() } else { losses.join(", ") };
     format!(
         "Of {all} targets, {met} are met, {missed} are missed and {open} are undecided. \
-         At one or both numbers of procs, a peer is ahead beyond the noise on {losses}."
+         At one or both numbers of procs, and beyond the noise, a peer is ahead on {losses}."
     )
 }
