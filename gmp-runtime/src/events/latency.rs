@@ -211,6 +211,13 @@ mod tests {
     }
 
     #[test]
+    fn a_pinned_gs_stand_in_is_never_timed() {
+        let latencies = Latencies::default();
+        ThreadContext::with(|context| latencies.on_ready(context, &mut Runnable::pinned(0)));
+        assert!(latencies.stamps.iter().all(|stamp| stamp.load(Relaxed) == 0));
+    }
+
+    #[test]
     fn quantiles_follow_the_weights_of_their_window() {
         let latencies = Latencies::default();
         let quantiles = |buckets: &LatencyBuckets| {
