@@ -221,9 +221,6 @@ impl<T> Channel<T> {
         waker: &Waker,
     ) -> Poll<()> {
         if self.capacity == 0 {
-            if side == Side::Send && self.end_served_offer(ticket) {
-                return Poll::Ready(());
-            }
             return in_copy(slot, |slot| self.poll_rendezvous(side, ticket, slot, waker));
         }
         let mut locked = self.state.lock();
@@ -241,7 +238,7 @@ impl<T> Channel<T> {
 
     /// Removes a send's offer and clears its ticket if a receiver has taken the value, and returns whether
     /// it did. That changes nothing for any other waiter.
-    #[inline(never)]
+    #[inline(always)]
     fn end_served_offer(&self, ticket: &mut Option<Ticket>) -> bool {
         let mut locked = self.state.lock();
         let offers = &mut locked.parts().1.offers;
@@ -295,6 +292,9 @@ impl<T> Channel<T> {
         slot: &mut Option<T>,
         waker: &Waker,
     ) -> Poll<()> {
+        if side == Side::Send && ticket.is_some() && self.end_served_offer(ticket) {
+            return Poll::Ready(());
+        }
         let mut claims = Claims::enclosing(waker);
         let mut clone = (!is_own_waker(waker)).then(|| waker.clone());
         let (mut wakes, mut locked) = (Wakes::default(), self.state.lock());
