@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::report::{Cell, Report};
 
-/// The simulator's part is the first run's.
+/// The simulator's curves are the first run's.
 pub fn pool(runs: Vec<Report>) -> Result<Report> {
     let mut runs = runs.into_iter().zip(1..);
     let (mut all, _) = runs.next().context("there is no run to pool")?;
@@ -14,9 +14,11 @@ pub fn pool(runs: Vec<Report>) -> Result<Report> {
         .iter_mut()
         .flat_map(|it| &mut it.cells)
         .for_each(|it| it.runs = vec![it.samples.len()]);
+    let mut later_checks = Vec::new();
     for (run, number) in runs {
         check(&all, &run).with_context(|| format!("cannot pool run {number} with run 1"))?;
         all.pooled.push(run.host.started_unix_seconds);
+        later_checks.extend(run.simulation.into_iter().flat_map(|it| it.checks));
         run.notes.into_iter().for_each(|note| all.note(note));
         for (into, from) in all.rows.iter_mut().zip(run.rows) {
             into.resumed = into.resumed.take().or(from.resumed);
@@ -28,6 +30,8 @@ pub fn pool(runs: Vec<Report>) -> Result<Report> {
             }
         }
     }
+    let checks = all.simulation.iter_mut().flat_map(|it| &mut it.checks);
+    checks.for_each(|check| check.pool(&later_checks));
     Ok(all)
 }
 

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use xshell::{Shell, cmd};
 
+use super::compare::Spread;
 use super::report::Resumed;
 
 const PROCS: &str = "1,4,16,64,256";
@@ -46,6 +47,17 @@ pub struct Check {
     pub grain: f64,
     pub simulated_ns: f64,
     pub real_ns: f64,
+}
+
+impl Check {
+    /// Makes the real time the median of its own and those of the same script among `others`.
+    pub fn pool(&mut self, others: &[Self]) {
+        let is_same = |it: &&Self| {
+            (&it.workload, it.procs, it.grain) == (&self.workload, self.procs, self.grain)
+        };
+        let times = others.iter().filter(is_same).map(|it| it.real_ns).chain([self.real_ns]);
+        self.real_ns = Spread::of(times.collect()).expect("it has its own time").median;
+    }
 }
 
 impl Simulation {

@@ -72,6 +72,25 @@ fn runs_that_disagree_widen_the_interval_however_many_samples_each_has() {
 }
 
 #[test]
+fn the_simulator_is_checked_against_the_median_of_the_runs() {
+    let runs = [(1, 90.0), (2, 10.0), (3, 20.0)].map(|(started, real)| {
+        let check = |procs, real| {
+            serde_json::json!({
+                "workload": "fanout", "procs": procs, "grain": 0, "simulated_ns": 1, "real_ns": real
+            })
+        };
+        let checks = [check(1, real), check(2, 1000.0)];
+        let simulation =
+            serde_json::json!({ "simulated": true, "seed": 1, "rows": [], "checks": checks });
+        let mut report = run(started, &[1.0], &[1.0]);
+        report.simulation = serde_json::from_value(simulation).unwrap();
+        report
+    });
+    let checks = pool(runs.into()).unwrap().simulation.unwrap().checks;
+    assert_eq!(Vec::from_iter(checks.iter().map(|it| it.real_ns)), [20.0, 1000.0]);
+}
+
+#[test]
 fn runs_that_differ_are_not_pooled() {
     let with = |change: fn(&mut Report)| {
         let mut second = run(2, &[1.0], &[1.0]);
