@@ -41,7 +41,7 @@ costs! {
     line_copy = 30,
     /// Moving a G's line, when the core's last G was its neighbour and so it was prefetched
     prefetched_move = 40,
-    /// Fetching a G that the core has not used of late from its own larger cache
+    /// Fetching a G that is no longer in the core's first-level cache
     g_fetch = 14,
     /// Reading the clock
     clock = 25,

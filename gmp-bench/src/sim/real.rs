@@ -19,7 +19,7 @@ use crate::contender::{Drivers, Runtime};
 use crate::runtimes::gmp::Gmp;
 use crate::workloads::fanout::compute;
 
-/// The rows take turns this many times, so that a slow spell of the machine does not fall on one alone.
+/// The rows take turns this many times, so that a time in which the machine is slow affects all alike.
 const ROUNDS: usize = 5;
 
 /// In each round a row is run until it has taken this long, since the times of short runs vary widely.

@@ -23,7 +23,7 @@ pub(super) struct Fairness {
     /// Whether the global queue had the last tick that found the local queue full.
     global_had_turn: bool,
     /// The checks with no tick, modulo [`FULL_CHECK_INTERVAL`].
-    counted_checks: u32,
+    checks_without_tick: u32,
 }
 
 struct Checks {
@@ -45,7 +45,7 @@ impl Fairness {
             checks_since_tick: 0,
             ticks_since_resume: 0,
             global_had_turn: false,
-            counted_checks: 0,
+            checks_without_tick: 0,
         }
     }
 
@@ -87,26 +87,26 @@ impl Fairness {
         self.checks_since_tick = self.checks_since_tick.saturating_add(1);
         match checks.tick {
             Some(tick) => self.on_tick(scheduler, local, tick).map(Next::Run),
-            None => self.on_count(scheduler, local).map(Next::Run),
+            None => self.without_tick(scheduler, local).map(Next::Run),
         }
     }
 
-    /// The turns of a check that the count of picks has begun.
-    fn on_count<H: Host>(
+    /// The rest of a check that comes after [`CHECK_INTERVAL`] picks, and not from a tick.
+    fn without_tick<H: Host>(
         &mut self,
         scheduler: &Scheduler<H>,
         local: &mut Local<H>,
     ) -> Option<H::G> {
-        self.counted_checks = (self.counted_checks + 1) % FULL_CHECK_INTERVAL;
-        let is_full = self.counted_checks == 0;
+        self.checks_without_tick = (self.checks_without_tick + 1) % FULL_CHECK_INTERVAL;
+        let is_full_check = self.checks_without_tick == 0;
         let g = one_global(
             scheduler,
             local,
-            if is_full { FirstShard::InTurn } else { FirstShard::Own },
+            if is_full_check { FirstShard::InTurn } else { FirstShard::Own },
         );
         // In a tree of Gs each turn starts another branch, and two at each check overflow the queue.
         // A LIFO queue needs every turn, since its woken Gs have no others.
-        if is_full || g.is_none() || discipline::<H>() == Discipline::Lifo {
+        if is_full_check || g.is_none() || discipline::<H>() == Discipline::Lifo {
             local.give_oldest_a_turn();
         }
         g

@@ -292,6 +292,7 @@ impl<T> Channel<T> {
         slot: &mut Option<T>,
         waker: &Waker,
     ) -> Poll<()> {
+        // Not in `resume`, which is inlined: there it would slow channels that have capacity.
         if side == Side::Send && ticket.is_some() && self.end_served_offer(ticket) {
             return Poll::Ready(());
         }

@@ -22,19 +22,15 @@ const AXIS: std::ops::Range<f64> = -2.0..4.0;
 /// The numbers of procs that the targets are for.
 pub(super) const PROCS: [usize; 2] = [1, 2];
 
-/// The column of each row's main metric, at those numbers of procs.
-pub(super) fn main_columns<'a>(
-    report: &'a Report,
-    procs: &[usize],
-) -> impl Iterator<Item = Column<'a>> + use<'a> {
-    let procs = procs.to_vec();
+/// The column of each row's main metric, at each of those numbers of procs.
+pub(super) fn main_columns(report: &Report) -> impl Iterator<Item = Column<'_>> {
     Column::whole(report)
-        .filter(move |it| it.is_main() && it.procs.is_some_and(|own| procs.contains(&own)))
+        .filter(|it| it.is_main() && it.procs.is_some_and(|own| PROCS.contains(&own)))
 }
 
 /// Those columns, for each number of procs.
 fn panels(report: &Report) -> Vec<Vec<Column<'_>>> {
-    let panel = |procs| main_columns(report, &[procs]).collect::<Vec<_>>();
+    let panel = |procs| Vec::from_iter(main_columns(report).filter(|it| it.procs == Some(procs)));
     PROCS.into_iter().map(panel).filter(|columns| !columns.is_empty()).collect()
 }
 

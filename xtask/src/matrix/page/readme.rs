@@ -44,7 +44,8 @@ fn is_loss(column: Column<'_>) -> bool {
 
 fn table(report: &Report) -> Vec<Vec<String>> {
     let pair = |row: &str, procs| {
-        let column = main_columns(report, &[procs]).find(|it| it.result.row.name == row)?;
+        let column =
+            main_columns(report).find(|it| it.result.row.name == row && it.procs == Some(procs))?;
         let ours = column.cell(&report.default_backend)?;
         let (ratio, peer) = column.ratio(ours)?;
         let [[ours, _], [theirs, _]] =
@@ -69,14 +70,12 @@ fn tally(report: &Report) -> String {
     let [met, missed] =
         [true, false].map(|it| verdicts.iter().filter(|v| v.met == Some(it)).count());
     let (all, open) = (verdicts.len(), verdicts.len() - met - missed);
-    let mut losses: Vec<_> = main_columns(report, &PROCS)
-        .filter(|&it| is_loss(it))
-        .map(|it| &*it.result.row.name)
-        .collect();
+    let mut losses: Vec<_> =
+        main_columns(report).filter(|&it| is_loss(it)).map(|it| &*it.result.row.name).collect();
     losses.dedup();
     let losses = if losses.is_empty() { "no row".to_owned() } else { losses.join(", ") };
     format!(
         "Of {all} targets, {met} are met, {missed} are missed and {open} are undecided. \
-         At one or both numbers of procs, and beyond the noise, a peer is ahead on {losses}."
+         Not counting ties, at one or both numbers of procs a peer is ahead on {losses}."
     )
 }
